@@ -1,0 +1,31 @@
+import { spawnSync } from "node:child_process";
+import { readdirSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import type { Figure, Suite } from "./measure.js";
+
+const known = readdirSync(new URL("suites", import.meta.url)).map((file) => file.replace(/\.ts$/, ""));
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : known;
+
+function line({ measure, value, unit, baseline, target }: Figure): string {
+  const verdict = target === undefined ? "" : `${value <= target ? "meets" : "MISSES"} ${target} ${unit}`;
+  return `| ${measure} | ${Number(value.toPrecision(3))} ${unit} | ${baseline ?? ""} | ${verdict} |`;
+}
+
+const unknown = wanted.find((name) => !known.includes(name));
+if (unknown) {
+  console.error(`There is no benchmark "${unknown}". Choose from: ${known.join(", ")}.`);
+  process.exitCode = 2;
+} else if (wanted.length === 1) {
+  const suite: { run: Suite } = await import(`./suites/${wanted[0]}.js`);
+  const figures = await suite.run();
+  console.log(
+    [`\n| ${wanted[0]} | Result | Baseline | Target |`, "|---|---|---|---|", ...figures.map(line)].join("\n"),
+  );
+} else {
+  // A process each, so that one suite's heap and compiled code never colour the next one's figures.
+  for (const name of wanted) {
+    const script = fileURLToPath(import.meta.url);
+    const { status } = spawnSync(process.execPath, [...process.execArgv, script, name], { stdio: "inherit" });
+    if (status !== 0) process.exitCode = 1;
+  }
+}

@@ -1,0 +1,9 @@
+import { z } from "zod";
+
+/** From the loosest to the strictest; a tier's number is its position plus one. */
+export const TIERS = ["autonomous", "notify", "confirm", "forbidden"] as const;
+export const tierSchema = z.enum(TIERS);
+export type Tier = z.infer<typeof tierSchema>;
+
+export const verdictSchema = z.object({ tier: tierSchema, reason: z.string(), rule: z.string() });
+export type Verdict = z.infer<typeof verdictSchema>;
