@@ -1,0 +1,99 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { isRecord } from "../protocol/errors.js";
+
+export interface ModelToolResult {
+  toolId: string;
+  text: string;
+  isError: boolean;
+}
+
+/** One request that the scripted model received. */
+export interface ModelRequest {
+  /** The JSON body as it was sent. */
+  body: Record<string, unknown>;
+  headers: IncomingHttpHeaders;
+  model: string;
+  /** The system prompt as text. */
+  system: string;
+  /** The tools on offer. */
+  toolNames: string[];
+  /** The latest text from the user, without the engine's system reminders. */
+  prompt: string;
+  /** The results that answer the latest assistant message. */
+  toolResults: ModelToolResult[];
+  /** How many assistant messages follow `prompt`: 0 on the first request for it. */
+  turn: number;
+  /** Every message as one string, tool calls and results included. */
+  text: string;
+}
+
+type Block = Record<string, unknown>;
+
+const SYSTEM_REMINDER = /<system-reminder>[\s\S]*?<\/system-reminder>\n?/g;
+/** The engine lists this entry for its own purposes; the model cannot call it. */
+const PLACEHOLDER_TOOL = "DeferredToolPlaceholder";
+const SIDE_REQUEST_CLASSES = new Set(["auxiliary", "compaction"]);
+
+function recordsOf(value: unknown): Block[] {
+  return Array.isArray(value) ? value.filter(isRecord) : [];
+}
+
+function blocksOf(content: unknown): Block[] {
+  return typeof content === "string" ? [{ type: "text", text: content }] : recordsOf(content);
+}
+
+function textOf(content: unknown): string {
+  return blocksOf(content)
+    .map((block) => {
+      if (block.type === "tool_use") return `${String(block.name)} ${JSON.stringify(block.input)}`;
+      if (block.type === "tool_result") return textOf(block.content);
+      return typeof block.text === "string" ? block.text : "";
+    })
+    .filter((text) => text !== "")
+    .join("\n");
+}
+
+function promptOf(message: Block | undefined): string {
+  if (message?.role !== "user") return "";
+  const texts = blocksOf(message.content).map((block) =>
+    typeof block.text === "string" ? block.text.replace(SYSTEM_REMINDER, "") : "",
+  );
+  return texts.findLast((text) => text.trim() !== "") ?? "";
+}
+
+export function describeRequest(body: Record<string, unknown>, headers: IncomingHttpHeaders): ModelRequest {
+  const messages = recordsOf(body.messages);
+  const promptAt = messages.findLastIndex((message) => promptOf(message) !== "");
+  const answeredAt = messages.findLastIndex((message) => message.role === "assistant");
+  return {
+    body,
+    headers,
+    model: String(body.model ?? ""),
+    system: textOf(body.system),
+    toolNames: recordsOf(body.tools)
+      .map((tool) => String(tool.name))
+      .filter((name) => name !== PLACEHOLDER_TOOL),
+    prompt: promptOf(messages[promptAt]),
+    toolResults: messages
+      .slice(answeredAt + 1)
+      .flatMap((message) => blocksOf(message.content))
+      .filter((block) => block.type === "tool_result")
+      .map((block) => ({
+        toolId: String(block.tool_use_id),
+        text: textOf(block.content),
+        isError: block.is_error === true,
+      })),
+    turn: messages.slice(promptAt + 1).filter((message) => message.role === "assistant").length,
+    text: messages.map((message) => `${String(message.role)}: ${textOf(message.content)}`).join("\n"),
+  };
+}
+
+/** Whether the engine asks for itself (a title, a summary, a check that a model exists) and not for the agent. */
+export function isSideRequest({ body, headers, toolNames, system, prompt }: ModelRequest): boolean {
+  const requestClass = headers["x-claude-code-request-class"];
+  if (typeof requestClass === "string") return SIDE_REQUEST_CLASSES.has(requestClass);
+  // Without that header, as behind a relay, only the request's shape tells.
+  if (toolNames.length > 0 || !system.includes("cc_entrypoint=")) return false;
+  const wantsJson = isRecord(body.output_config) && body.output_config.format !== undefined;
+  return wantsJson || body.max_tokens === 1 || prompt.trimStart().startsWith("Web page content:");
+}
