@@ -1,0 +1,68 @@
+import type { Approval, ApprovalAnswer, ApprovalQuery } from "./approvals.js";
+import type { AuditCheck, AuditQuery, AuditRecord } from "./audit.js";
+import type { FileChange } from "./changes.js";
+import type { RunEvent } from "./events.js";
+import type { Activity, AgentSummary, Info, PolicyQuestion, UsageQuery, UsageRow } from "./overview.js";
+import type { Page, PageQuery } from "./paging.js";
+import type { Rewind, RewindRequest, Run, RunRequest } from "./runs.js";
+import type { ForkRequest, Thread, ThreadPatch, ThreadQuery, ThreadRequest } from "./threads.js";
+import type { Verdict } from "./tiers.js";
+
+export interface StreamOptions {
+  /** Aborting it ends the stream quietly. */
+  signal?: AbortSignal;
+}
+
+export interface EventStreamOptions extends StreamOptions {
+  /** The last sequence number already seen. */
+  after?: number;
+}
+
+export interface ThreadsApi {
+  create(request: ThreadRequest): Promise<Thread>;
+  /** The most recently active first. */
+  list(query?: ThreadQuery): Promise<Page<Thread>>;
+  get(threadId: string): Promise<Thread>;
+  update(threadId: string, patch: ThreadPatch): Promise<Thread>;
+  /** Cancels its runs first. The audit trail and the usage figures stay. */
+  delete(threadId: string): Promise<void>;
+  fork(threadId: string, request?: ForkRequest): Promise<Thread>;
+  /** The newest first. */
+  runs(threadId: string, query?: PageQuery): Promise<Page<Run>>;
+}
+
+export interface RunsApi {
+  /** With `whenBusy: "steer"` on a busy thread, the answer is the run that the prompt joined. */
+  create(request: RunRequest, options?: { idempotencyKey?: string }): Promise<Run>;
+  get(runId: string): Promise<Run>;
+  /** Every event in order, ending after the run's last. */
+  events(runId: string, options?: EventStreamOptions): AsyncIterable<RunEvent>;
+  /** Resolves when the run has ended, however it ended. Rejects if the signal aborts first. */
+  wait(runId: string, options?: StreamOptions): Promise<Run>;
+  /** Cancelling a run that has ended changes nothing. */
+  cancel(runId: string): Promise<Run>;
+  diff(runId: string): Promise<Page<FileChange>>;
+  /** Refuses with `rewind_conflict`, whose details list `files` and `runIds`, unless forced. */
+  rewind(runId: string, request?: RewindRequest): Promise<Rewind>;
+  undoRewind(runId: string, request?: RewindRequest): Promise<Rewind>;
+}
+
+export interface ApprovalsApi {
+  list(query?: ApprovalQuery): Promise<Page<Approval>>;
+  get(approvalId: string): Promise<Approval>;
+  answer(approvalId: string, answer: ApprovalAnswer): Promise<Approval>;
+}
+
+/** What an embedded runtime and an HTTP client both offer, so that a program can take either. Faults are LongreinErrors. */
+export interface LongreinApi {
+  threads: ThreadsApi;
+  runs: RunsApi;
+  approvals: ApprovalsApi;
+  agents: { list(): Promise<Page<AgentSummary>> };
+  audit: { list(query?: AuditQuery): Promise<Page<AuditRecord>>; verify(): Promise<AuditCheck> };
+  policy: { check(question: PolicyQuestion): Promise<Verdict> };
+  usage(query?: UsageQuery): Promise<Page<UsageRow>>;
+  /** Begins with `resync`, and sends it again whenever something may have been missed. */
+  activity(options?: StreamOptions): AsyncIterable<Activity>;
+  info(): Promise<Info>;
+}

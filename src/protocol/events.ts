@@ -1,0 +1,101 @@
+import { z } from "zod";
+import { tierSchema } from "./tiers.js";
+
+export const usageSchema = z.object({
+  inputTokens: z.number(),
+  outputTokens: z.number(),
+  cacheReadTokens: z.number(),
+  cacheWriteTokens: z.number(),
+});
+export type Usage = z.infer<typeof usageSchema>;
+
+/** How full the model's context was at its last response. */
+export const contextUseSchema = z.object({ usedTokens: z.number(), windowTokens: z.number() });
+export type ContextUse = z.infer<typeof contextUseSchema>;
+
+export const toolInputSchema = z.record(z.string(), z.unknown());
+export type ToolInput = z.infer<typeof toolInputSchema>;
+
+const tool = { toolId: z.string(), toolName: z.string() };
+const delta = z.object({ messageId: z.string(), textDelta: z.string() });
+const restart = z.object({ message: z.string(), discardedMessageIds: z.array(z.string()) });
+const spent = { usage: usageSchema, costUsd: z.number() };
+
+export const eventPayloads = {
+  "run.started": z.object({ threadId: z.string(), skills: z.array(z.string()) }),
+  "ui.message.user": z.object({
+    text: z.string(),
+    imageCount: z.number().optional(),
+    steerId: z.string().optional().describe("Set on a message that joined the run while it was busy."),
+  }),
+  "ui.iteration": z.object({ current: z.number(), max: z.number() }),
+  "ui.skill.activated": z.object({
+    skillName: z.string(),
+    description: z.string(),
+    scope: z.enum(["global", "workspace"]),
+  }),
+  "ui.message.assistant.delta": delta,
+  "ui.message.thinking.delta": delta,
+  "ui.message.assistant.final": z.object({ messageId: z.string(), text: z.string() }),
+  "ui.tool.call": z.object({ ...tool, input: toolInputSchema }),
+  "ui.tool.blocked": z.object({ ...tool, reason: z.string(), rule: z.string().optional() }),
+  "ui.tool.call.start": z.object({ ...tool, input: toolInputSchema, tier: tierSchema }),
+  "ui.tool.call.progress": z.object({
+    toolId: z.string(),
+    progress: z.object({ elapsedSeconds: z.number(), output: z.string().describe("What is new since the last one.") }),
+  }),
+  "ui.tool.result": z.object({
+    ...tool,
+    output: z.string(),
+    isError: z.boolean(),
+    outcomeUnknown: z.boolean().optional().describe("The call began, and its process died before it answered."),
+  }),
+  "approval.requested": z.object({
+    approvalId: z.string(),
+    ...tool,
+    input: toolInputSchema,
+    reason: z.string(),
+    expiresAt: z.string(),
+    rule: z.string(),
+    diff: z.string().optional().describe("For Write and Edit: the change, as a unified diff."),
+    rememberScope: z.string().optional().describe("What `remember` would cover. Absent when it is not offered."),
+  }),
+  "approval.resolved": z.object({
+    approvalId: z.string(),
+    decision: z.enum(["approve", "deny", "expired", "cancelled"]),
+    by: z.string(),
+  }),
+  "run.retrying": restart,
+  "run.resumed": restart,
+  "run.notice": z.object({ message: z.string() }),
+  "run.completed": z.object({
+    threadId: z.string(),
+    text: z.string(),
+    output: z.unknown().optional(),
+    ...spent,
+    context: contextUseSchema.optional(),
+  }),
+  "run.failed": z.object({ code: z.string(), message: z.string(), ...spent }),
+  "run.cancelled": z.object(spent),
+};
+
+export type EventType = keyof typeof eventPayloads;
+export type EventPayload<T extends EventType> = z.infer<(typeof eventPayloads)[T]>;
+
+/** An event before the log gives it a place. */
+export type EventDraft<T extends EventType = EventType> = {
+  [Each in T]: { type: Each; payload: EventPayload<Each>; parentToolId?: string };
+}[T];
+
+export type RunEvent<T extends EventType = EventType> = {
+  v: 1;
+  runId: string;
+  seq: number;
+  at: string;
+} & EventDraft<T>;
+
+export type FinalEventType = "run.completed" | "run.failed" | "run.cancelled";
+
+export function isFinalType(type: string): type is FinalEventType {
+  return type === "run.completed" || type === "run.failed" || type === "run.cancelled";
+}

@@ -1,0 +1,60 @@
+import { z } from "zod";
+import { approvalSchema } from "./approvals.js";
+import { toolInputSchema, usageSchema } from "./events.js";
+import { nameSchema, runStatusSchema } from "./runs.js";
+import { folderSchema } from "./threads.js";
+
+export const usageQuerySchema = z.object({
+  groupBy: z.enum(["day", "agent", "thread"]).default("day"),
+  from: z.iso.date().optional().describe("The first day, in UTC."),
+  to: z.iso.date().optional().describe("The last day, in UTC."),
+  agent: nameSchema.optional(),
+  threadId: nameSchema.optional(),
+});
+export type UsageQuery = z.input<typeof usageQuerySchema>;
+
+export const usageRowSchema = z.object({ key: z.string(), runs: z.number(), usage: usageSchema, costUsd: z.number() });
+export type UsageRow = z.infer<typeof usageRowSchema>;
+
+export const agentSummarySchema = z.object({
+  name: z.string(),
+  model: z.string(),
+  policy: z.string(),
+  tools: z.array(z.string()),
+  mcpServers: z.array(z.string()),
+  memory: z.boolean(),
+  maxTurns: z.number(),
+  maxBudgetUsd: z.number().nullable(),
+});
+export type AgentSummary = z.infer<typeof agentSummarySchema>;
+
+export const policyQuestionSchema = z.strictObject({
+  tool: nameSchema,
+  input: toolInputSchema,
+  agent: nameSchema.optional(),
+  workingDirectory: folderSchema.optional(),
+});
+export type PolicyQuestion = z.infer<typeof policyQuestionSchema>;
+
+/** One message of the stream across threads. It is not stored: after `resync`, read the lists again. */
+export const activitySchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("run.status"), threadId: z.string(), runId: z.string(), status: runStatusSchema }),
+  z.object({ type: z.literal("approval.requested"), threadId: z.string(), approval: approvalSchema }),
+  z.object({ type: z.literal("approval.resolved"), threadId: z.string(), approval: approvalSchema }),
+  z.object({ type: z.literal("thread.changed"), threadId: z.string() }),
+  z.object({ type: z.literal("resync") }),
+]);
+export type Activity = z.infer<typeof activitySchema>;
+
+export const scopeSchema = z.enum(["read", "run", "approve", "admin"]);
+export type Scope = z.infer<typeof scopeSchema>;
+
+export const infoSchema = z.object({
+  version: z.string(),
+  workspacesRoot: z.string(),
+  sandbox: z.object({ on: z.boolean(), reason: z.string() }),
+  policyEnabled: z.boolean(),
+  demo: z.object({ workingDirectory: z.string(), prompt: z.string() }).nullable(),
+  caller: z.object({ name: z.string(), scopes: z.array(scopeSchema) }),
+});
+export type Info = z.infer<typeof infoSchema>;

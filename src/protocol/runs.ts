@@ -1,0 +1,81 @@
+import { z } from "zod";
+import { contextUseSchema, usageSchema } from "./events.js";
+
+export const MAX_PROMPT_LENGTH = 500_000;
+export const MAX_IMAGES = 10;
+/** Base64 characters: the Messages API's own limit for one image. */
+export const MAX_IMAGE_LENGTH = 5 * 1024 * 1024;
+export const MAX_TURNS = 10_000;
+export const MAX_APPROVAL_SECONDS = 365 * 86_400;
+
+export const nameSchema = z
+  .string()
+  .min(1)
+  .max(200)
+  .regex(/^[^\0]*$/, "must not hold a NUL character");
+
+export const runStatusSchema = z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]);
+export type RunStatus = z.infer<typeof runStatusSchema>;
+
+export const UNFINISHED_STATUSES = ["queued", "running", "waiting"] as const;
+
+export function isFinished(status: RunStatus): boolean {
+  return status === "completed" || status === "failed" || status === "cancelled";
+}
+
+export const imageSchema = z.strictObject({
+  mediaType: z.enum(["image/png", "image/jpeg", "image/gif", "image/webp"]),
+  data: z
+    .string()
+    .min(1)
+    .max(MAX_IMAGE_LENGTH)
+    .regex(/^[A-Za-z0-9+/]*={0,2}$/, "must be base64, with no data: prefix"),
+});
+export type Image = z.infer<typeof imageSchema>;
+
+export const runRequestSchema = z.strictObject({
+  threadId: nameSchema,
+  prompt: z
+    .string()
+    .max(MAX_PROMPT_LENGTH, `is over the limit of ${MAX_PROMPT_LENGTH} characters. Put long material in a file.`)
+    .regex(/\S/, "is empty. Say what the agent should do."),
+  skills: z.array(nameSchema).max(100).optional(),
+  whenBusy: z.enum(["queue", "steer", "interrupt", "reject"]).optional(),
+  outputSchema: z.record(z.string(), z.unknown()).optional(),
+  maxTurns: z.number().int().min(1).max(MAX_TURNS).optional(),
+  maxBudgetUsd: z.number().positive().optional().describe("Can lower the agent's budget, never raise it."),
+  images: z.array(imageSchema).max(MAX_IMAGES).optional(),
+  tools: z.array(nameSchema).max(200).optional().describe("Narrows the agent's tools. The policy still applies."),
+  unattended: z.boolean().optional().describe("Nobody will answer, so a call that needs a person is denied at once."),
+});
+export type RunRequest = z.infer<typeof runRequestSchema>;
+
+export const runSchema = z.object({
+  runId: z.string(),
+  threadId: z.string(),
+  status: runStatusSchema,
+  prompt: z.string(),
+  text: z.string(),
+  output: z.unknown(),
+  usage: usageSchema,
+  costUsd: z.number(),
+  context: contextUseSchema.nullable(),
+  error: z.object({ code: z.string(), message: z.string() }).nullable(),
+  eventCount: z.number(),
+  rewound: z.boolean().describe("A rewind took this run out of the conversation."),
+  startedBy: z.string(),
+  createdAt: z.string(),
+  endedAt: z.string().nullable(),
+});
+export type Run = z.infer<typeof runSchema>;
+
+export const rewindRequestSchema = z.strictObject({
+  force: z.boolean().optional().describe("Overwrite files that changed since, or that another run may have changed."),
+});
+export type RewindRequest = z.infer<typeof rewindRequestSchema>;
+
+export const rewindSchema = z.object({
+  runIds: z.array(z.string()).describe("The run, and those that followed it in its thread."),
+  files: z.array(z.string()),
+});
+export type Rewind = z.infer<typeof rewindSchema>;

@@ -1,0 +1,46 @@
+import { z } from "zod";
+import { contextUseSchema } from "./events.js";
+import { pageQuerySchema } from "./paging.js";
+import { nameSchema, runStatusSchema } from "./runs.js";
+
+export const folderSchema = z
+  .string()
+  .min(1)
+  .max(4096)
+  .regex(/^[^\0]*$/, "must not hold a NUL character");
+
+export const threadRequestSchema = z.strictObject({
+  workingDirectory: folderSchema.describe("Absolute, or relative to the workspaces root."),
+  agent: nameSchema.optional(),
+  title: nameSchema.optional(),
+  userId: nameSchema.optional().describe("Whose memory the thread uses."),
+});
+export type ThreadRequest = z.infer<typeof threadRequestSchema>;
+
+export const threadPatchSchema = z.strictObject({ title: nameSchema });
+export type ThreadPatch = z.infer<typeof threadPatchSchema>;
+
+export const forkRequestSchema = z.strictObject({ afterRunId: nameSchema.optional() });
+export type ForkRequest = z.infer<typeof forkRequestSchema>;
+
+export const threadQuerySchema = pageQuerySchema.extend({
+  search: z.string().max(200).optional().describe("Part of the title or the folder, in any letter case."),
+  agent: nameSchema.optional(),
+  userId: nameSchema.optional(),
+});
+export type ThreadQuery = z.input<typeof threadQuerySchema>;
+
+export const threadSchema = z.object({
+  threadId: z.string(),
+  workingDirectory: z.string(),
+  agent: z.string(),
+  title: z.string().nullable(),
+  userId: z.string().nullable(),
+  status: z.enum(["idle", ...runStatusSchema.options]).describe("That of its current run, or else of its last one."),
+  costUsd: z.number(),
+  context: contextUseSchema.nullable(),
+  forkedFrom: z.string().nullable(),
+  createdAt: z.string(),
+  updatedAt: z.string(),
+});
+export type Thread = z.infer<typeof threadSchema>;

@@ -1,0 +1,76 @@
+import type { Policy } from "../../policy/index.js";
+import type { McpServerConfig } from "../../sdk/index.js";
+
+/** A named set-up, with every default filled in. */
+export interface Agent {
+  name: string;
+  model: string;
+  systemPrompt: string | undefined;
+  tools: readonly string[];
+  /** The skills that it may use; all of them when undefined. */
+  skills: readonly string[] | undefined;
+  /** `"builtin"` stands for one of Longrein's in-process servers, such as `healthcare`. */
+  mcpServers: Readonly<Record<string, McpServerConfig | "builtin">>;
+  /** The servers whose tools a policy may loosen by their bare names. */
+  ownServers: readonly string[];
+  policy: Policy;
+  memory: boolean;
+  maxTurns: number;
+  /** For one run. */
+  maxBudgetUsd: number | undefined;
+  /** For all of its runs in one UTC day. */
+  dailyBudgetUsd: number | undefined;
+  approvalTimeoutSeconds: number;
+}
+
+export interface ModelSettings {
+  baseUrl: string;
+  apiKey: string | undefined;
+  authToken: string | undefined;
+  /** Bedrock or Vertex variables. When present they go straight to the engine, and the relay is not used. */
+  cloudEnv: Readonly<Record<string, string>> | undefined;
+  maxRetries: number;
+  /** How long the model may stay silent before the request counts as failed. */
+  timeoutSeconds: number;
+}
+
+export interface Webhook {
+  url: string;
+  secret: string;
+  events: readonly string[];
+}
+
+export interface Settings {
+  home: string;
+  checkpointsPath: string;
+  /** With symlinks resolved. */
+  workspacesRoot: string;
+  databaseUrl: string | undefined;
+  host: string;
+  port: number;
+  /** Host names and browser origins to accept besides the server's own. */
+  allowedHosts: readonly string[];
+  allowedOrigins: readonly string[];
+  /** From `LONGREIN_TOKEN`; otherwise the one in the home is used. */
+  token: string | undefined;
+  /** The configuration files that are, or would be, in force. No agent may write them. */
+  configFiles: readonly string[];
+  model: ModelSettings;
+  policyEnabled: boolean;
+  skills: { enabled: boolean; globalPath: string | undefined };
+  engines: { spare: number; max: number; idleSeconds: number; parkAfterSeconds: number };
+  sandbox: { mode: "auto" | "required" | "off"; allowedDomains: readonly string[] };
+  /** Absolute, with symlinks resolved. */
+  trustedWorkspaces: readonly string[];
+  webhooks: readonly Webhook[];
+  gateway: { approvalTimeoutSeconds: number };
+  limits: { requestsPerMinute: number; queuedRunsPerThread: number; queuedRuns: number };
+  /** Threads untouched for this long are deleted; never when undefined. */
+  retentionDays: number | undefined;
+  agents: ReadonlyMap<string, Agent>;
+  demo: { workingDirectory: string; prompt: string } | undefined;
+  /** The environment that the settings were read from. Only a few named variables ever reach an engine. */
+  env: Readonly<Record<string, string | undefined>>;
+  /** What was skipped or turned off, for the operator to see at start-up. */
+  warnings: readonly string[];
+}
