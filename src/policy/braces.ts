@@ -1,0 +1,33 @@
+import { MAX_EXPANSIONS, TooComplexError } from "./limits.js";
+
+/** An innermost list such as `{a,b}`, or a range of letters such as `{a..e}`. Ranges of numbers name nothing special. */
+const BRACES = /\{(?:([^{},]*,[^{}]*)|([a-z])\.\.([a-z]))\}/i;
+
+/** `a{b,c}` becomes `ab` and `ac`. */
+export function expandBraces(text: string): string[] {
+  const done: string[] = [];
+  const pending = [text];
+  for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
+    const match = BRACES.exec(next);
+    if (!match) {
+      done.push(next);
+      continue;
+    }
+    const [whole, list, first = "", last = ""] = match;
+    const [before, after] = [next.slice(0, match.index), next.slice(match.index + whole.length)];
+    const choices = list?.split(",") ?? letters(first, last);
+    if (done.length + pending.length + choices.length > MAX_EXPANSIONS) {
+      throw new TooComplexError(`Braces expand to more than ${MAX_EXPANSIONS} words.`);
+    }
+    pending.push(...choices.reverse().map((choice) => before + choice + after));
+  }
+  return [...new Set(done)];
+}
+
+function letters(first: string, last: string): string[] {
+  const start = first.charCodeAt(0);
+  const distance = last.charCodeAt(0) - start;
+  return Array.from({ length: Math.abs(distance) + 1 }, (_, step) =>
+    String.fromCharCode(start + step * Math.sign(distance)),
+  );
+}

@@ -1,0 +1,5 @@
+export { isPrivateHost } from "./hosts.js";
+export { loadPolicy } from "./load.js";
+export { type RememberScope, rememberScope } from "./remember.js";
+export { CREDENTIAL_PATHS } from "./secrets.js";
+export type { Policy, PolicyContext, ToolCall } from "./types.js";

@@ -1,0 +1,38 @@
+import { messageOf } from "../protocol/errors.js";
+import type { Verdict } from "../protocol/tiers.js";
+import { actionsOf } from "./actions.js";
+import { decide } from "./decide.js";
+import { finding } from "./findings.js";
+import { TooComplexError } from "./limits.js";
+import { readLayers } from "./policy-file.js";
+import { parseToolName } from "./tool-names.js";
+import type { Policy, PolicyContext, ToolCall } from "./types.js";
+
+/**
+ * Loads a preset (`careful`, `standard`, `trusting`, `robot`) or a YAML file, relative to `baseDir`.
+ * A fault in a file is thrown as a `LongreinError` that names the file and the line.
+ */
+export function loadPolicy(nameOrFile: string, options: { baseDir?: string } = {}): Policy {
+  const layers = readLayers(nameOrFile, options.baseDir ?? process.cwd());
+  return {
+    name: nameOrFile,
+    files: layers.files,
+    judge(call: ToolCall, context: PolicyContext): Verdict {
+      try {
+        const tool = parseToolName(call.tool, context);
+        const protectedFiles = [...layers.files, ...(context.protectedFiles ?? [])];
+        return decide(layers, tool, actionsOf(tool, call.input, { ...context, protectedFiles }));
+      } catch (error) {
+        return refusal(error);
+      }
+    },
+  };
+}
+
+function refusal(error: unknown): Verdict {
+  const { rule, fact, advice } =
+    error instanceof TooComplexError
+      ? finding("too-complex", error.message)
+      : finding("invalid-call", `The call could not be judged: ${messageOf(error)}.`);
+  return { tier: "forbidden", reason: `${fact} ${advice}`, rule };
+}

@@ -1,0 +1,100 @@
+import { homedir } from "node:os";
+import { join, relative, resolve } from "node:path";
+import { type Finding, finding, quote, type Spellings } from "./findings.js";
+import { couldBeInside, couldContain, followSymlinks, isInside } from "./paths.js";
+import { CREDENTIAL_PATHS, isAimedAtSecrets } from "./secrets.js";
+import type { PolicyContext } from "./types.js";
+
+const GIT_HOOKS = /\/\.git\/(modules\/.+\/)?hooks(\/|$)/i;
+const GIT_CONFIG = /\/\.git\/config$/i;
+
+const real = (path: string): string => followSymlinks(resolve(path));
+
+/** The folders of a context with symlinks resolved, and what touching a path in them means. Lives for one call. */
+export class Places {
+  readonly workspace: string;
+  readonly cwd: string;
+  readonly userHome: string;
+  readonly home: string | undefined;
+  private readonly writable: string[];
+  private readonly readable: string[];
+
+  constructor(private readonly context: PolicyContext) {
+    this.workspace = real(context.workspace);
+    this.cwd = context.cwd ? real(resolve(context.workspace, context.cwd)) : this.workspace;
+    this.userHome = real(context.userHome ?? homedir());
+    this.home = context.home ? real(context.home) : undefined;
+    this.writable = context.scratchFolder ? [this.workspace, real(context.scratchFolder)] : [this.workspace];
+    this.readable = [...this.writable, ...(context.readableFolders ?? []).map(real)];
+  }
+
+  /** A file tool's path as an absolute one, with `..` and symlinks still in it. */
+  absolute(path: string): string {
+    if (path === "~" || path.startsWith("~/")) return this.userHome + path.slice(1);
+    return path.startsWith("/") ? path : `${this.cwd}/${path}`;
+  }
+
+  isOpenTo(access: "read" | "write", path: string): boolean {
+    return this.openFolders(access).some((folder) => isInside(path, folder));
+  }
+
+  isInOtherWorkspace(path: string): boolean {
+    const root = this.context.workspacesRoot;
+    return root !== undefined && !this.isOpenTo("read", path) && isInside(path, real(root));
+  }
+
+  /** Whether a folder holds Longrein's home, so that going through all of it would reach the home too. */
+  holdsHome(folder: string): boolean {
+    return this.home !== undefined && couldContain(folder, this.home);
+  }
+
+  protectedFileAt(path: string, options: { orBelow: boolean }): string | undefined {
+    return this.context.protectedFiles
+      ?.flatMap((file) => [resolve(file), real(file)])
+      .find((file) => couldBeInside(path, file) || (options.orBelow && couldContain(path, file)));
+  }
+
+  /** What is wrong with touching a path, whichever tool does it. */
+  concerns(access: "read" | "write", path: string): Finding[] {
+    const found: Finding[] = [];
+    if (this.isInHome(access, path)) found.push(finding("longrein-home", `${quote(path)} is in Longrein's home.`));
+    if (access === "read") return found;
+    if (this.protectedFileAt(path, { orBelow: false })) {
+      found.push(finding("protected-file", `${quote(path)} is Longrein's active configuration or policy.`));
+    }
+    if (GIT_HOOKS.test(path)) {
+      found.push(finding("git-hooks", `${quote(path)} is among git's hooks, which run outside the sandbox.`));
+    }
+    if (GIT_CONFIG.test(path)) {
+      found.push(finding("git-settings", `${quote(path)} can make git run programs outside the sandbox.`));
+    }
+    return found;
+  }
+
+  secrets(path: string): Finding[] {
+    const isCredential =
+      couldBeInside(path, this.userHome) &&
+      !path.endsWith(".pub") &&
+      CREDENTIAL_PATHS.map((each) => join(this.userHome, each)).some(
+        (each) => couldBeInside(path, each) && !isInside(this.workspace, each),
+      );
+    return isCredential || isAimedAtSecrets(path) ? [finding("secret-file", `${quote(path)} may hold secrets.`)] : [];
+  }
+
+  /** A path for a policy file's rules: where it leads, and, as a looser reading, how it was written. */
+  spellings(resolved: string, written: string): Spellings {
+    const nameOf = (path: string): string => (isInside(path, this.workspace) ? relative(this.workspace, path) : path);
+    return { exact: [nameOf(resolved)], similar: [nameOf(written), resolved] };
+  }
+
+  private openFolders(access: "read" | "write"): string[] {
+    return access === "read" ? this.readable : this.writable;
+  }
+
+  private isInHome(access: "read" | "write", path: string): boolean {
+    const { home } = this;
+    if (home === undefined || !couldBeInside(path, home)) return false;
+    const isCarvedOut = (folder: string): boolean => folder !== home && isInside(folder, home);
+    return !this.openFolders(access).some((folder) => isCarvedOut(folder) && isInside(path, folder));
+  }
+}

@@ -1,0 +1,41 @@
+import type { Verdict } from "../protocol/tiers.js";
+
+export interface ToolCall {
+  tool: string;
+  input: unknown;
+}
+
+/** Where a call would run. */
+export interface PolicyContext {
+  workspace: string;
+  /** Whether shell commands run inside the sandbox. */
+  sandbox: boolean;
+  /** The shell's current folder, which lasts from one Bash call to the next. Defaults to the workspace. */
+  cwd?: string;
+  /** The folder that holds the other workspaces. */
+  workspacesRoot?: string;
+  /** Longrein's home, which no call may touch. */
+  home?: string;
+  /** Defaults to the home of the user who runs Longrein. */
+  userHome?: string;
+  /** The active configuration, which no call may change. */
+  protectedFiles?: readonly string[];
+  /** Skills and the engine's saved outputs: readable even where they lie inside the home. */
+  readableFolders?: readonly string[];
+  /** Readable and writable, like the workspace. */
+  scratchFolder?: string;
+  /** Host names; `*.example.org` covers the subdomains. */
+  allowedDomains?: readonly string[];
+  /** Lets WebFetch reach any public host unasked. */
+  allowPublicFetch?: boolean;
+  /** The MCP servers that are Longrein's own. Defaults to longrein, memory, healthcare and reachy. */
+  ownServers?: readonly string[];
+}
+
+export interface Policy {
+  readonly name: string;
+  /** The policy's file and those it extends. Empty for a preset. */
+  readonly files: readonly string[];
+  /** Never throws: a call that cannot be judged is forbidden. Reads the disk only to resolve symlinks. */
+  judge(call: ToolCall, context: PolicyContext): Verdict;
+}
