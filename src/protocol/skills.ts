@@ -1,0 +1,42 @@
+import { z } from "zod";
+
+export const MAX_SKILL_BYTES = 1024 * 1024;
+export const MAX_SKILL_NAME_LENGTH = 128;
+export const MAX_SKILL_DESCRIPTION_LENGTH = 4096;
+
+export const skillScopeSchema = z.enum(["global", "workspace"]);
+export type SkillScope = z.infer<typeof skillScopeSchema>;
+
+export const skillSummarySchema = z.object({
+  name: z.string(),
+  description: z.string(),
+  scope: skillScopeSchema,
+  allowedTools: z.array(z.string()).describe("What the skill says it uses. It grants nothing."),
+});
+export type SkillSummary = z.infer<typeof skillSummarySchema>;
+
+export const skillDetailSchema = skillSummarySchema.extend({ instructions: z.string() });
+export type SkillDetail = z.infer<typeof skillDetailSchema>;
+
+export const skillProblemSchema = z.object({
+  file: z.string(),
+  line: z.number().int(),
+  severity: z.enum(["error", "warning"]).describe("After an error the skill is not loaded; after a warning it is."),
+  message: z.string(),
+});
+export type SkillProblem = z.infer<typeof skillProblemSchema>;
+
+export const skillListSchema = z.object({
+  items: z.array(skillSummarySchema),
+  nextCursor: z.string().nullable(),
+  problems: z.array(skillProblemSchema),
+});
+export type SkillList = z.infer<typeof skillListSchema>;
+
+export const saveSkillRequestSchema = z.object({
+  description: z.string().trim().min(1).max(MAX_SKILL_DESCRIPTION_LENGTH),
+  instructions: z.string().max(MAX_SKILL_BYTES),
+  allowedTools: z.array(z.string().trim().min(1)).optional().describe("Left out, an edit keeps the present list."),
+  scope: skillScopeSchema.optional().describe("By default `workspace` when a workspace is named, else `global`."),
+});
+export type SaveSkillRequest = z.infer<typeof saveSkillRequestSchema>;

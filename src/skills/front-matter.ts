@@ -1,0 +1,99 @@
+import { parseDocument } from "yaml";
+import { isRecord } from "../protocol/errors.js";
+
+/** A fault in a SKILL.md that keeps it from loading. */
+export class SkillFault extends Error {
+  constructor(
+    readonly line: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** A top-level key with the lines that belong to it, as they were written. */
+export interface Entry {
+  /** In lower case, without hyphens or underscores. Empty for what comes before the first key. */
+  key: string;
+  line: number;
+  source: string;
+}
+
+export interface SkillDocument {
+  /** Undefined when the file has no front matter. */
+  entries: Entry[] | undefined;
+  body: string;
+}
+
+const KEY = /^["']?([\w.-]+)["']?[ \t]*:(?!\/\/)/;
+/** A one-line value in which YAML would see nothing special. Most are, and they skip the parser. */
+const PLAIN_VALUE = /^[\p{L}\p{N}][^\n#]*$/u;
+
+/**
+ * Splits the front matter by key rather than parsing it whole. Much that is published is not valid YAML: this way a
+ * fault in one key does not spoil the others, and an edit leaves the rest as its author wrote it.
+ */
+export function splitDocument(text: string): SkillDocument {
+  const opening = /^\s*-{3,}[ \t]*\n/.exec(text)?.[0];
+  if (opening === undefined) return { entries: undefined, body: text };
+  const firstLine = opening.split("\n").length;
+  const rest = text.slice(opening.length);
+  const closing = /^(?:-{3,}|\.{3})[ \t]*$/m.exec(rest);
+  if (!closing) throw new SkillFault(firstLine - 1, "The front matter is never closed. End it with a line of ---.");
+
+  const lines = rest.slice(0, closing.index).split("\n").slice(0, -1);
+  const margin = /^[ \t]*/.exec(lines.find((line) => KEY.test(line.trimStart())) ?? "")?.[0] ?? "";
+  const entries: Entry[] = [];
+  for (const [offset, indented] of lines.entries()) {
+    const source = indented.startsWith(margin) ? indented.slice(margin.length) : indented;
+    const key = KEY.exec(source)?.[1]?.toLowerCase().replace(/[-_]/g, "");
+    const current = entries.at(-1);
+    if (key === undefined && current) current.source += `\n${source}`;
+    else entries.push({ key: key ?? "", line: firstLine + offset, source });
+  }
+  return { entries, body: rest.slice(closing.index + closing[0].length) };
+}
+
+/** The value of `key`: text, or a list or map of texts. */
+export function readValue(entries: readonly Entry[], key: string): { value: unknown; line: number } | undefined {
+  const entry = entries.findLast((each) => each.key === key);
+  if (!entry) return undefined;
+  const { line, source } = entry;
+  const written = source.replace(KEY, "");
+  if (PLAIN_VALUE.test(written.trim())) return { value: written.trim(), line };
+
+  const parsed = parseValue(`value: ${written}`);
+  // Prose with a colon in it parses as a map, though it was meant as text.
+  if (parsed !== undefined && !isRecord(parsed)) return { value: parsed, line };
+  return { value: asMeant(written.trim(), entry), line };
+}
+
+function parseValue(source: string): unknown {
+  const document = parseDocument(source, { schema: "failsafe", prettyErrors: false, logLevel: "silent" });
+  if (document.errors.length > 0) return undefined;
+  try {
+    const data: unknown = document.toJS();
+    return isRecord(data) ? (data.value ?? "") : undefined;
+  } catch {
+    return undefined; // Text that begins with `*` looks like an alias.
+  }
+}
+
+const CLOSERS: Record<string, string> = { '"': '"', "'": "'", "[": "]", "{": "}" };
+
+/** Reads what YAML rejects as the plain text it was meant to be, unless it was visibly cut short. */
+function asMeant(written: string, { line, source }: Entry): string {
+  const opener = written.charAt(0);
+  const closer = CLOSERS[opener];
+  if (closer !== undefined && !written.includes(closer, 1)) {
+    const key = KEY.exec(source)?.[1];
+    throw new SkillFault(line, `The value of ${key} opens with ${opener} and is never closed. Add the ${closer}.`);
+  }
+  const isQuoted = closer === opener && written.endsWith(closer);
+  const text = isQuoted ? written.slice(1, -1) : written.replace(/^[|>][+-]?[ \t]*\n/, "");
+  return text
+    .split("\n")
+    .map((part) => part.trim())
+    .filter((part) => part !== "" && !part.startsWith("#"))
+    .join(" ");
+}

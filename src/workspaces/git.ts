@@ -1,0 +1,88 @@
+import { spawn } from "node:child_process";
+import { devNull } from "node:os";
+import { codeOf, LongreinError } from "../protocol/errors.js";
+
+export const GIT_TIMEOUT_MS = 15 * 60_000;
+const KEPT_STDERR_LENGTH = 4000;
+
+export interface GitOptions {
+  cwd: string;
+  env?: Record<string, string>;
+  input?: string;
+  signal?: AbortSignal;
+  onStderr?: (text: string) => void;
+  /** Git is stopped after this much output, and the call returns what came until then. */
+  maxOutputBytes?: number;
+}
+
+/** Runs git in an environment built from nothing, so that no setting of the user or the machine applies. */
+export function git(args: readonly string[], options: GitOptions): Promise<string> {
+  const { cwd, input, onStderr, maxOutputBytes = Number.POSITIVE_INFINITY } = options;
+  return new Promise((resolve, reject) => {
+    options.signal?.throwIfAborted();
+    const env = {
+      PATH: process.env.PATH,
+      LC_ALL: "C",
+      GIT_CONFIG_NOSYSTEM: "1",
+      GIT_CONFIG_GLOBAL: devNull,
+      GIT_ATTR_NOSYSTEM: "1",
+      GIT_TERMINAL_PROMPT: "0",
+      ...options.env,
+    };
+    // In a group of its own, git can be stopped together with the helpers it starts.
+    const child = spawn("git", args, { cwd, env, detached: true });
+    const stop = (): void => {
+      try {
+        if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
+      } catch {
+        child.kill("SIGKILL");
+      }
+    };
+
+    const output: Buffer[] = [];
+    let outputBytes = 0;
+    let stderr = "";
+    const timer = setTimeout(() => {
+      stderr = `it took over ${GIT_TIMEOUT_MS / 60_000} minutes`;
+      stop();
+    }, GIT_TIMEOUT_MS);
+    options.signal?.addEventListener("abort", stop);
+
+    child.stdout.on("data", (chunk: Buffer) => {
+      output.push(chunk);
+      outputBytes += chunk.length;
+      if (outputBytes > maxOutputBytes) stop();
+    });
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      stderr = (stderr + text).slice(-KEPT_STDERR_LENGTH);
+      onStderr?.(text);
+    });
+    // When git exits before it has read everything, its exit status tells why.
+    child.stdin.on("error", () => {}).end(input);
+    child.on("error", (cause) => {
+      const message = "git could not be started. Install it and put it on PATH.";
+      reject(codeOf(cause) === "ENOENT" ? new LongreinError("unavailable", "git_missing", message, { cause }) : cause);
+    });
+    child.on("close", (status, signal) => {
+      clearTimeout(timer);
+      options.signal?.removeEventListener("abort", stop);
+      if (options.signal?.aborted) reject(options.signal.reason);
+      else if (status === 0 || outputBytes > maxOutputBytes) resolve(Buffer.concat(output).toString());
+      else reject(new LongreinError("internal", "git_failed", `git failed: ${reasonIn(stderr) || (signal ?? status)}`));
+    });
+  });
+}
+
+function reasonIn(stderr: string): string {
+  const lines = stderr.split(/[\r\n]+/).filter((line) => !/^(?:Cloning into|$)|\d+% \(/.test(line));
+  return lines.slice(-5).join(" ");
+}
+
+/** The records of output that git wrote under `-z`. */
+export function records(output: string): string[] {
+  return output.split("\0").slice(0, -1);
+}
+
+export function nulTerminated(items: readonly string[]): string {
+  return items.map((item) => `${item}\0`).join("");
+}

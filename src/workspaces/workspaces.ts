@@ -1,0 +1,141 @@
+import { randomUUID } from "node:crypto";
+import { lstat, mkdir, readdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { codeOf, LongreinError } from "../protocol/errors.js";
+import {
+  type CloneWorkspaceRequest,
+  type CreateWorkspaceRequest,
+  type FileContent,
+  type FolderListing,
+  type Workspace,
+  type WorkspaceSource,
+  workspaceNameSchema,
+} from "../protocol/workspaces.js";
+import { cloneInto } from "./clone.js";
+import { byName, listFolder, type OpenedFile, readTextFile, streamFile } from "./files.js";
+import { Boundary, isFolder, isInside, resolveWorkspace } from "./paths.js";
+import { WorkspaceRecords } from "./records.js";
+import { parseRemote, repositoryName } from "./remote.js";
+import { removeStale } from "./stale.js";
+import { type ImportOptions, unpackZip, WORKSPACE_ZIP_LIMITS } from "./zip.js";
+
+const DRAFT_PREFIX = ".longrein-draft-";
+
+export interface WorkspacesOptions {
+  /** Where to note which workspaces Longrein made. No agent may be able to write there. */
+  recordsFolder: string;
+  /** Folders never to list or serve, such as Longrein's home. */
+  hidden?: readonly string[];
+}
+
+/** The folders under the root. `dir` is always absolute or relative to the root, and `path` relative to `dir`. */
+export class Workspaces {
+  private readonly root: Boundary;
+  private readonly records: WorkspaceRecords;
+
+  constructor(root: string, { recordsFolder, hidden = [] }: WorkspacesOptions) {
+    this.root = new Boundary(root, [...hidden, recordsFolder]);
+    this.records = new WorkspaceRecords(recordsFolder);
+  }
+
+  /** The real path of a workspace. Unlike a bare `resolveWorkspace`, it refuses the hidden folders. */
+  resolve(dir: string): string {
+    return resolveWorkspace(this.root.folder, dir, this.root.hidden);
+  }
+
+  /** The root, named `.`, and then its folders, less those whose names begin with a dot. */
+  async list(): Promise<Workspace[]> {
+    const names = (await readdir(this.resolve("."), { withFileTypes: true }))
+      .filter((entry) => !entry.isFile() && !entry.name.startsWith(".") && entry.name !== "node_modules")
+      .map(({ name }) => name)
+      .sort(byName);
+    const workspaces: Workspace[] = [];
+    for (const name of [".", ...names]) {
+      const path = this.root.locate(name);
+      if (path === undefined || !isFolder(path)) continue;
+      const source = (await this.records.sourceOf(join(this.root.folder, name))) ?? null;
+      workspaces.push({ name, path, managed: source !== null, source });
+    }
+    return workspaces;
+  }
+
+  create({ name }: CreateWorkspaceRequest): Promise<Workspace> {
+    return this.make(name, { kind: "empty" });
+  }
+
+  async clone({ name, url, branch }: CloneWorkspaceRequest, options: ImportOptions = {}): Promise<Workspace> {
+    const remote = await parseRemote(url.trim(), this.root);
+    const source: WorkspaceSource = { kind: "git", url: remote.url, ...(branch !== undefined && { branch }) };
+    return this.make(name ?? repositoryName(remote), source, (folder) => cloneInto(folder, remote, branch, options));
+  }
+
+  importZip(name: string, bytes: Uint8Array, options: ImportOptions = {}): Promise<Workspace> {
+    return this.make(name, { kind: "zip" }, (folder) => unpackZip(bytes, folder, WORKSPACE_ZIP_LIMITS, options));
+  }
+
+  async remove(name: string): Promise<void> {
+    const path = join(this.root.folder, name);
+    if (!isFolder(this.root.locate(name) ?? "")) {
+      throw new LongreinError("not_found", "workspace_missing", `There is no workspace named ${name}.`);
+    }
+    if (!(await this.records.sourceOf(path)) || this.root.hidden.some((folder) => isInside(path, folder))) {
+      const message = `Longrein deletes only the workspaces that it made. Delete ${path} yourself if you mean to.`;
+      throw new LongreinError("forbidden", "workspace_not_managed", message);
+    }
+    await rm(path, { recursive: true, force: true, maxRetries: 3 });
+    await this.records.remove(path);
+  }
+
+  async browse(dir: string, path = "."): Promise<FolderListing> {
+    return listFolder(this.boundaryOf(dir), path);
+  }
+
+  async readFile(dir: string, path: string): Promise<FileContent> {
+    return readTextFile(this.boundaryOf(dir), path);
+  }
+
+  async openFile(dir: string, path: string): Promise<OpenedFile> {
+    return streamFile(this.boundaryOf(dir), path);
+  }
+
+  private boundaryOf(dir: string): Boundary {
+    return new Boundary(this.resolve(dir), this.root.hidden);
+  }
+
+  /** Fills a draft and then renames it, so that a workspace appears whole or not at all. */
+  private async make(
+    name: string,
+    source: WorkspaceSource,
+    fill?: (folder: string) => Promise<unknown>,
+  ): Promise<Workspace> {
+    const [issue] = workspaceNameSchema.safeParse(name).error?.issues ?? [];
+    if (issue)
+      throw new LongreinError(
+        "invalid",
+        "workspace_name_invalid",
+        `"${name}" cannot name a workspace. ${issue.message}`,
+      );
+    const path = join(this.resolve("."), name);
+    if (!this.root.holds(path) || (await lstat(path).catch(() => undefined))) throw nameTaken(name);
+
+    await removeStale(this.root.folder, DRAFT_PREFIX);
+    const draft = join(this.root.folder, DRAFT_PREFIX + randomUUID());
+    await mkdir(draft);
+    try {
+      await fill?.(draft);
+      // A rename would replace an empty folder that someone made meanwhile; mkdir will not.
+      await mkdir(path).catch((error: unknown) => {
+        throw codeOf(error) === "EEXIST" ? nameTaken(name) : error;
+      });
+      await rename(draft, path);
+    } finally {
+      await rm(draft, { recursive: true, force: true, maxRetries: 3 });
+    }
+    await this.records.add(path, source);
+    return { name, path, managed: true, source };
+  }
+}
+
+function nameTaken(name: string): LongreinError {
+  return new LongreinError("conflict", "workspace_exists", `${name} already exists. Choose another name.`);
+}
