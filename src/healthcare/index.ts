@@ -1,5 +1,8 @@
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
+import { messageOf } from "../protocol/errors.js";
+import type { Report } from "./issues.js";
 
 const inputSchema = {
   data: z
@@ -24,8 +27,17 @@ export function createHealthcareServer(): McpServer {
     },
     async ({ data, format }) => {
       const { validate } = await import("./validate.js");
-      return { content: [{ type: "text", text: JSON.stringify(await validate(data, format)) }] };
+      try {
+        return asResult(await validate(data, format));
+      } catch (error) {
+        const issue = { severity: "error", path: "$", message: messageOf(error) } as const;
+        return { ...asResult({ valid: false, issues: [issue] }), isError: true };
+      }
     },
   );
   return server;
+}
+
+function asResult(report: Report): CallToolResult {
+  return { content: [{ type: "text", text: JSON.stringify(report) }] };
 }

@@ -16,6 +16,7 @@ export interface Report {
 /** A report lists this many errors, and as many warnings, and counts the rest. */
 export const MAX_ISSUES = 200;
 const MAX_QUOTED_LENGTH = 80;
+const MAX_LISTED = 16;
 
 export class Issues {
   private readonly kept: Record<Severity, Issue[]> = { error: [], warning: [] };
@@ -46,4 +47,9 @@ export class Issues {
 /** A value as it should stand in a message: quoted, and cut short when long. */
 export function quote(value: string): string {
   return JSON.stringify(value.length > MAX_QUOTED_LENGTH ? `${value.slice(0, MAX_QUOTED_LENGTH)}…` : value);
+}
+
+export function shortList(items: string[]): string {
+  const shown = items.slice(0, MAX_LISTED).join(", ");
+  return items.length > MAX_LISTED ? `${shown} and ${items.length - MAX_LISTED} more` : shown;
 }
