@@ -1,0 +1,73 @@
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { ClaudeAgentClient, type ClaudeAgentOptions, type SDKMessage } from "../../src/sdk/index.js";
+import { type Script, startScriptedModel } from "../../src/testing/index.js";
+import { scratchFolder } from "./scratch.js";
+
+/** A scripted model that closes when the test ends. */
+export async function scriptedModel(script?: Script) {
+  const model = await startScriptedModel(script);
+  onTestFinished(() => model.close());
+  return model;
+}
+
+/** An environment built from scratch, with a home of its own, so that none of the machine's settings or keys apply. */
+export function cleanEnv(extra: Record<string, string> = {}): Record<string, string> {
+  const home = scratchFolder();
+  const system = ["PATH", "SystemRoot", "TEMP"].flatMap((name) =>
+    process.env[name] ? [[name, process.env[name]]] : [],
+  );
+  return {
+    ...Object.fromEntries(system),
+    HOME: home,
+    USERPROFILE: home,
+    CLAUDE_CONFIG_DIR: join(home, ".claude"),
+    ...extra,
+  };
+}
+
+/** Options that run the real engine in a scratch folder against `script`. */
+export async function engineSetup(script?: Script, overrides: ClaudeAgentOptions = {}) {
+  const model = await scriptedModel(script);
+  const cwd = overrides.cwd ?? scratchFolder();
+  const options: ClaudeAgentOptions = {
+    cwd,
+    inheritEnv: false,
+    settingSources: [],
+    permissionMode: "default",
+    ...overrides,
+    env: { ...cleanEnv(model.env), ...overrides.env },
+  };
+  return { model, cwd, options };
+}
+
+/** A connected client that disconnects when the test ends. */
+export async function connectClient(options: ClaudeAgentOptions) {
+  const client = new ClaudeAgentClient(options);
+  onTestFinished(() => client.disconnect());
+  await client.connect();
+  return client;
+}
+
+export async function startEngine(script?: Script, overrides: ClaudeAgentOptions = {}) {
+  const setup = await engineSetup(script, overrides);
+  return { ...setup, client: await connectClient(setup.options) };
+}
+
+export async function collect<T>(items: AsyncIterable<T>) {
+  const all: T[] = [];
+  for await (const item of items) all.push(item);
+  return all;
+}
+
+/** Sends a prompt and returns its result. */
+export async function ask(client: ClaudeAgentClient, prompt: Parameters<ClaudeAgentClient["query"]>[0]) {
+  await client.query(prompt);
+  return resultOf(await collect(client.receiveResponse()));
+}
+
+export function resultOf(messages: SDKMessage[]) {
+  const result = messages.findLast((message) => message.type === "result");
+  if (!result) throw new Error("There is no result among the messages.");
+  return result;
+}
