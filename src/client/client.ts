@@ -1,0 +1,34 @@
+import type { LongreinApi } from "../protocol/api.js";
+import { approvalsClient } from "./approvals.js";
+import { type AuditClient, auditClient } from "./audit.js";
+import { type ClientOptions, Http } from "./http.js";
+import { type OverviewClient, overviewClient } from "./overview.js";
+import { type RunsClient, runsClient } from "./runs.js";
+import { type SessionClient, sessionClient } from "./session.js";
+import { type SkillsClient, skillsClient } from "./skills.js";
+import { threadsClient } from "./threads.js";
+import { type WorkspacesClient, workspacesClient } from "./workspaces.js";
+
+export interface Client extends LongreinApi {
+  runs: RunsClient;
+  audit: AuditClient;
+  activity: OverviewClient["activity"];
+  skills: SkillsClient;
+  workspaces: WorkspacesClient;
+  session: SessionClient;
+}
+
+/** A typed client for a Longrein server, in Node or a browser. Its methods reject with a LongreinError. */
+export function createClient(options: ClientOptions): Client {
+  const http = new Http(options);
+  return {
+    ...overviewClient(http),
+    threads: threadsClient(http),
+    runs: runsClient(http),
+    approvals: approvalsClient(http),
+    audit: auditClient(http),
+    skills: skillsClient(http),
+    workspaces: workspacesClient(http),
+    session: sessionClient(http),
+  };
+}

@@ -1,0 +1,23 @@
+export { LongreinError } from "../protocol/errors.js";
+export type * from "../protocol/index.js";
+export { reduceRun } from "../protocol/reducer.js";
+export type {
+  MessageItem,
+  NoticeItem,
+  PendingApproval,
+  RunItem,
+  RunState,
+  ToolItem,
+  UserItem,
+} from "../protocol/reducer-state.js";
+export type {
+  SaveSkillRequest,
+  SkillDetail,
+  SkillList,
+  SkillProblem,
+  SkillScope,
+  SkillSummary,
+} from "../protocol/skills.js";
+export type { FileContent, FolderEntry, FolderListing, ImportProgress, Workspace } from "../protocol/workspaces.js";
+export { type Client, createClient } from "./client.js";
+export type { ClientOptions, ConnectionState } from "./http.js";

@@ -1,0 +1,62 @@
+import type { EventStreamOptions, RunsApi } from "../protocol/api.js";
+import { isFinalType, isFinished } from "../protocol/endings.js";
+import type { RunEvent } from "../protocol/events.js";
+import type { Run } from "../protocol/runs.js";
+import { type Http, path } from "./http.js";
+import { withRetries } from "./retry.js";
+import { type FollowOptions, readMessages, reconnecting } from "./stream.js";
+
+export interface RunsClient extends RunsApi {
+  /** Every event in order, each once, through lost connections and server restarts. */
+  events(runId: string, options?: EventStreamOptions & FollowOptions): AsyncIterable<RunEvent>;
+  wait(runId: string, options?: FollowOptions): Promise<Run>;
+}
+
+export function runsClient(http: Http): RunsClient {
+  const get = async (id: string, signal?: AbortSignal): Promise<Run> => http.json("GET", path`/runs/${id}`, { signal });
+
+  function events(id: string, options: EventStreamOptions & FollowOptions = {}): AsyncIterable<RunEvent> {
+    const { signal } = options;
+    let last = options.after ?? -1;
+    return reconnecting(http, options, async function* (onOpen) {
+      const call = { query: { after: last === -1 ? undefined : last }, signal, onOpen };
+      for await (const event of readMessages<RunEvent>(http, "GET", path`/runs/${id}/events`, call)) {
+        if (event.seq <= last) continue;
+        if (event.seq > last + 1) return false;
+        last = event.seq;
+        yield event;
+        if (isFinalType(event.type)) return true;
+      }
+      // It closed without a last event: either the server is going away, or the caller had seen them all.
+      const run = await get(id, signal);
+      return isFinished(run.status) && last >= run.eventCount - 1;
+    });
+  }
+
+  async function wait(id: string, options: FollowOptions = {}): Promise<Run> {
+    const { signal } = options;
+    for (;;) {
+      const run = await withRetries(() => get(id, signal), signal);
+      if (isFinished(run.status)) return run;
+      for await (const _ of events(id, { ...options, after: run.eventCount - 1 }));
+      signal?.throwIfAborted();
+    }
+  }
+
+  return {
+    create: (json, { idempotencyKey = randomKey() } = {}) =>
+      withRetries(() => http.json("POST", "/runs", { json, headers: { "idempotency-key": idempotencyKey } })),
+    get: (id) => get(id),
+    events,
+    wait,
+    cancel: async (id) => http.json("POST", path`/runs/${id}/cancel`),
+    diff: async (id) => http.json("GET", path`/runs/${id}/diff`),
+    rewind: async (id, json) => http.json("POST", path`/runs/${id}/rewind`, { json }),
+    undoRewind: async (id, json) => http.json("POST", path`/runs/${id}/rewind/undo`, { json }),
+  };
+}
+
+/** `crypto.randomUUID` is missing on a page served over plain HTTP. */
+function randomKey(): string {
+  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) => part.toString(36)).join("-");
+}

@@ -1,0 +1,59 @@
+import { LongreinError } from "../protocol/errors.js";
+import type { ImportMessage } from "../protocol/library.js";
+import type { Page } from "../protocol/paging.js";
+import { fromProblem } from "../protocol/problem.js";
+import type {
+  CloneWorkspaceRequest,
+  CreateWorkspaceRequest,
+  FileContent,
+  FolderListing,
+  ImportProgress,
+  Workspace,
+} from "../protocol/workspaces.js";
+import { type Call, type Http, path, type Upload } from "./http.js";
+import { readMessages } from "./stream.js";
+
+export interface ImportOptions {
+  onProgress?: (progress: ImportProgress) => void;
+  /** Aborting it stops the import, which leaves nothing behind. */
+  signal?: AbortSignal;
+}
+
+/** `workingDirectory` is absolute or relative to the root, as for a thread; `path` is relative to that folder. */
+export interface WorkspacesClient {
+  list(): Promise<Page<Workspace>>;
+  create(request: CreateWorkspaceRequest): Promise<Workspace>;
+  clone(request: CloneWorkspaceRequest, options?: ImportOptions): Promise<Workspace>;
+  importZip(name: string, zip: Upload, options?: ImportOptions): Promise<Workspace>;
+  /** Only a workspace that Longrein made. */
+  delete(name: string): Promise<void>;
+  browse(workingDirectory: string, path?: string): Promise<FolderListing>;
+  readFile(workingDirectory: string, path: string): Promise<FileContent>;
+  download(workingDirectory: string, path: string): Promise<Response>;
+  /** The same, as a link for a browser that has signed in. */
+  downloadUrl(workingDirectory: string, path: string): string;
+}
+
+export function workspacesClient(http: Http): WorkspacesClient {
+  async function importing(route: string, call: Call, { onProgress, signal }: ImportOptions = {}): Promise<Workspace> {
+    for await (const message of readMessages<ImportMessage>(http, "POST", route, { ...call, signal })) {
+      if (message.type === "progress") onProgress?.(message.progress);
+      if (message.type === "done") return message.workspace;
+      if (message.type === "failed") throw fromProblem(message.problem.status, message.problem);
+    }
+    throw new LongreinError("unavailable", "server_unreachable", "The server stopped during the import. Try again.");
+  }
+
+  return {
+    list: () => http.json("GET", "/workspaces"),
+    create: (json) => http.json("POST", "/workspaces", { json }),
+    clone: (json, options) => importing("/workspaces/clone", { json }, options),
+    importZip: (name, zip, options) => importing("/workspaces/zip", { zip, query: { name } }, options),
+    delete: async (name) => void (await http.send("DELETE", path`/workspaces/${name}`)),
+    browse: (workingDirectory, path) => http.json("GET", "/workspaces/files", { query: { workingDirectory, path } }),
+    readFile: (workingDirectory, path) => http.json("GET", "/workspaces/file", { query: { workingDirectory, path } }),
+    download: (workingDirectory, path) =>
+      http.send("GET", "/workspaces/download", { query: { workingDirectory, path } }),
+    downloadUrl: (workingDirectory, path) => http.url("/workspaces/download", { workingDirectory, path }),
+  };
+}

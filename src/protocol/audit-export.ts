@@ -1,0 +1,41 @@
+import { z } from "zod";
+import type { LongreinApi } from "./api.js";
+import { type AuditRecord, auditEntrySchema, auditQuerySchema } from "./audit.js";
+import { MAX_PAGE_SIZE } from "./paging.js";
+
+export const auditExportQuerySchema = auditQuerySchema
+  .omit({ limit: true, cursor: true, order: true })
+  .extend({ format: z.enum(["jsonl", "csv"]).default("jsonl") });
+export type AuditExportQuery = z.input<typeof auditExportQuerySchema>;
+
+const COLUMNS = ["seq", ...auditEntrySchema.keyof().options, "hash"] as const;
+
+/** The trail as JSON Lines or CSV, oldest first, a page at a time. Nothing is yielded before the first page is read. */
+export async function* exportAudit(
+  audit: Pick<LongreinApi["audit"], "list">,
+  { format = "jsonl", ...filter }: AuditExportQuery = {},
+): AsyncGenerator<string> {
+  let heading = format === "csv" ? `${COLUMNS.join(",")}\r\n` : "";
+  let cursor: string | undefined;
+  do {
+    const page = await audit.list({ ...filter, order: "oldest", limit: MAX_PAGE_SIZE, cursor });
+    yield heading + page.items.map(format === "csv" ? csvLine : jsonLine).join("");
+    heading = "";
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor !== undefined);
+}
+
+function jsonLine(record: AuditRecord): string {
+  return `${JSON.stringify(record)}\n`;
+}
+
+function csvLine(record: AuditRecord): string {
+  return `${COLUMNS.map((column) => csvCell(record[column])).join(",")}\r\n`;
+}
+
+function csvCell(value: unknown): string {
+  const text = typeof value === "string" ? value : (JSON.stringify(value) ?? "");
+  // A spreadsheet runs a cell that begins like a formula; an apostrophe makes it text.
+  const inert = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/.test(text) ? `'${text}` : text;
+  return /[",;\t\r\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+}
