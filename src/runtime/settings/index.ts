@@ -1,0 +1,154 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { invalidRequest } from "../../protocol/parse.js";
+import { isInside } from "../../workspaces/paths.js";
+import { readAgents } from "./agents.js";
+import { findConfig } from "./config-file.js";
+import {
+  checkHeaderValue,
+  configFromEnv,
+  defaultHome,
+  type Env,
+  readFlag,
+  readModel,
+  readText,
+  resolvePath,
+} from "./environment.js";
+import { type Config, configSchema, type RuntimeOptions, WEBHOOK_EVENTS } from "./schema.js";
+import { faultAt, type Source, settingsError, sourceInMemory } from "./source.js";
+import type { Settings, Webhook } from "./types.js";
+
+export { hasModelCredentials } from "./environment.js";
+export type { RuntimeOptions } from "./schema.js";
+export type { Agent, ModelSettings, Settings, Webhook } from "./types.js";
+
+const POLICY_OFF =
+  "ENABLE_HOOKS is false, so the policy is off and every tool call runs unasked. The sandbox and the audit trail stay.";
+
+/**
+ * Reads options, then the environment, then `longrein.yaml`: the first to give a setting wins. Writes nothing.
+ * `defaultRoot` takes the current folder's place as the root when neither the options nor the environment name one.
+ */
+export function loadSettings(options: RuntimeOptions = {}, defaultRoot?: string): Settings {
+  const {
+    env = process.env,
+    cwd: givenCwd,
+    config,
+    home: givenHome,
+    workspacesRoot,
+    token,
+    databaseUrl,
+    ...rest
+  } = options;
+  const cwd = resolve(givenCwd ?? ".");
+  const pathOf = (name: string, given?: string): string | undefined => {
+    const path = given ?? readText(env, name);
+    return path === undefined ? undefined : resolvePath(env, cwd, path);
+  };
+
+  const home = pathOf("LONGREIN_HOME", givenHome) ?? defaultHome(env);
+  if (existsSync(home)) requireFolder("LONGREIN_HOME", home);
+  const namedRoot = pathOf("WORKSPACES_ROOT", workspacesRoot);
+  const root = requireFolder("WORKSPACES_ROOT", namedRoot ?? defaultRoot ?? cwd);
+  // Narrowing the default root to one of its subfolders makes the rest of it no more trustworthy.
+  const here = namedRoot === undefined && existsSync(cwd) ? realpathSync(cwd) : root;
+  const roots = [isInside(here, root) ? here : root];
+  const named = config === undefined ? undefined : resolvePath(env, cwd, config);
+  const file = findConfig({ named, cwd, home, roots });
+
+  const inMemory = [configFromEnv(env), parseOptions(rest)].map((each) => sourceInMemory(each, cwd));
+  const sources = file.source ? [file.source, ...inMemory] : inMemory;
+  const agents = readAgents(sources, env);
+  const policyEnabled = readFlag(env, "ENABLE_HOOKS") ?? true;
+  const skillsPath = pathOf("GLOBAL_SKILLS_PATH");
+  const skillsEnabled = readFlag(env, "ENABLE_SKILLS") ?? true;
+  if (skillsEnabled && skillsPath) requireFolder("GLOBAL_SKILLS_PATH", skillsPath);
+
+  return {
+    ...mergeSections(sources),
+    home,
+    checkpointsPath: pathOf("LONGREIN_CHECKPOINTS_PATH") ?? join(home, "checkpoints"),
+    workspacesRoot: root,
+    databaseUrl: checkDatabaseUrl(databaseUrl ?? readText(env, "LONGREIN_DATABASE_URL")),
+    token: checkHeaderValue("LONGREIN_TOKEN", token ?? readText(env, "LONGREIN_TOKEN")),
+    configFiles: [...new Set([...file.candidates, ...[...agents.values()].flatMap(({ policy }) => policy.files)])],
+    model: readModel(env),
+    policyEnabled,
+    skills: { enabled: skillsEnabled, globalPath: skillsPath },
+    trustedWorkspaces: readTrusted(sources, env),
+    webhooks: readWebhooks(sources, env),
+    agents,
+    demo: undefined,
+    env,
+    warnings: [...file.warnings, ...(policyEnabled ? [] : [POLICY_OFF])],
+  };
+}
+
+type Sections = Pick<
+  Settings,
+  "host" | "port" | "allowedHosts" | "allowedOrigins" | "engines" | "sandbox" | "gateway" | "limits" | "retentionDays"
+>;
+
+function mergeSections(sources: readonly Source[]): Sections {
+  const get = <T>(pick: (config: Config) => T | null | undefined): T | undefined =>
+    sources.reduce<T | undefined>((value, { config }) => pick(config) ?? value, undefined);
+  const max = get((config) => config.engines?.max) ?? 8;
+  return {
+    host: get((config) => config.host) ?? "127.0.0.1",
+    port: get((config) => config.port) ?? 8082,
+    allowedHosts: get((config) => config.allowedHosts) ?? [],
+    allowedOrigins: get((config) => config.allowedOrigins) ?? [],
+    engines: {
+      spare: Math.min(get((config) => config.engines?.spare) ?? 1, max),
+      max,
+      idleSeconds: get((config) => config.engines?.idleSeconds) ?? 120,
+      parkAfterSeconds: get((config) => config.engines?.parkAfterSeconds) ?? 30,
+    },
+    sandbox: {
+      mode: get((config) => config.sandbox?.mode) ?? "auto",
+      allowedDomains: get((config) => config.sandbox?.allowedDomains) ?? [],
+    },
+    gateway: { approvalTimeoutSeconds: get((config) => config.gateway?.approvalTimeoutSeconds) ?? 60 },
+    limits: {
+      requestsPerMinute: get((config) => config.limits?.requestsPerMinute) ?? 60_000,
+      queuedRunsPerThread: get((config) => config.limits?.queuedRunsPerThread) ?? 100,
+      queuedRuns: get((config) => config.limits?.queuedRuns) ?? 10_000,
+    },
+    retentionDays: get((config) => config.retentionDays),
+  };
+}
+
+function parseOptions(options: unknown): Config {
+  const parsed = configSchema.safeParse(options);
+  if (parsed.success) return parsed.data;
+  throw settingsError(`Wrong options: ${invalidRequest(parsed.error).message}`);
+}
+
+/** The folder's path with symlinks resolved. */
+function requireFolder(name: string, path: string): string {
+  if (!existsSync(path)) throw settingsError(`${name} is ${path}, which does not exist. Create it, or name another.`);
+  if (!statSync(path).isDirectory()) throw settingsError(`${name} is ${path}, which is not a folder.`);
+  return realpathSync(path);
+}
+
+function checkDatabaseUrl(url: string | undefined): string | undefined {
+  if (url === undefined || /^postgres(ql)?:\/\//.test(url)) return url;
+  throw settingsError("LONGREIN_DATABASE_URL must begin with postgres://. Unset it to use SQLite in the home.");
+}
+
+function readTrusted(sources: readonly Source[], env: Env): string[] {
+  const source = sources.findLast(({ config }) => config.trustedWorkspaces);
+  const paths = source?.config.trustedWorkspaces?.map((path) => resolvePath(env, source.baseDir, path)) ?? [];
+  // A workspace may be trusted before it has been cloned.
+  return paths.map((path) => (existsSync(path) ? realpathSync(path) : path));
+}
+
+function readWebhooks(sources: readonly Source[], env: Env): Webhook[] {
+  const source = sources.findLast(({ config }) => config.webhooks);
+  if (!source?.config.webhooks) return [];
+  return source.config.webhooks.map(({ url, secretEnv, events }, index) => {
+    const secret = readText(env, secretEnv);
+    if (secret) return { url, secret, events: events ?? WEBHOOK_EVENTS };
+    throw faultAt(source, ["webhooks", index, "secretEnv"], `${secretEnv} is not set. Set it to the signing secret.`);
+  });
+}

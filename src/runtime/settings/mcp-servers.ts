@@ -1,0 +1,78 @@
+import { resolve } from "node:path";
+import { isRecord } from "../../protocol/errors.js";
+import type { YamlPath } from "../../protocol/yaml.js";
+import type { McpServerConfig } from "../../sdk/index.js";
+import type { Env } from "./environment.js";
+import { isInProcessServer, mcpServerSchema } from "./schema.js";
+import { faultAt, type Source } from "./source.js";
+import type { Agent } from "./types.js";
+
+const BUILT_IN_SERVERS = ["healthcare", "reachy"];
+/** Serves Longrein's own tools, such as ListDir. */
+export const OWN_TOOLS_SERVER = "longrein";
+/** A double underscore would make `mcp__SERVER__TOOL` ambiguous. */
+const SERVER_NAME = /^(?!.*__)[A-Za-z0-9][\w-]*$/;
+const VARIABLE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+
+export function readMcpServers(
+  entries: Record<string, unknown>,
+  source: Source,
+  path: YamlPath,
+  env: Env,
+): Agent["mcpServers"] {
+  const servers: Record<string, McpServerConfig | "builtin"> = {};
+  for (const [name, entry] of Object.entries(entries)) {
+    const at = [...path, name];
+    if (!SERVER_NAME.test(name)) throw faultAt(source, at, "use letters, digits, - and single _ in a server's name.");
+    if (name === OWN_TOOLS_SERVER) throw faultAt(source, at, "that name is Longrein's own. Choose another.");
+    if (entry === false) continue;
+    if (!namesBuiltIn(entry)) servers[name] = readServer(entry, source, at, env);
+    else if (BUILT_IN_SERVERS.includes(name)) servers[name] = "builtin";
+    else throw faultAt(source, at, `give it a command or a url. Built in are: ${BUILT_IN_SERVERS.join(", ")}.`);
+  }
+  return servers;
+}
+
+function namesBuiltIn(entry: unknown): boolean {
+  return entry === true || entry === "builtin" || entry === null || (isRecord(entry) && !Object.keys(entry).length);
+}
+
+function readServer(entry: unknown, source: Source, at: YamlPath, env: Env): McpServerConfig {
+  if (!source.isFile && isInProcessServer(entry)) return entry;
+  const bareUrl = isRecord(entry) && "url" in entry && entry.type === undefined;
+  const parsed = mcpServerSchema.safeParse(bareUrl ? { ...entry, type: "http" } : entry);
+  if (!parsed.success) {
+    const { issues } = parsed.error;
+    const key = issues.find((issue) => issue.code === "unrecognized_keys")?.keys[0];
+    if (key) throw faultAt(source, [...at, key], `unknown key "${key}". Check its spelling, or remove it.`);
+    throw faultAt(source, [...at, ...(issues[0]?.path ?? [])], issues[0]?.message ?? "is not a server.");
+  }
+
+  const expand = (value: string, ...place: YamlPath): string =>
+    !source.isFile
+      ? value
+      : value.replace(VARIABLE, (_all, name: string, fallback: string | undefined) => {
+          const found = fallback === undefined ? env[name] : env[name] || fallback;
+          if (found !== undefined) return found;
+          throw faultAt(source, [...at, ...place], `${name} is not set. Set it, or write \${${name}:-default}.`);
+        });
+  const expandAll = (values: Record<string, string> | undefined, key: string): Record<string, string> =>
+    Object.fromEntries(Object.entries(values ?? {}).map(([name, value]) => [name, expand(value, key, name)]));
+  // A server starts in the workspace, where `./server.js` would be whatever an agent had put there.
+  const anchor = (value: string): string => (/^\.\.?[\\/]/.test(value) ? resolve(source.baseDir, value) : value);
+
+  const server = parsed.data;
+  if ("url" in server) {
+    const url = expand(server.url, "url");
+    if (/^https?:\/\//i.test(url) && URL.canParse(url)) {
+      return { type: server.type, url, headers: expandAll(server.headers, "headers") };
+    }
+    throw faultAt(source, [...at, "url"], "expected an http:// or https:// address.");
+  }
+  return {
+    type: "stdio",
+    command: anchor(expand(server.command, "command")),
+    args: (server.args ?? []).map((arg, index) => anchor(expand(arg, "args", index))),
+    env: expandAll(server.env, "env"),
+  };
+}

@@ -1,0 +1,123 @@
+import { z } from "zod";
+import { isRecord } from "../../protocol/errors.js";
+import { MAX_APPROVAL_SECONDS, MAX_TURNS } from "../../protocol/runs.js";
+import type { McpServerConfig } from "../../sdk/index.js";
+
+/** A timer of more than about 24 days would fire at once. */
+const MAX_TIMER_SECONDS = 7 * 86_400;
+const MAX_ENGINES = 1024;
+
+export const WEBHOOK_EVENTS = [
+  "approval.requested",
+  "approval.resolved",
+  "run.completed",
+  "run.failed",
+  "run.cancelled",
+] as const;
+
+const text = z.string().trim().min(1, "is empty.");
+const texts = z.array(text, { error: "expected a list, such as [a, b]." });
+const positive = z.number().int().min(1);
+const timerSeconds = z.number().min(0).max(MAX_TIMER_SECONDS);
+const approvalSeconds = z.number().positive().max(MAX_APPROVAL_SECONDS);
+const httpUrl = z.url({ protocol: /^https?$/, error: "expected an http:// or https:// address." });
+/** YAML reads `8080` and `true` as a number and a boolean; a program gets them as text. */
+const word = z.union([z.string(), z.number(), z.boolean()], { error: "expected text." }).transform(String);
+
+export const originSchema = httpUrl.transform((url) => new URL(url).origin);
+const domain = text.regex(/^(\*\.)?[^\s/*]+$/, "expected a host name, such as example.org or *.example.org.");
+
+const remote = { url: text, headers: z.record(z.string(), word).optional() };
+export const mcpServerSchema = z.discriminatedUnion(
+  "type",
+  [
+    z.strictObject({
+      type: z.literal("stdio").optional(),
+      command: z.string({ error: "a server needs a command, or a type (http or sse) and a url." }).min(1),
+      args: z.array(word).optional(),
+      env: z.record(z.string(), word).optional(),
+    }),
+    z.strictObject({ type: z.literal("http"), ...remote }),
+    z.strictObject({ type: z.literal("sse"), ...remote }),
+  ],
+  { error: "expected a server of type stdio, http or sse." },
+);
+
+/** Entries are checked where they are used, since what is valid depends on the name and on where it was given. */
+const mcpEntry = z.custom<McpServerConfig | "builtin" | boolean | Record<string, never> | null>();
+
+const agentSchema = z.strictObject({
+  model: text.optional(),
+  systemPrompt: z.string().optional(),
+  tools: texts.optional(),
+  skills: texts.optional(),
+  mcpServers: z.record(z.string(), mcpEntry).nullish(),
+  policy: text.optional(),
+  memory: z.boolean().optional(),
+  maxTurns: positive.max(MAX_TURNS).optional(),
+  maxBudgetUsd: z.number().positive().optional(),
+  dailyBudgetUsd: z.number().positive().optional(),
+  approvalTimeoutSeconds: approvalSeconds.optional(),
+});
+export type AgentConfig = z.infer<typeof agentSchema>;
+
+/** The keys of `longrein.yaml`. A section may be left empty, which YAML reads as null. */
+export const configSchema = z.strictObject({
+  host: text.optional(),
+  port: z.number().int().min(0).max(65_535).optional(),
+  allowedHosts: z.array(domain).nullish(),
+  allowedOrigins: z.array(originSchema).nullish(),
+  engines: z
+    .strictObject({
+      spare: z.number().int().min(0).max(MAX_ENGINES),
+      max: positive.max(MAX_ENGINES),
+      idleSeconds: timerSeconds,
+      parkAfterSeconds: timerSeconds,
+    })
+    .partial()
+    .nullish(),
+  sandbox: z
+    .strictObject({ mode: z.enum(["auto", "required", "off"]), allowedDomains: z.array(domain).nullable() })
+    .partial()
+    .nullish(),
+  trustedWorkspaces: texts.nullish(),
+  webhooks: z
+    .array(
+      z.strictObject({
+        url: httpUrl,
+        secretEnv: z.string({ error: "name the variable that holds the signing secret." }).min(1),
+        events: z.array(z.enum(WEBHOOK_EVENTS)).optional(),
+      }),
+    )
+    .nullish(),
+  gateway: z.strictObject({ approvalTimeoutSeconds: approvalSeconds }).partial().nullish(),
+  limits: z
+    .strictObject({ requestsPerMinute: positive, queuedRunsPerThread: positive, queuedRuns: positive })
+    .partial()
+    .nullish(),
+  retentionDays: z.number().positive().max(36_500).optional(),
+  agents: z.record(z.string(), agentSchema.nullable()).nullish(),
+});
+export type Config = z.infer<typeof configSchema>;
+
+/** Settings given in code. They beat the environment, which beats `longrein.yaml`; every key of that file is here. */
+export interface RuntimeOptions extends z.input<typeof configSchema> {
+  /** Used alone when given; otherwise `process.env`. */
+  env?: Readonly<Record<string, string | undefined>>;
+  /** What relative paths start from, and where `longrein.yaml` is looked for. */
+  cwd?: string;
+  /** A settings file to use, wherever it lies. */
+  config?: string;
+  /** Holds the database, the checkpoints and the token. */
+  home?: string;
+  /** No thread works outside this folder. */
+  workspacesRoot?: string;
+  /** The admin token. */
+  token?: string;
+  /** A `postgres://` address; SQLite in the home by default. */
+  databaseUrl?: string;
+}
+
+export function isInProcessServer(value: unknown): value is McpServerConfig {
+  return isRecord(value) && value.type === "sdk" && typeof value.instance === "object";
+}
