@@ -48,6 +48,16 @@ export class TransportBridge extends EventEmitter implements SpawnedProcess {
     return true;
   }
 
+  /** Resolves when the transport has taken every line so far, or the bridge has given up. */
+  flushed(): Promise<void> {
+    // Writes are served in order, so an empty one marks the place.
+    return new Promise((resolve) => this.stdin.write("", () => resolve()));
+  }
+
+  get isClosing(): boolean {
+    return this.#closing !== undefined;
+  }
+
   /** Closes the transport, and then ends the SDK's input. Never rejects. */
   close(): Promise<void> {
     this.#closing ??= (async (): Promise<void> => {
@@ -99,7 +109,7 @@ export class TransportBridge extends EventEmitter implements SpawnedProcess {
   }
 
   async #write(line: string): Promise<void> {
-    if (!(await this.#connected) || this.#closing) return;
+    if (line === "" || !(await this.#connected) || this.#closing) return;
     try {
       if (!this.#transport.endInput) this.#notePrompt(decodeLine(line));
       await this.#transport.write(line);

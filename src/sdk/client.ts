@@ -36,6 +36,7 @@ export class ClaudeAgentClient implements AsyncDisposable {
   readonly #options: ClaudeAgentOptions;
   #session: Session | undefined;
   #disconnecting: Promise<void> | undefined;
+  #disconnects = 0;
 
   constructor(options: ClaudeAgentOptions = {}) {
     this.#options = options;
@@ -51,7 +52,9 @@ export class ClaudeAgentClient implements AsyncDisposable {
     const signal = signalOf(options);
     signal?.throwIfAborted();
     if (this.#session && !this.#session.connection.isOpen) void this.disconnect();
+    const disconnects = this.#disconnects;
     if (this.#disconnecting) await abortable(this.#disconnecting, signal);
+    if (disconnects !== this.#disconnects) throw new CliConnectionError("The client was disconnected meanwhile.");
     if (this.#session) return void (await abortable(this.#session.connection.ready, signal));
     const prompts = new Prompts();
     const connection = new Connection(this.#options, prompts.stream());
@@ -68,12 +71,14 @@ export class ClaudeAgentClient implements AsyncDisposable {
 
   /** Sends a prompt, and resolves once it is on its way. Read the answer with `receiveResponse`. */
   async query(prompt: Prompt, options?: CallOptions): Promise<void> {
-    const { prompts } = this.#connected();
+    const { connection, prompts } = this.#connected();
     const signal = signalOf(options);
     const sendAll = async (): Promise<void> => {
+      await connection.ready;
       for await (const item of promptItems(prompt)) {
-        const message = toUserMessage(item);
-        await this.#request(() => prompts.send(message), signal);
+        signal?.throwIfAborted();
+        await connection.request(() => prompts.send(toUserMessage(item)));
+        await connection.flush();
       }
     };
     await abortable(sendAll(), signal);
@@ -162,6 +167,7 @@ export class ClaudeAgentClient implements AsyncDisposable {
 
   /** Ends the engine and all that it started, and waits for the session store. Aborting only stops the waiting. */
   async disconnect(options?: CallOptions): Promise<void> {
+    this.#disconnects++;
     if (this.#session) {
       this.#disconnecting = this.#session.connection.close().finally(() => {
         this.#disconnecting = undefined;

@@ -42,6 +42,7 @@ export class Connection {
   readonly #query: Query;
   readonly #over = new AbortController();
   #bridge: TransportBridge | undefined;
+  #handshakeFailure: unknown;
   #closed: { error: unknown } | undefined;
 
   constructor(options: ClaudeAgentOptions, prompt: string | AsyncIterable<SDKUserMessage>, signal?: AbortSignal) {
@@ -70,7 +71,7 @@ export class Connection {
   }
 
   get isOpen(): boolean {
-    return !this.#closed && !this.#over.signal.aborted;
+    return !this.#closed && !this.#bridge?.isClosing && !this.#over.signal.aborted;
   }
 
   /** Runs a request, and rejects with the reason if the connection is over or ends meanwhile. */
@@ -78,16 +79,25 @@ export class Connection {
     try {
       if (this.isOpen) return await abortable(send(this.#query), this.#over.signal);
     } catch (error) {
-      const isEnding = !this.isOpen || (this.#bridge && this.#bridge.exitCode !== null);
-      if (!isEnding) throw asAgentError(error);
+      if (this.isOpen) throw asAgentError(error);
     }
     await this.ended;
     throw this.#over.signal.reason;
   }
 
+  /** Resolves when the transport has taken all that the SDK has written, and rejects if it could not. */
+  async flush(): Promise<void> {
+    await this.request(async () => this.#bridge?.flushed());
+    if (this.#bridge?.failure) throw this.#bridge.failure;
+  }
+
   /** Ends the engine. Readers get `error`, if there is one, after the messages that had arrived. */
   close(error?: unknown): Promise<void> {
     this.#closed ??= { error };
+    return this.#shutDown();
+  }
+
+  #shutDown(): Promise<void> {
     // The transport goes first, so that the SDK still mirrors what the engine writes as it shuts down.
     if (this.#bridge) void this.#bridge.close();
     else this.#query.close();
@@ -100,8 +110,10 @@ export class Connection {
       if (await settlesWithin(answer, Math.min(timeoutMs, LONGEST_TIMER_MS))) return await answer;
       throw new CliConnectionError(`The engine did not answer within ${timeoutMs} ms. See connectTimeoutMs.`);
     } catch (error) {
-      await this.close(error);
-      throw error;
+      // After an orderly end there is nothing to add.
+      if (this.isOpen) this.#handshakeFailure = error;
+      await this.#shutDown();
+      throw this.#over.signal.reason;
     }
   }
 
@@ -118,7 +130,7 @@ export class Connection {
     }
     this.#query.close();
     await this.#bridge?.close();
-    failure = this.#closed ? this.#closed.error : (this.#bridge?.failure ?? failure);
+    failure = this.#closed ? this.#closed.error : (this.#bridge?.failure ?? failure ?? this.#handshakeFailure);
     // An engine that gives up says why in a result, and often nothing on stderr.
     const said = errorTextOf(last);
     if (failure instanceof ProcessError && !failure.signal && !failure.message.includes(said)) {

@@ -4,8 +4,7 @@ import { homedir } from "node:os";
 import { basename, delimiter, isAbsolute, join, resolve } from "node:path";
 import { isRecord } from "../protocol/errors.js";
 import { CliNotFoundError } from "./errors.js";
-
-type Environment = Record<string, string | undefined>;
+import type { Environment } from "./transport.js";
 
 const SDK_PACKAGE = "@anthropic-ai/claude-agent-sdk";
 // On Windows only the native program will do: npm's claude.cmd needs a shell, which would reinterpret the arguments.

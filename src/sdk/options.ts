@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { readMcpFile } from "./mcp-file.js";
 import { forOneConnection } from "./tools.js";
-import type { Transport } from "./transport.js";
+import type { Environment, Transport } from "./transport.js";
 import type { McpServerConfig, Options } from "./upstream.js";
 
 /** Everything that the official SDK takes, and the additions below. */
@@ -10,7 +10,7 @@ export interface ClaudeAgentOptions extends Omit<Options, "mcpServers" | "env"> 
   /** The engine to run. If it is missing, no other is tried. */
   cliPath?: string;
   /** Merged over this process's environment; `undefined` removes a variable. */
-  env?: Record<string, string | undefined>;
+  env?: Environment;
   /** With `false`, the engine gets `env` alone. */
   inheritEnv?: boolean;
   /** The longest line that the engine may send, in bytes. 128 MiB by default. */
@@ -25,8 +25,6 @@ export interface ClaudeAgentOptions extends Omit<Options, "mcpServers" | "env"> 
   signal?: AbortSignal;
 }
 
-type Environment = Record<string, string | undefined>;
-
 export function environmentFor({ env = {}, inheritEnv = true }: ClaudeAgentOptions): Environment {
   // Windows ignores the case of names, so a given PATH must replace an inherited Path.
   const fold = (name: string): string => (process.platform === "win32" ? name.toUpperCase() : name);
@@ -34,6 +32,19 @@ export function environmentFor({ env = {}, inheritEnv = true }: ClaudeAgentOptio
   const replaced = new Set([...Object.keys(env), "CLAUDECODE"].map(fold));
   const inherited = inheritEnv ? Object.entries(process.env).filter(([name]) => !replaced.has(fold(name))) : [];
   return Object.fromEntries([...inherited, ...Object.entries(env)].filter(([, value]) => value !== undefined));
+}
+
+/** What the SDK does only for the engine that it ships, which it cannot recognise behind a transport. */
+function forEngineVersion(options: ClaudeAgentOptions): Pick<Options, "extraArgs" | "settingsDelivery"> {
+  const { cliPath, pathToClaudeCodeExecutable, spawnClaudeCodeProcess, transport, extraArgs } = options;
+  const isBundled = !(cliPath || pathToClaudeCodeExecutable || spawnClaudeCodeProcess || transport);
+  // A resumed engine can start on a deferred call by itself, so it must learn of the hooks first.
+  const awaitsHooks = isBundled && Boolean(options.resume || options.continue);
+  return {
+    extraArgs: awaitsHooks ? { "await-initialize": null, ...extraArgs } : extraArgs,
+    // Other users of the machine can read a command line, but an older engine takes settings no other way.
+    settingsDelivery: options.settingsDelivery ?? (isBundled && !extraArgs?.settings ? "initialize" : "argv"),
+  };
 }
 
 /** The official SDK's options for these. Use them at once: they reserve in-process servers that are free now. */
@@ -46,6 +57,7 @@ export function toUpstreamOptions(options: ClaudeAgentOptions): Options {
   const servers = typeof mcpServers === "string" ? readMcpFile(mcpServers, options.cwd) : mcpServers;
   return {
     ...shared,
+    ...forEngineVersion(options),
     env,
     mcpServers:
       servers && Object.fromEntries(Object.entries(servers).map(([name, server]) => [name, forOneConnection(server)])),

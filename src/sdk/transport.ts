@@ -1,8 +1,10 @@
+export type Environment = Record<string, string | undefined>;
+
 /** How the client's options would start an engine. A transport that starts one must pass all three on. */
 export interface EngineLaunch {
   args: string[];
   cwd?: string;
-  env: Record<string, string | undefined>;
+  env: Environment;
 }
 
 /** Carries JSON lines to and from an engine, wherever that runs. */

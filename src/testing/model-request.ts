@@ -53,7 +53,7 @@ function textOf(content: unknown): string {
     .join("\n");
 }
 
-function promptOf(message: Block | undefined): string {
+export function promptOf(message: Block | undefined): string {
   if (message?.role !== "user") return "";
   const texts = blocksOf(message.content).map((block) =>
     typeof block.text === "string" ? block.text.replace(SYSTEM_REMINDER, "") : "",

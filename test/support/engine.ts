@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { ClaudeAgentClient, type ClaudeAgentOptions, type SDKMessage } from "../../src/sdk/index.js";
 import { type Script, startScriptedModel } from "../../src/testing/index.js";
+import { findProgram } from "./programs.js";
 import { scratchFolder } from "./scratch.js";
 
 /** A scripted model that closes when the test ends. */
@@ -70,4 +71,10 @@ export function resultOf(messages: SDKMessage[]) {
   const result = messages.findLast((message) => message.type === "result");
   if (!result) throw new Error("There is no result among the messages.");
   return result;
+}
+
+export function hasSandbox() {
+  return process.platform === "linux"
+    ? Boolean(findProgram("bwrap") && findProgram("socat"))
+    : process.platform === "darwin";
 }
