@@ -1,0 +1,46 @@
+import { type Dirent, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { segmentsOf } from "../paths.js";
+import { couldMatchName, hasGlob } from "../wildcard.js";
+
+/** Folder entries that are looked through for one glob. */
+export const MAX_GLOB_ENTRIES = 5000;
+
+/**
+ * The symlinks that an absolute glob could lead through, and the files that it could hand to a program as options.
+ * Undefined if there are too many entries to tell.
+ */
+export function surprisesIn(glob: string): string[] | undefined {
+  const surprises: string[] = [];
+  let budget = MAX_GLOB_ENTRIES;
+
+  const visit = (folder: string, [segment, ...rest]: string[]): void => {
+    if (segment === undefined || budget < 0) return;
+    if (!hasGlob(segment)) {
+      visit(join(folder, segment), rest);
+      if (rest.length === 0) surprises.push(join(folder, segment));
+      return;
+    }
+    if (segment === "**") visit(folder, rest);
+    const entries = entriesOf(folder);
+    budget -= entries.length;
+    for (const entry of entries) {
+      if (segment !== "**" && !couldMatchName(segment, entry.name)) continue;
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) visit(path, segment === "**" ? [segment, ...rest] : rest);
+      if (segment === "**" && rest.length > 0) continue;
+      if (entry.isSymbolicLink() || entry.name.startsWith("-")) surprises.push(join(path, ...rest));
+    }
+  };
+  visit("/", segmentsOf(glob));
+  return budget < 0 ? undefined : surprises;
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    // A folder that cannot be listed gives the glob no matches.
+    return [];
+  }
+}

@@ -1,0 +1,179 @@
+import type { RuleName } from "../../findings.js";
+
+/** Programs, and a regular expression for the words that make them risky, read from the first word that is no option. */
+type Rows = readonly (readonly [programs: string, verbs: string])[];
+
+const ANYTHING = ".*";
+const SCRIPT = "([:_-]\\S*)?";
+const CLOUD_VERBS =
+  "create|delete|update|deploy|destroy|remove|rm|set|add|start|stop|restart|reset|resize|patch|import|apply|submit|up|ssh|" +
+  "scp|enable|disable|purge|upload|deallocate|scale";
+
+export const RISKS: readonly { rule: RuleName; does: string; rows: Rows }[] = [
+  {
+    rule: "push",
+    does: "changes a remote repository",
+    rows: [
+      ["hg darcs bzr hub dvc git-lfs", "push"],
+      ["jj", "git push"],
+      ["svn", "commit|ci|import"],
+    ],
+  },
+  {
+    rule: "publish",
+    does: "publishes a package or an image, or withdraws one",
+    rows: [
+      [
+        "npm pnpm yarn bun",
+        "(npm |workspaces? \\S+ )?(pub(lish)?|unpublish|deprecate|(dist-tag|owner) (add|rm|remove))",
+      ],
+      ["npm pnpm yarn bun", `(run(-script)? )?(publish|release)${SCRIPT}`],
+      ["cargo", "publish|yank"],
+      ["poetry uv pdm hatch flit rye maturin deno jsr lerna changeset vsce ovsx expo conan wasm-pack", "publish"],
+      ["dart flutter", "pub publish"],
+      ["twine anaconda cabal stack hf huggingface-cli", "upload"],
+      ["python python3", "setup\\.py .*upload"],
+      ["gem", "push|yank"],
+      ["docker podman buildah nerdctl docker-compose helm oras crane nuget", "(image |manifest |compose )?push"],
+      ["dotnet", "nuget (push|delete)"],
+      ["pod", "(trunk|repo) push"],
+      ["mix", "hex\\.publish"],
+      ["mvn mvnw", "(\\S+ )*(deploy(:\\S+)?|release:perform)"],
+      ["gradle gradlew sbt", "(\\S+ )*(\\S*:)?publish(?!\\w*Local)\\w*"],
+      ["make just task rake", `(\\S+ )*publish${SCRIPT}`],
+      ["goreleaser rake", "release"],
+      ["semantic-release release-it np gh-pages", ANYTHING],
+    ],
+  },
+  {
+    rule: "deploy",
+    does: "deploys",
+    rows: [
+      ["npm pnpm yarn bun", `(run(-script)? )?deploy${SCRIPT}`],
+      ["make just task rake cap fab mix turbo nx", `(\\S+ )*deploy${SCRIPT}`],
+      ["vercel", "$|deploy|promote|rollback|redeploy|remove|rm|alias|(env|domains|dns) (add|rm)|\\.\\S*"],
+      [
+        "netlify firebase fly flyctl wrangler serverless sls sam sst eb kamal dokku azd",
+        `(\\S+ )?\\S*(deploy|publish|destroy|delete|remove)`,
+      ],
+      ["fly flyctl railway amplify supabase eas", "(db )?(launch|scale|up|down|push|submit)|secrets (set|unset)"],
+      ["wrangler", "secret put"],
+      ["heroku", "\\S*(create|destroy|set|unset|scale|restart|reset|release|rollback|push|run|deploy)"],
+      ["mkdocs", "gh-deploy"],
+      ["surge fastlane", ANYTHING],
+    ],
+  },
+  {
+    rule: "infrastructure",
+    does: "changes infrastructure",
+    rows: [
+      [
+        "terraform tofu terragrunt",
+        "(run-all )?(apply|destroy|import|taint|untaint|force-unlock|state (rm|mv|push)|workspace delete)",
+      ],
+      ["pulumi", "up|update|destroy|down|import|cancel|stack rm|state delete"],
+      ["cdk cdktf", "deploy|destroy|bootstrap"],
+      [
+        "kubectl oc",
+        "apply|create|delete|replace|patch|edit|scale|autoscale|set|label|annotate|expose|run|exec|cp|drain|cordon|" +
+          "uncordon|taint|rollout (restart|undo|pause|resume)",
+      ],
+      ["helm helmfile", "install|upgrade|uninstall|delete|rollback|apply|sync|destroy"],
+      [
+        "argocd flux istioctl skaffold nomad vault consul",
+        "(\\S+ )?(sync|create|delete|install|run|stop|write|put|deploy)",
+      ],
+      ["aws", "s3 (cp|mv|rm|rb|mb|sync)"],
+      [
+        "aws",
+        "(?!configure|s3 )\\S+ (?!describe|get|list|wait|help|search|lookup|head|validate|scan|query|tail|filter|batch-get)\\S+",
+      ],
+      ["gcloud az doctl eksctl oci hcloud linode-cli bq", `(?!config )(\\S+ ){0,4}(${CLOUD_VERBS})(-\\S+)?`],
+      ["gcloud", "storage (cp|mv|rsync)"],
+      ["gsutil s3cmd rclone azcopy", "cp|mv|rm|rb|mb|put|del|rsync|sync|copy|copyto|move|delete|purge|remove"],
+      ["ansible ansible-playbook salt", ANYTHING],
+      ["packer", "build"],
+      ["docker", "(stack|service|swarm) (deploy|create|update|scale|rm|leave)"],
+    ],
+  },
+  {
+    rule: "remote-change",
+    does: "changes something on a hosting service",
+    rows: [
+      [
+        "gh glab",
+        "(?!search |config )\\S+ (create|merge|close|reopen|edit|delete\\S*|comment|note|review|approve|ready|upload|set|add|remove|" +
+          "archive|rename|transfer|fork|sync|run|rerun|cancel|enable|disable|lock)",
+      ],
+    ],
+  },
+  {
+    rule: "secret-file",
+    does: "prints credentials",
+    rows: [
+      ["gh glab", "auth token"],
+      ["gcloud", "auth \\S* ?print-\\S+"],
+      ["aws", "configure (get|export-credentials)|secretsmanager get-secret-value"],
+      ["security", "find-\\w+-password|dump-keychain"],
+    ],
+  },
+  {
+    rule: "destroy-data",
+    does: "destroys data that no checkpoint can bring back",
+    rows: [
+      ["dropdb dropuser", ANYTHING],
+      ["mysqladmin", "drop"],
+      ["redis-cli", "flushall|flushdb|FLUSHALL|FLUSHDB"],
+      ["docker podman", "\\w+ prune|volume (rm|remove)"],
+      ["prisma", "migrate (reset|deploy)"],
+      ["rails rake", "db:(drop|reset)"],
+    ],
+  },
+  {
+    rule: "system-change",
+    does: "changes the machine itself",
+    rows: [
+      [
+        "shutdown reboot halt poweroff init telinit swapoff umount insmod rmmod modprobe setcap nsenter killall5",
+        ANYTHING,
+      ],
+      [
+        "useradd userdel usermod adduser deluser groupadd groupdel passwd chpasswd chsh iptables ip6tables nft ufw",
+        ANYTHING,
+      ],
+      ["mount", "\\S+"],
+      ["sysctl", "\\S+=.*"],
+      [
+        "systemctl launchctl",
+        "start|stop|restart|reload|enable|disable|mask|kill|isolate|reboot|poweroff|halt|load|unload",
+      ],
+      ["service", "\\S+ (start|stop|restart|reload)"],
+      ["longrein", "approvals|token"],
+    ],
+  },
+];
+
+/** Risks that show in options or in a query, found anywhere in the arguments or the input. */
+export const RISKY_TEXT: readonly (readonly [programs: string, pattern: RegExp, rule: RuleName, does: string])[] = [
+  [
+    "psql mysql mariadb mongo mongosh clickhouse-client cqlsh sqlcmd",
+    /\b(drop\s+(database|schema|table|keyspace)|truncate\s|delete\s+from|dropDatabase)|\.drop\(/i,
+    "destroy-data",
+    "destroys data in a database",
+  ],
+  [
+    "gh glab",
+    /^api (?!.*(-X|--method)[ =]?GET)(?!graphql(?!.*mutation))(.* )?(-X|--method|-[fF] |--(raw-)?field|--input)/is,
+    "remote-change",
+    "changes something on a hosting service",
+  ],
+  ["docker podman", /(^| )--push\b/, "publish", "publishes an image"],
+  [
+    "docker podman",
+    /(^| )(--privileged|--pid[= ]host|(-v|--volume)[= ]\/(etc|root|home|var\/run\/docker\.sock)?:)/,
+    "system-change",
+    "gives a container control of the machine",
+  ],
+  ["crontab", /^(?!(-u \S+ )?-l( |$))/, "system-change", "changes the commands that run on a schedule"],
+  ["kill", /^\S+ (.* )?-1\s*$|^(-\S+ )?1\s*$/, "system-change", "stops every process"],
+];

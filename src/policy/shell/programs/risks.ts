@@ -1,0 +1,75 @@
+import { basename } from "node:path";
+import type { RuleName } from "../../findings.js";
+import type { Invocation } from "../invocation.js";
+import { RISKS, RISKY_TEXT } from "./risk-table.js";
+
+/** A program's verbs come early. Words past this many are not searched for one. */
+const MAX_VERB_WORDS = 32;
+
+interface Risk {
+  rule: RuleName;
+  does: string;
+  pattern: RegExp;
+  /** The pattern is for the whole text, not for the verbs. */
+  anywhere: boolean;
+}
+
+const BY_PROGRAM = new Map<string, Risk[]>();
+
+function register(programs: string, risk: Risk): void {
+  for (const name of programs.split(" ")) BY_PROGRAM.set(name, [...(BY_PROGRAM.get(name) ?? []), risk]);
+}
+
+for (const { rule, does, rows } of RISKS) {
+  for (const [programs, verbs] of rows) {
+    register(programs, { rule, does, pattern: new RegExp(`^(?:${verbs})(?: |$)`), anywhere: false });
+  }
+}
+for (const [programs, pattern, rule, does] of RISKY_TEXT) register(programs, { rule, does, pattern, anywhere: true });
+
+/**
+ * The arguments without their options. A word after an option may be its value or the verb, as in
+ * `kubectl -n prod delete` and `npm -s publish`, so there is one reading for each place where the verb could be.
+ */
+export function verbReadings(args: readonly string[]): string[] {
+  const operands = args.flatMap((word, index) =>
+    /^[-+]/.test(word) ? [] : [{ word, mayBeValue: /^-[^=]+$/.test(args[index - 1] ?? "") }],
+  );
+  const leading = operands.slice(0, MAX_VERB_WORDS);
+  const firstCertain = leading.findIndex(({ mayBeValue }) => !mayBeValue);
+  const starts = firstCertain < 0 ? leading.length : firstCertain;
+  const join = (list: typeof operands): string => list.map(({ word }) => word.slice(0, 256)).join(" ");
+  const readings = Array.from({ length: starts + 1 }, (_, start) => join(leading.slice(start)));
+  return [...new Set([...readings, join(leading.filter(({ mayBeValue }) => !mayBeValue))])];
+}
+
+/** Whether the command only shows its help, or what it would do. An option before the flag could take it as a value. */
+export function isRehearsal(args: readonly string[]): boolean {
+  const flags = args.filter((arg) => /dry-?run|^--(help|version|syntax-check)$/.test(arg));
+  const [flag = ""] = flags;
+  if (flags.length !== 1 || !/^--(dry-?run(=(client|server|true))?|help|version|syntax-check)$/.test(flag))
+    return false;
+  const before = args.slice(0, args.indexOf(flag));
+  if (flag === "--version") return args.length === 1;
+  return !before.includes("--") && !/^-[^=]+$/.test(before.at(-1) ?? "");
+}
+
+/** Reports what leaves the machine or is hard to undo. */
+export function checkRisks(call: Invocation): void {
+  if (isRehearsal(call.args)) return;
+  checkScriptName(call, call.name);
+  const risks = BY_PROGRAM.get(call.name);
+  if (!risks) return;
+  const readings = verbReadings(call.args);
+  const text = `${call.args.join(" ")} ${call.stdin}`;
+  for (const { rule, does, pattern, anywhere } of risks) {
+    if (anywhere ? pattern.test(text) : readings.some((reading) => pattern.test(reading))) call.report(rule, does);
+  }
+}
+
+/** What a script does cannot be seen, but one that is named `deploy.sh` says so itself. */
+export function checkScriptName(call: Invocation, path: string): void {
+  const [, verb] =
+    /^(deploy|publish)(?:[-_](?:to[-_])?(?:prod|production|staging|app|site))?(?:\.\w+)?$/.exec(basename(path)) ?? [];
+  if (verb === "deploy" || verb === "publish") call.report(verb, `runs a script that, by its name, would ${verb}`);
+}
