@@ -20,7 +20,7 @@ import {
   within,
   writable,
 } from "./folders.js";
-import { splitDocument } from "./front-matter.js";
+import { MAX_FRONT_MATTER_LENGTH, splitDocument } from "./front-matter.js";
 import type { Skill, SkillSources } from "./load.js";
 import { parseSkill } from "./parse.js";
 import { readSkillText, SKILL_FILE, scanSkills } from "./scan.js";
@@ -149,6 +149,7 @@ function render(name: string, { description, instructions, allowedTools }: SaveS
   const fields = { name, description, ...(allowedTools?.length && { "allowed-tools": allowedTools }) };
   const text = `---\n${linesOf(true)}${stringify(fields, { lineWidth: 0 })}${linesOf(false)}---\n\n${instructions.trimEnd()}\n`;
   if (text.includes("\0")) throw invalid("A skill is text, and cannot hold a NUL character.");
+  if (text.indexOf("\n---\n") > MAX_FRONT_MATTER_LENGTH) throw invalid("The skill lists too many tools.");
   if (Buffer.byteLength(text) <= MAX_SKILL_BYTES) return text;
   throw new LongreinError("too_large", "skill_too_large", `A ${SKILL_FILE} may have at most ${MAX_SKILL_BYTES} bytes.`);
 }

@@ -25,9 +25,9 @@ export interface SkillDocument {
   body: string;
 }
 
+export const MAX_FRONT_MATTER_LENGTH = 64_000;
+
 const KEY = /^["']?([\w.-]+)["']?[ \t]*:(?!\/\/)/;
-/** A one-line value in which YAML would see nothing special. Most are, and they skip the parser. */
-const PLAIN_VALUE = /^[\p{L}\p{N}][^\n#]*$/u;
 
 /**
  * Splits the front matter by key rather than parsing it whole. Much that is published is not valid YAML: this way a
@@ -40,6 +40,12 @@ export function splitDocument(text: string): SkillDocument {
   const rest = text.slice(opening.length);
   const closing = /^(?:-{3,}|\.{3})[ \t]*$/m.exec(rest);
   if (!closing) throw new SkillFault(firstLine - 1, "The front matter is never closed. End it with a line of ---.");
+  if (closing.index > MAX_FRONT_MATTER_LENGTH) {
+    throw new SkillFault(
+      firstLine,
+      `The front matter is over ${MAX_FRONT_MATTER_LENGTH} characters. Move text to the body.`,
+    );
+  }
 
   const lines = rest.slice(0, closing.index).split("\n").slice(0, -1);
   const margin = /^[ \t]*/.exec(lines.find((line) => KEY.test(line.trimStart())) ?? "")?.[0] ?? "";
@@ -60,12 +66,28 @@ export function readValue(entries: readonly Entry[], key: string): { value: unkn
   if (!entry) return undefined;
   const { line, source } = entry;
   const written = source.replace(KEY, "");
-  if (PLAIN_VALUE.test(written.trim())) return { value: written.trim(), line };
-
-  const parsed = parseValue(`value: ${written}`);
+  const parsed = simpleValue(written) ?? parseValue(`value: ${written}`);
   // Prose with a colon in it parses as a map, though it was meant as text.
   if (parsed !== undefined && !isRecord(parsed)) return { value: parsed, line };
   return { value: asMeant(written.trim(), entry), line };
+}
+
+const PLAIN_LINE = /^[\p{L}\p{N}][^\n#]*$/u;
+
+/** The forms that nearly all skills use. Sparing them the YAML parser makes loading several times faster. */
+function simpleValue(written: string): string | string[] | undefined {
+  const value = written.trim();
+  if (PLAIN_LINE.test(value)) return value;
+  if (/^(?:"[^"\\\n]*"|'[^'\n]*')$/.test(value)) return value.slice(1, -1);
+
+  const [header = "", ...rest] = written.trimEnd().split("\n");
+  const lead = /^ *(?:- )?/.exec(rest[0] ?? "")?.[0] ?? "";
+  const lines = rest.map((line) => line.slice(lead.length));
+  if (lead === "" || !rest.every((line) => line.startsWith(lead) && /\S/.test(line.charAt(lead.length))))
+    return undefined;
+  if (lead.endsWith("- "))
+    return header.trim() === "" && lines.every((line) => PLAIN_LINE.test(line)) ? lines : undefined;
+  return /^ *[>|]-?$/.test(header) ? lines.join(header.includes(">") ? " " : "\n") : undefined;
 }
 
 function parseValue(source: string): unknown {

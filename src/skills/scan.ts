@@ -1,5 +1,6 @@
-import { type Dirent, readdirSync, realpathSync, statSync } from "node:fs";
+import { type Dirent, lstatSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, sep } from "node:path";
+import { isSecretFile } from "../policy/secrets.js";
 import { codeOf, messageOf } from "../protocol/errors.js";
 import { MAX_SKILL_BYTES, type SkillProblem } from "../protocol/skills.js";
 import { type Boundary, openRegularFile, readStart } from "../workspaces/paths.js";
@@ -9,7 +10,9 @@ import { type ParsedSkill, parseSkill, skillText } from "./parse.js";
 export const MAX_SKILL_FOLDERS = 5000;
 /** Collections sort their skills into categories, so a skill may lie some folders down. */
 export const MAX_SKILL_DEPTH = 6;
-const MAX_CACHED_CHARACTERS = 16_000_000;
+/** Of all the skills under one folder together. */
+export const MAX_SKILLS_CHARACTERS = 16_000_000;
+const MAX_CACHED_CHARACTERS = 2 * MAX_SKILLS_CHARACTERS;
 /** A file system's clock moves in ticks, so a file this fresh could change again without its times showing it. */
 const SETTLE_MS = 20;
 
@@ -32,6 +35,7 @@ let cachedCharacters = 0;
 export function scanSkills(root: string, boundary?: Boundary): Found[] {
   const found: Found[] = [];
   const visited = new Set<string>();
+  let characters = 0;
 
   const visit = (path: string, knownRealPath: string | undefined, depth: number): void => {
     let file = path;
@@ -43,18 +47,23 @@ export function scanSkills(root: string, boundary?: Boundary): Found[] {
       if (visited.size > MAX_SKILL_FOLDERS)
         throw new SkillFault(1, `The search ended at ${MAX_SKILL_FOLDERS} folders.`);
 
-      const entries = readdirSync(folder, { withFileTypes: true });
-      const skillFile = entries.find(({ name }) => name.toLowerCase() === "skill.md");
       // A skill's subfolders are its own files, but a stray SKILL.md at the top must not hide the rest.
-      if (depth === 0 || (!skillFile && depth < MAX_SKILL_DEPTH)) {
+      const usual = depth > 0 ? lstatSync(folder + sep + SKILL_FILE, { throwIfNoEntry: false }) : undefined;
+      const entries = usual ? [] : readdirSync(folder, { withFileTypes: true });
+      const fileName = usual ? SKILL_FILE : entries.find(({ name }) => name.toLowerCase() === "skill.md")?.name;
+      if (depth === 0 || (fileName === undefined && depth < MAX_SKILL_DEPTH)) {
         for (const entry of entries.filter(mayHoldSkills)) {
           if (visited.size > MAX_SKILL_FOLDERS) break;
           visit(path + sep + entry.name, entry.isDirectory() ? folder + sep + entry.name : undefined, depth + 1);
         }
       }
-      if (!skillFile) return;
-      file = path + sep + skillFile.name;
-      const skill = readCached(file, boundary);
+      if (fileName === undefined) return;
+      file = path + sep + fileName;
+      if (characters > MAX_SKILLS_CHARACTERS) {
+        throw new SkillFault(1, `The skills before this one already have ${MAX_SKILLS_CHARACTERS} characters.`);
+      }
+      const skill = readCached(file, usual?.isFile() ? usual : statSync(file), boundary);
+      characters += skill.instructions.length;
       const problems = skill.warnings.map((warning): SkillProblem => ({ file, severity: "warning", ...warning }));
       found.push({ file, folder, skill, problems });
     } catch (error) {
@@ -76,16 +85,17 @@ function mayHoldSkills(entry: Dirent): boolean {
 }
 
 export function readSkillText(file: string, boundary?: Boundary): string {
-  const opened = boundary ? boundary.open(file) : openRegularFile(realpathSync.native(file));
+  const real = realpathSync.native(file);
+  if (boundary && real !== file && isSecretFile(real)) throw new SkillFault(1, "This link leads to a secret file.");
+  const opened = boundary ? boundary.open(file) : openRegularFile(real);
   const bytes = readStart(opened, MAX_SKILL_BYTES);
   if (opened.size <= MAX_SKILL_BYTES) return skillText(bytes);
   throw new SkillFault(1, `The file is over ${MAX_SKILL_BYTES} bytes. Move the detail to files beside it.`);
 }
 
-function readCached(file: string, boundary: Boundary | undefined): ParsedSkill {
+function readCached(file: string, { ino, size, mtimeMs, ctimeMs }: Stats, boundary: Boundary | undefined): ParsedSkill {
   // What was read with no boundary, or a wider one, must not be served within this one.
   const key = boundary ? `${file}\0${boundary.folder}\0${boundary.hidden.join("\0")}` : file;
-  const { ino, size, mtimeMs, ctimeMs } = statSync(file);
   const version = `${ino}:${size}:${mtimeMs}:${ctimeMs}`;
   const cached = cache.get(key);
   if (cached?.version === version) return cached.skill;

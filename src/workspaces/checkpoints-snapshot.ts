@@ -61,7 +61,7 @@ export class Snapshot {
       await utimes(this.index, last.indexTime, last.indexTime);
     }
 
-    const scan = await this.scanThroughRepositories();
+    const scan = await this.scanThroughRepositories(last);
     const { modes, recent, leftOut } = await this.updateIndex(scan, last);
     const id = await this.store.commit((await this.git(["write-tree"])).trim(), { modes, leftOut });
     await this.store.keep(label, id);
@@ -72,12 +72,16 @@ export class Snapshot {
   }
 
   /** Git stops at a nested repository unless the index has a file in it, so each gets a made-up one for a moment. */
-  private async scanThroughRepositories(): Promise<Scan> {
+  private async scanThroughRepositories(last: LastSnapshot | undefined): Promise<Scan> {
     for (let depth = 0; depth <= MAX_NESTED_REPOSITORY_DEPTH; depth++) {
       const scan = await this.scan();
       const unentered = scan.untracked.filter((path) => path.endsWith("/") && this.look(path)?.isDirectory());
       await forEachPausing(scan.touched.keys(), (path) => {
-        if (this.look(path)?.isDirectory()) unentered.push(`${path}/`);
+        if (!this.look(path)?.isDirectory()) return;
+        // A file that became a folder may be a repository too. The made-up file takes its place in the index.
+        unentered.push(`${path}/`);
+        last?.modes.delete(path);
+        last?.recent.delete(path);
       });
       if (unentered.length === 0) return scan;
       await this.setEntries(unentered.map((folder) => `100644 ${EMPTY_BLOB}\t${folder}.longrein-placeholder`));

@@ -1,5 +1,6 @@
 import { lstatSync, readdirSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
+import { isSecretFile } from "../policy/secrets.js";
 import { decodeText } from "../protocol/text.js";
 import { Boundary, readStart } from "./paths.js";
 
@@ -17,8 +18,6 @@ const SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json", 
 export interface InstructionOptions {
   /** Folders never to read from, such as Longrein's home. */
   hidden?: readonly string[];
-  /** Given a real path, says whether it may go to the model unasked. It keeps `@.env` from getting round the policy. */
-  mayRead?: (path: string) => boolean;
 }
 
 /** The workspace's CLAUDE.md files, each followed by the files it imports. What cannot be read is passed over. */
@@ -33,7 +32,8 @@ export function readInstructions(workspace: string, options: InstructionOptions 
     const file = boundary.locate(path);
     if (file === undefined || tried.has(file)) return;
     tried.add(file);
-    const content = options.mayRead?.(file) === false ? undefined : readText(boundary, file, room);
+    // The policy asks before a secret goes to the model, and `@.env` must not get round that.
+    const content = isSecretFile(file) ? undefined : readText(boundary, file, room);
     if (!content?.text) return;
 
     room -= content.size;

@@ -7,7 +7,7 @@ export function isInside(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
-export function realPathIfExists(path: string): string | undefined {
+function realPathIfExists(path: string): string | undefined {
   try {
     return realpathSync.native(path);
   } catch {
@@ -17,12 +17,11 @@ export function realPathIfExists(path: string): string | undefined {
 
 /** Resolves the links in as much of `path` as exists. */
 export function realPathSoFar(path: string): string {
-  const missing: string[] = [];
-  for (let head = resolve(path); ; head = dirname(head)) {
-    const real = realPathIfExists(head) ?? (head === dirname(head) ? head : undefined);
-    if (real !== undefined) return join(real, missing.reverse().join(sep));
-    missing.push(basename(head));
-  }
+  const absolute = resolve(path);
+  const parent = dirname(absolute);
+  return (
+    realPathIfExists(absolute) ?? (parent === absolute ? absolute : join(realPathSoFar(parent), basename(absolute)))
+  );
 }
 
 /** Linux's own limit. A longer path names nothing, and is not worth resolving. */

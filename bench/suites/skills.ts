@@ -1,0 +1,63 @@
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { loadSkills } from "../../src/skills/index.js";
+import { median, type Suite, timed } from "../measure.js";
+
+const SKILLS = 100;
+const ROUNDS = 15;
+const BODY = "1. Read the change, and then the code that calls it.\n".repeat(150);
+
+/** The usual ways to write front matter. The last two need the YAML parser. */
+const FRONT_MATTER = [
+  "description: Checks a release. Use before tagging one.\nallowed-tools: Read, Grep, Bash(git log:*)",
+  'description: "Checks a release: notes, version and tags."\nmetadata:\n  author: someone',
+  "description: >\n  Checks a release.\n  Use before tagging one.\nallowed-tools:\n  - Read\n  - Grep",
+];
+
+function writeSkills(workspace: string): string[] {
+  return Array.from({ length: SKILLS }, (_, n) => {
+    const folder = join(workspace, ".claude", "skills", `skill-${n}`);
+    mkdirSync(folder, { recursive: true });
+    const file = join(folder, "SKILL.md");
+    writeFileSync(file, `---\nname: skill-${n}\n${FRONT_MATTER[n % FRONT_MATTER.length]}\n---\n${BODY}`);
+    return file;
+  });
+}
+
+export const run: Suite = async () => {
+  const scratch = mkdtempSync(join(tmpdir(), "longrein-bench-"));
+  const [fresh, unchanged, bare]: [number[], number[], number[]] = [[], [], []];
+  try {
+    const globalPath = join(scratch, "global");
+    mkdirSync(globalPath);
+    for (let round = 0; round < ROUNDS; round++) {
+      const workspace = join(scratch, `workspace-${round}`);
+      const files = writeSkills(workspace);
+      // Files written a moment ago are never cached.
+      await setTimeout(50);
+      const load = (): void => {
+        const { skills } = loadSkills({ globalPath, workspace });
+        if (skills.length !== SKILLS) throw new Error(`Only ${skills.length} skills loaded.`);
+      };
+      fresh.push(await timed(load));
+      unchanged.push(await timed(load));
+      bare.push(await timed(() => files.map((file) => readFileSync(file, "utf8"))));
+    }
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+  const baseline = `reading the files: ${median(bare).toFixed(1)} ms`;
+  return [
+    {
+      measure: "Load 100 skills, first call of the process",
+      value: fresh[0] ?? Number.NaN,
+      unit: "ms",
+      baseline,
+      target: 50,
+    },
+    { measure: "Load 100 skills not seen before", value: median(fresh), unit: "ms", baseline, target: 50 },
+    { measure: "Load 100 skills, nothing changed", value: median(unchanged), unit: "ms", baseline, target: 5 },
+  ];
+};
