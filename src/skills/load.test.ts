@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
@@ -63,6 +63,14 @@ describe("a SKILL.md", () => {
     expect(loadOne(skill("a", `D\nallowed-tools: ${tools}`)).skills).toMatchObject([
       { allowedTools: ["Read", "Bash(git add:*)", "Grep"] },
     ]);
+  });
+
+  it("loads as the manual shows it", () => {
+    const manual = readFileSync(new URL("../../docs/skills.md", import.meta.url), "utf8");
+    expect(loadOne(/```markdown\n([^`]*)/.exec(manual)[1])).toMatchObject({
+      skills: [{ name: "release-notes", allowedTools: ["Read", "Bash(git log:*)"] }],
+      problems: [],
+    });
   });
 
   it("falls back on the folder's name and the first paragraph, with warnings", () => {
