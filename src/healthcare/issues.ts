@@ -14,7 +14,7 @@ export interface Report {
 }
 
 /** A report lists this many errors, and as many warnings, and counts the rest. */
-export const MAX_ISSUES = 200;
+const MAX_ISSUES = 200;
 const MAX_QUOTED_LENGTH = 80;
 const MAX_LISTED = 16;
 

@@ -2,7 +2,7 @@ import { LongreinError } from "../protocol/errors.js";
 import { Issues, quote, type Report } from "./issues.js";
 import { nhsNumberProblem } from "./nhs-number.js";
 
-export const MAX_DATA_LENGTH = 8_000_000;
+const MAX_DATA_LENGTH = 8_000_000;
 
 type Check = (text: string, issues: Issues) => Promise<void>;
 

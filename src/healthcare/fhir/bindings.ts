@@ -1,6 +1,6 @@
 import { quote, shortList } from "../issues.js";
 import { codesOf } from "./definitions.js";
-import { objectOf, objectsOf } from "./json.js";
+import { objectOf, objectsOf, textOf } from "./json.js";
 
 /** Required value sets that the definitions do not list, judged by the form of the code. */
 const FORMS = new Map([
@@ -29,8 +29,8 @@ export function bindingProblem(valueSet: string, type: string, value: unknown): 
   }
 
   const codings = objectsOf(type === "Coding" ? value : objectOf(value).coding);
-  if (codings.some(({ system, code }) => codes.get(String(system))?.has(String(code)))) return undefined;
-  const found = codings.map(({ system = "", code = "" }) => quote(`${system}|${code}`));
+  if (codings.some(({ system, code }) => codes.get(textOf(system))?.has(textOf(code)))) return undefined;
+  const found = codings.map(({ system, code }) => quote(`${textOf(system)}|${textOf(code)}`));
   const choices = [...codes].map(([system, inSystem]) => `system ${system} with one of ${shortList([...inSystem])}`);
   return refusal(found.length > 0 ? `The code ${shortList(found)}` : "A concept with no coding", choices.join(", or "));
 }

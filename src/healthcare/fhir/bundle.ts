@@ -1,5 +1,5 @@
 import { type Issues, quote } from "../issues.js";
-import { has, type Json, listOf, objectOf } from "./json.js";
+import { has, type Json, listOf, objectOf, textOf } from "./json.js";
 import { isAbsoluteUri } from "./primitives.js";
 import { restfulTarget } from "./references.js";
 
@@ -12,7 +12,7 @@ const FIRST_RESOURCE = new Map([
 
 /** The rules that depend on a Bundle's type, and those for its entries' addresses. */
 export function checkBundle(bundle: Json, path: string, issues: Issues): void {
-  const type = String(bundle.type);
+  const type = textOf(bundle.type);
   const entries = listOf(bundle.entry).map(objectOf);
 
   if (has(bundle, "total") && type !== "searchset" && type !== "history") {
@@ -33,7 +33,7 @@ export function checkBundle(bundle: Json, path: string, issues: Issues): void {
   const seen = new Set<string>();
   entries.forEach((entry, index) => {
     const at = `${path}.entry[${index}]`;
-    if (typeof bundle.type === "string") checkEntryParts(entry, type, at, issues);
+    if (type) checkEntryParts(entry, type, at, issues);
     if (typeof entry.fullUrl !== "string") return;
     const resource = objectOf(entry.resource);
     const problem = fullUrlProblem(entry.fullUrl, resource);
@@ -64,5 +64,5 @@ function fullUrlProblem(fullUrl: string, { resourceType, id }: Json): string | u
   if (fullUrl.includes("/_history/")) return "A fullUrl cannot name a version (bdl-8).";
   const target = restfulTarget(fullUrl);
   if (!target || typeof id !== "string" || (target.type === resourceType && target.id === id)) return undefined;
-  return `The fullUrl must end with the type and id of its resource, ${quote(`${resourceType}/${id}`)}.`;
+  return `The fullUrl must end with the type and id of its resource, ${quote(`${textOf(resourceType)}/${id}`)}.`;
 }

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { type Issues, quote } from "../issues.js";
 import { NHS_NUMBER_SYSTEMS, nhsNumberProblem } from "../nhs-number.js";
 import { checkBundle } from "./bundle.js";
-import { INVARIANTS } from "./invariants.js";
+import { INVARIANTS } from "./invariants/index.js";
 import type { Json } from "./json.js";
 import { narrativeProblem } from "./narrative.js";
 import { isAbsoluteUri } from "./primitives.js";

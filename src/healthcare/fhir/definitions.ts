@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { z } from "zod";
+import { DROPPED_ELEMENTS, NARROWED_VALUE_SETS } from "./corrections.js";
 
 /** One JSON property. A choice such as `value[x]` has one for each of its types, and they share `choice`. */
 export interface Property {
@@ -53,7 +54,11 @@ export function isResourceType(name: string): boolean {
 /** The properties of a type or of an element defined in place. Each type is unpacked when it is first met. */
 export function structureOf(type: string): Structure {
   const root = type.split(".")[0] ?? type;
-  if (!structures.has(root)) unpack(root, types.get(root)?._properties ?? []);
+  if (!structures.has(root)) {
+    const dropped = DROPPED_ELEMENTS.get(root);
+    const restored = dropped ? [{ _name: dropped.name, _type: dropped.type, _multiple: true }] : [];
+    unpack(root, [...(types.get(root)?._properties ?? []), ...restored]);
+  }
   return structures.get(type) ?? new Map();
 }
 
@@ -88,7 +93,12 @@ function typeOf(owner: string, raw: z.infer<typeof rawProperty>): string {
 export function codesOf(valueSet: string): Codes | undefined {
   if (!expansions.has(valueSet) && Object.hasOwn(valueSets, valueSet)) {
     const { systems } = rawValueSet.parse(valueSets[valueSet]);
-    expansions.set(valueSet, new Map(systems.map(({ uri, codes }) => [uri, new Set(codes.map(({ code }) => code))])));
+    const narrowed = NARROWED_VALUE_SETS.get(valueSet);
+    const expansion = new Map<string, Set<string>>();
+    for (const { uri, codes } of systems) {
+      expansion.set(uri, new Set(codes.map(({ code }) => code).filter((code) => narrowed?.includes(code) ?? true)));
+    }
+    expansions.set(valueSet, expansion);
   }
   return expansions.get(valueSet);
 }

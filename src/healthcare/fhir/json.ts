@@ -4,15 +4,18 @@ import { quote } from "../issues.js";
 
 export type Json = Record<string, unknown>;
 
-export const MAX_JSON_DEPTH = 200;
+const MAX_JSON_DEPTH = 200;
+const MAX_JSON_CONTAINERS = 250_000;
 
 /** Parses strict JSON. Throws a SyntaxError with the line of the first fault; a repeated key is one. */
 export function parseStrictJson(text: string): unknown {
   const open: Set<string>[] = [];
+  let containers = 0;
   const fail = (reason: string, line: number, column: number): never => {
     throw new SyntaxError(`${reason} at line ${line + 1}, column ${column + 1}`);
   };
   const enter = (_offset: number, _length: number, line: number, column: number): void => {
+    if (++containers > MAX_JSON_CONTAINERS) fail(`more than ${MAX_JSON_CONTAINERS} objects and arrays`, line, column);
     if (open.push(new Set()) > MAX_JSON_DEPTH) fail(`more than ${MAX_JSON_DEPTH} levels of nesting`, line, column);
   };
   const leave = (): void => void open.pop();
@@ -49,6 +52,11 @@ export function objectsOf(value: unknown): Json[] {
 
 export function objectOf(value: unknown): Json {
   return isRecord(value) ? value : {};
+}
+
+/** A value of the wrong JSON type is reported by the walk, so the other rules read it as empty. */
+export function textOf(value: unknown): string {
+  return typeof value === "string" ? value : "";
 }
 
 /** Whether an element is there, as a value or as extensions alone. `value[x]` stands for any type of a choice. */

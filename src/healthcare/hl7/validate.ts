@@ -1,3 +1,4 @@
+import { LongreinError } from "../../protocol/errors.js";
 import { type Issues, quote, type Severity } from "../issues.js";
 import { nhsNumberProblem } from "../nhs-number.js";
 import {
@@ -11,11 +12,19 @@ import {
 import { ESSENTIAL_FIELDS, EXPECTED_FIELDS, KEY_DATES, MESSAGE_SEGMENTS, OTHER_DATES } from "./rules.js";
 import { DATE_FORM, escapeProblem, judgeDate } from "./values.js";
 
+const MAX_SEGMENTS = 50_000;
 const SEGMENT_ID = /^[A-Z][A-Z0-9]{2}$/;
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)$/;
 
 export function validateHl7(text: string, issues: Issues): void {
   const messages = splitMessages(text);
+  if (messages.flat().length > MAX_SEGMENTS) {
+    throw new LongreinError(
+      "too_large",
+      "data_too_large",
+      `There are over ${MAX_SEGMENTS} segments. Check them in parts.`,
+    );
+  }
   if (messages.length === 0) issues.error("MSH", "The message is empty. It must start with an MSH segment.");
   messages.forEach((lines, index) => {
     checkMessage(lines, messages.length > 1 ? `message[${index + 1}].` : "", issues);
@@ -102,7 +111,7 @@ class SegmentCheck {
 
   private checkNhsNumbers(): void {
     for (const [value = "", , , authority, type] of repetitionsOf(this.segment, 3, this.delimiters)) {
-      const problem = (type === "NH" || authority === "NHS") && nhsNumberProblem(value);
+      const problem = value !== "" && (type === "NH" || authority === "NHS") && nhsNumberProblem(value);
       if (problem) this.issues.add(type === "NH" ? "error" : "warning", this.path(3), problem);
     }
   }
@@ -116,7 +125,10 @@ class SegmentCheck {
   }
 
   private require(number: number, name: string, severity: Severity): void {
-    if (this.values(number).length > 0) return;
+    const values = this.values(number);
+    // An identifier's authority and type are no use without the identifier itself.
+    const isIdentifier = ["PID-3", "MRG-1"].includes(`${this.segment.id}-${number}`);
+    if (isIdentifier ? values.some((value) => value !== "") : values.length > 0) return;
     this.issues.add(
       severity,
       this.path(number),
