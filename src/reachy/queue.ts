@@ -1,6 +1,6 @@
 import { LongreinError } from "../protocol/errors.js";
 
-export const MAX_QUEUED_ACTIONS = 32;
+const MAX_QUEUED_ACTIONS = 32;
 
 /** Runs actions one at a time, in the order asked. */
 export class ActionQueue {
@@ -24,13 +24,11 @@ export class ActionQueue {
     caller.addEventListener("abort", cancel);
     this.pending.add(controller);
 
-    const result = this.last.then(() => {
-      signal.throwIfAborted();
-      return action(signal);
-    });
-    this.last = result.catch(() => undefined);
     try {
-      return await result;
+      return await this.append(() => {
+        signal.throwIfAborted();
+        return action(signal);
+      });
     } catch (error) {
       if (!signal.aborted || error instanceof LongreinError) throw error;
       throw new LongreinError("conflict", "action_cancelled", "The action was cancelled before it finished.");
@@ -38,6 +36,13 @@ export class ActionQueue {
       caller.removeEventListener("abort", cancel);
       this.pending.delete(controller);
     }
+  }
+
+  /** Takes a turn that cannot be refused or cancelled. */
+  append<T>(step: () => Promise<T>): Promise<T> {
+    const result = this.last.then(step);
+    this.last = result.catch(() => undefined);
+    return result;
   }
 
   /** Resolves, when they have all cleaned up, with the number of actions that were running or waiting. */

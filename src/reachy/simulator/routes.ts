@@ -1,5 +1,4 @@
 import { type Context, Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { z } from "zod";
 import { MOTOR_MODES } from "../daemon.js";
@@ -49,7 +48,7 @@ export interface World {
   sound: { direction: number; speech: boolean };
 }
 
-function refuse(status: 400 | 404 | 422 | 500, detail: string): never {
+function refuse(status: 400 | 404 | 413 | 422 | 500, detail: string): never {
   throw new HTTPException(status, { res: Response.json({ detail }, { status }) });
 }
 
@@ -149,7 +148,10 @@ export function daemonRoutes(world: World): Hono {
   const { body } = world;
   return new Hono()
     .basePath("/api")
-    .use(bodyLimit({ maxSize: MAX_REQUEST_BYTES }))
+    .use((c, next) => {
+      if (Number(c.req.header("content-length")) > MAX_REQUEST_BYTES) refuse(413, "The request is too large.");
+      return next();
+    })
     .route("/move", moveRoutes(body))
     .route("/state", stateRoutes(world))
     .route("/media", mediaRoutes())

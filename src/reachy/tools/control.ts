@@ -42,7 +42,7 @@ export const controlTools: Tool[] = [
     run: async (_input, robot) => {
       const cancelling = robot.cancelOwnActions();
       // In the queue, so that it cannot stop a move that is asked for after it.
-      const others = robot.body.run(new AbortController().signal, async () => {
+      const others = robot.body.append(async () => {
         const moves = await robot.daemon.runningMoves();
         await Promise.all(moves.map((uuid) => robot.daemon.stopMove(uuid)));
         // An emotion has a sound of its own. A robot with no speaker refuses this, and is silent anyway.
