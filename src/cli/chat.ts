@@ -1,0 +1,118 @@
+import { createInterface } from "node:readline";
+import { LongreinError } from "../protocol/errors.js";
+import { isFinished } from "../protocol/runs.js";
+import { shorten } from "../protocol/text.js";
+import type { Thread } from "../protocol/threads.js";
+import { connectForWork, type WorkConnection, type WorkOptions } from "./connect.js";
+import { converse, openThread, type ThreadOptions } from "./conversation.js";
+import { EXIT } from "./exit.js";
+import { watchInterrupts } from "./interrupts.js";
+import { followRun } from "./terminal/follow-run.js";
+import { hasTerminal, Keyboard } from "./terminal/keyboard.js";
+import { describeEnding } from "./terminal/outcome.js";
+import { note, reportError } from "./terminal/output.js";
+import { TextView } from "./terminal/run-view.js";
+import { oneLine, paint, printable } from "./terminal/text.js";
+
+const RECAP_RUNS = 3;
+const RECAP_LENGTH = 1000;
+const HELP = "Ctrl-C interrupts a run. /new starts another thread; /exit or Ctrl-D leaves.";
+
+export async function chat(options: WorkOptions & ThreadOptions): Promise<void> {
+  const connection = await connectForWork(options);
+  const session = new ChatSession(connection);
+  try {
+    await session.hold(await openThread(connection, options));
+  } finally {
+    session.close();
+    await connection.close();
+  }
+}
+
+class ChatSession {
+  readonly #keyboard = hasTerminal() ? new Keyboard() : undefined;
+  readonly #history: string[] = [];
+  /** Without a terminal, each line of stdin is a message. */
+  readonly #piped = this.#keyboard ? undefined : createInterface({ input: process.stdin });
+  readonly #pipedLines = this.#piped?.[Symbol.asyncIterator]();
+  #leaving = false;
+  readonly #leave = (): void => {
+    this.#leaving = true;
+  };
+
+  constructor(readonly connection: WorkConnection) {
+    process.once("SIGTERM", this.#leave);
+  }
+
+  close(): void {
+    process.off("SIGTERM", this.#leave);
+    this.#piped?.close();
+  }
+
+  async hold(first: Thread): Promise<void> {
+    let thread = first;
+    note(paint("dim", `Agent ${thread.agent} in ${printable(thread.workingDirectory)}. ${HELP}`));
+    await this.#catchUp(thread);
+    while (!this.#leaving) {
+      const message = (await this.#interruptibly((signal) => this.#read(signal), true))?.trim();
+      if (message === undefined || message === "/exit" || message === "/quit") break;
+      if (message === "/help") {
+        note(HELP);
+      } else if (message === "/new") {
+        thread = await openThread(this.connection, { agent: thread.agent });
+        note(paint("dim", `Started thread ${thread.threadId}.`));
+      } else if (message !== "") {
+        await this.#send(thread, message);
+      }
+    }
+    note(paint("dim", `To continue: longrein chat --thread ${thread.threadId}`));
+    if (this.#leaving) process.exitCode = EXIT.interrupted;
+  }
+
+  /** Shows where the thread had got to, and joins any run that is still going. */
+  async #catchUp({ threadId, workingDirectory }: Thread): Promise<void> {
+    const { api } = this.connection;
+    const { items } = await api.threads.runs(threadId, { limit: RECAP_RUNS });
+    for (const { runId, status, prompt, text } of items.filter(({ rewound }) => !rewound).reverse()) {
+      note(paint("dim", `> ${oneLine(prompt, RECAP_LENGTH)}`));
+      if (isFinished(status)) {
+        note(paint("dim", status === "completed" ? printable(shorten(text, RECAP_LENGTH)) : `(${status})`));
+        continue;
+      }
+      const options = { view: new TextView(workingDirectory), keyboard: this.#keyboard };
+      const ending = await this.#interruptibly((signal) => followRun(api, runId, { ...options, signal }));
+      if (ending) note(describeEnding(ending));
+    }
+  }
+
+  async #read(signal: AbortSignal): Promise<string | undefined> {
+    if (this.#keyboard) return this.#keyboard.read("> ", { signal, history: this.#history, clearFirst: true });
+    signal.addEventListener("abort", () => this.#piped?.close());
+    return (await this.#pipedLines?.next())?.value;
+  }
+
+  async #send(thread: Thread, message: string): Promise<void> {
+    const options = { view: new TextView(thread.workingDirectory), keyboard: this.#keyboard };
+    try {
+      const ending = await this.#interruptibly((signal) =>
+        converse(this.connection, thread, message, { ...options, signal }),
+      );
+      if (!this.#keyboard && ending?.type !== "run.completed") process.exitCode = EXIT.failed;
+    } catch (error) {
+      // A person can put one refused message right, and should not lose the conversation over it.
+      if (!this.#keyboard || !(error instanceof LongreinError)) throw error;
+      reportError(error);
+    }
+  }
+
+  /** At a terminal, Ctrl-C during a run ends only the run. Any other interruption ends the chat too. */
+  async #interruptibly<T>(work: (signal: AbortSignal) => Promise<T>, leaves = !this.#keyboard): Promise<T> {
+    const { signal, release } = watchInterrupts();
+    try {
+      return await work(signal);
+    } finally {
+      release();
+      if (signal.aborted && leaves) this.#leave();
+    }
+  }
+}

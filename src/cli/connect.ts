@@ -1,0 +1,118 @@
+import { resolve } from "node:path";
+import { createClient } from "../client/index.js";
+import type { LongreinApi } from "../protocol/api.js";
+import type { Info } from "../protocol/overview.js";
+import type { CoreOptions } from "../runtime/core.js";
+import { hasModelCredentials, loadSettings, type Settings } from "../runtime/settings/index.js";
+import { findServer } from "../server/discovery.js";
+import { isFolder, isInside, realPathSoFar } from "../workspaces/paths.js";
+import { readDemoPlaces } from "./demo/places.js";
+import { usageError } from "./exit.js";
+import { requireModel } from "./settings.js";
+import { note, reportError, warn } from "./terminal/output.js";
+
+/** The runtime that a command works with: a running server's, or one inside this process. */
+export interface Connection {
+  api: LongreinApi;
+  /** What this command read. A server has settings of its own. */
+  settings: Settings;
+  close(): Promise<void>;
+}
+
+export interface WorkConnection extends Connection {
+  /** Absolute. */
+  folder: string;
+}
+
+export interface WorkOptions {
+  cwd?: string | undefined;
+  /** A thread to continue, which brings its own folder. */
+  thread?: string | undefined;
+  config?: string | undefined;
+}
+
+interface ServerConnection extends Connection {
+  url: string;
+  info: Info;
+}
+
+let toldOfDemo = false;
+
+/** For commands that only read or answer, and so start no engine. */
+export async function withRecords<T>(
+  config: string | undefined,
+  use: (connection: Connection) => Promise<T>,
+): Promise<T> {
+  const settings = loadSettings({ config });
+  const connection = (await connectToServer(settings)) ?? (await embed(settings, { worker: false, longLived: false }));
+  try {
+    return await use(connection);
+  } finally {
+    await connection.close();
+  }
+}
+
+/** For commands that start runs: the running server where it serves the folder, and otherwise an embedded runtime. */
+export async function connectForWork({ cwd, thread, config }: WorkOptions): Promise<WorkConnection> {
+  const folder = thread === undefined ? locateFolder(cwd) : await folderOfThread(thread, cwd, config);
+  const settings = loadSettings({ config }, isFolder(folder) ? folder : undefined);
+  const canEmbed = hasModelCredentials(settings.model);
+  // A server would put its own policy in the place of the one that --config asks for.
+  const server = config !== undefined && canEmbed ? undefined : await connectToServer(settings);
+  if (server) {
+    const { workspacesRoot, demo } = server.info;
+    if (config !== undefined) warn(`The server at ${server.url} does the work, with its own settings.`);
+    if (isInside(workspacesRoot, realPathSoFar(folder))) return { ...server, folder };
+    if (demo && !canEmbed && cwd === undefined && thread === undefined)
+      return { ...server, folder: demo.workingDirectory };
+    if (!canEmbed) {
+      const outside = `${folder} is outside ${workspacesRoot}, where the server at ${server.url} works.`;
+      throw usageError(`${outside} Choose a folder under it with --cwd, or set ANTHROPIC_API_KEY to work without it.`);
+    }
+  }
+  requireModel(settings);
+  for (const warning of settings.warnings) warn(warning);
+  return { ...(await embed(settings, { longLived: false })), folder };
+}
+
+/** The running server of this home. With no model to run anything else, a running demo stands in for it. */
+export async function connectToServer(settings: Settings): Promise<ServerConnection | undefined> {
+  const demo = hasModelCredentials(settings.model) ? undefined : readDemoPlaces(settings.home);
+  const found = (await findServer(settings)) ?? (demo && (await findServer({ ...settings, home: demo.home })));
+  if (!found) return undefined;
+  let lost = false;
+  const api = createClient({
+    baseUrl: found.url,
+    token: found.token,
+    onConnection(state): void {
+      if (state === "reconnecting" && !lost) warn(`Lost the server at ${found.url}. Waiting for it to come back.`);
+      lost = state === "reconnecting";
+    },
+  });
+  const info = await api.info();
+  if (info.demo && !toldOfDemo) note(`Using the demo at ${found.url}, whose model is scripted.`);
+  toldOfDemo = true;
+  return { api, settings, info, url: found.url, close: async (): Promise<void> => {} };
+}
+
+async function embed(settings: Settings, options: CoreOptions): Promise<Connection> {
+  const [{ openCore }, { ADMIN }] = await Promise.all([
+    import("../runtime/open-core.js"),
+    import("../runtime/actor.js"),
+  ]);
+  const core = await openCore(settings, { ...options, onError: reportError });
+  return { api: core.as(ADMIN), settings, close: (): Promise<void> => core.close() };
+}
+
+/** `--cwd` is relative to the current folder or, failing that, to WORKSPACES_ROOT, as over HTTP. */
+function locateFolder(cwd = "."): string {
+  const folder = [resolve(cwd), resolve(process.env.WORKSPACES_ROOT ?? "", cwd)].find(isFolder);
+  if (folder) return folder;
+  throw usageError(`There is no folder at ${resolve(cwd)}. Create it, or correct --cwd.`);
+}
+
+async function folderOfThread(threadId: string, cwd: string | undefined, config: string | undefined): Promise<string> {
+  const { workingDirectory } = await withRecords(config, ({ api }) => api.threads.get(threadId));
+  if (cwd === undefined || realPathSoFar(locateFolder(cwd)) === workingDirectory) return workingDirectory;
+  throw usageError(`Thread ${threadId} works in ${workingDirectory}. Leave out --cwd, or start a new thread.`);
+}

@@ -1,0 +1,36 @@
+import { shellWord } from "../terminal/text.js";
+import { DEMO_PROMPT } from "./script.js";
+
+export interface DemoFacts {
+  url: string;
+  token: string | undefined;
+  home: string;
+  workingDirectory: string;
+  /** Whether a command in another terminal finds the demo without being told where it is. */
+  isFound: boolean;
+}
+
+export function describeDemo({ url, token, home, workingDirectory, isFound }: DemoFacts): string[] {
+  const underNpm = process.env.npm_lifecycle_event !== undefined;
+  const longrein = `${isFound ? "" : `LONGREIN_HOME=${shellWord(home)} `}${underNpm ? "npx " : ""}longrein`;
+  const auth = token ? ` -H ${shellWord(`Authorization: Bearer ${token}`)}` : "";
+  const idOf = (name: string): string => `sed 's/.*"${name}":"\\([^"]*\\)".*/\\1/'`;
+  return [
+    "",
+    "This is the DEMO, and its model is scripted: whatever you ask, it fixes one failing test in a copy of a sample.",
+    "The engine, the tools, the policy and the approval are real.",
+    "",
+    "Open the web UI above, or in another terminal:",
+    `  ${longrein} run${isFound ? "" : ` --cwd ${shellWord(workingDirectory)}`} "${DEMO_PROMPT}"`,
+    "",
+    "Or over HTTP:",
+    `  api() { curl -sSN${auth} -H 'Content-Type: application/json' "${url}$@"; }`,
+    `  thread=$(api /threads -d ${shellWord(JSON.stringify({ workingDirectory }))} | ${idOf("threadId")})`,
+    `  run=$(api /runs -d '{"threadId":"'$thread'","prompt":"${DEMO_PROMPT}"}' | ${idOf("runId")})`,
+    "  api /runs/$run/events",
+    `When that run waits for you, answer in the web UI or with: ${longrein} approvals`,
+    "",
+    "To switch to a real model, stop this with Ctrl-C and start again with a key:",
+    `  ANTHROPIC_API_KEY=sk-ant-... WORKSPACES_ROOT=/path/to/your/projects ${underNpm ? "npm start" : "longrein serve"}`,
+  ];
+}

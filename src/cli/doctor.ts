@@ -1,0 +1,86 @@
+import { execFile } from "node:child_process";
+import { accessSync, constants, existsSync } from "node:fs";
+import { dirname } from "node:path";
+import { promisify } from "node:util";
+import { detectSandbox } from "../engine/sandbox.js";
+import { messageOf } from "../protocol/errors.js";
+import { hasModelCredentials, loadSettings, type Settings } from "../runtime/settings/index.js";
+import { findEngine } from "../sdk/find-engine.js";
+import { findServer } from "../server/discovery.js";
+import { withRecords } from "./connect.js";
+import { packageVersion } from "./package.js";
+import { NO_MODEL } from "./settings.js";
+
+const PROGRAM_TIMEOUT_MS = 30_000;
+
+export interface Finding {
+  check: string;
+  status: "ok" | "warn" | "fail";
+  detail: string;
+}
+
+type Result = Omit<Finding, "check">;
+
+const ok = (detail: string): Result => ({ status: "ok", detail });
+const warning = (detail: string): Result => ({ status: "warn", detail });
+
+/** A check that throws has failed. None of them sends anything to the model. */
+const CHECKS: Record<string, (settings: Settings, config: string | undefined) => Result | Promise<Result>> = {
+  model({ model }: Settings): Result {
+    if (!hasModelCredentials(model)) return warning(NO_MODEL);
+    if (model.cloudEnv)
+      return ok(`${model.cloudEnv.CLAUDE_CODE_USE_BEDROCK ? "Bedrock" : "Vertex"} is chosen; not tried`);
+    return ok(`${model.apiKey ? "a key" : "a token"} is set for ${new URL(model.baseUrl).host}; not tried`);
+  },
+  async engine({ env }: Settings): Promise<Result> {
+    return ok(await versionOf(findEngine(undefined, env), env.PATH));
+  },
+  async sandbox(settings: Settings): Promise<Result> {
+    const { on, reason } = await detectSandbox(settings.sandbox.mode);
+    if (!on && settings.sandbox.mode === "required") throw new Error(`required, but it cannot run. ${reason}`);
+    return on ? ok("on") : warning(`off, so more commands need approval. ${reason}`);
+  },
+  git: ({ env }: Settings): Promise<Result> =>
+    versionOf("git", env.PATH).then(ok, () => warning("not installed, so no repository can be cloned.")),
+  workspaces: ({ workspacesRoot }: Settings): Result => ok(workspacesRoot),
+  home({ home }: Settings): Result {
+    let existing = home;
+    while (!existsSync(existing) && dirname(existing) !== existing) existing = dirname(existing);
+    accessSync(existing, constants.W_OK);
+    return ok(existing === home ? home : `${home} (made at first start)`);
+  },
+  async database({ home, databaseUrl }: Settings, config: string | undefined): Promise<Result> {
+    if (!databaseUrl && !existsSync(home)) return ok("SQLite (made at first start)");
+    await withRecords(config, ({ api }) => api.threads.list({ limit: 1 }));
+    return ok(databaseUrl ? "Postgres" : "SQLite");
+  },
+  async server(settings: Settings): Promise<Result> {
+    const server = await findServer(settings);
+    return ok(server ? `running at ${server.url}` : "none is running on this home");
+  },
+};
+
+export async function* diagnose(config: string | undefined): AsyncGenerator<Finding> {
+  yield { check: "longrein", ...ok(`${packageVersion()} on Node ${process.versions.node}, ${process.platform}`) };
+  let settings: Settings;
+  try {
+    settings = loadSettings({ config });
+  } catch (error) {
+    yield { check: "settings", status: "fail", detail: messageOf(error) };
+    return;
+  }
+  yield { check: "settings", ...ok(`agents ${[...settings.agents.keys()].join(", ")}`) };
+  for (const message of settings.warnings) yield { check: "settings", ...warning(message) };
+  for (const [check, run] of Object.entries(CHECKS)) {
+    try {
+      yield { check, ...(await run(settings, config)) };
+    } catch (error) {
+      yield { check, status: "fail", detail: messageOf(error) };
+    }
+  }
+}
+
+async function versionOf(program: string, PATH: string | undefined): Promise<string> {
+  const { stdout } = await promisify(execFile)(program, ["--version"], { env: { PATH }, timeout: PROGRAM_TIMEOUT_MS });
+  return stdout.trim();
+}

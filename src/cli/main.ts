@@ -1,0 +1,51 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { LongreinError } from "../protocol/errors.js";
+import { registerApprovals } from "./commands/approvals.js";
+import { registerAudit } from "./commands/audit.js";
+import { registerChat } from "./commands/chat.js";
+import { registerDoctor } from "./commands/doctor.js";
+import { registerMcp } from "./commands/mcp.js";
+import { registerPolicyCheck } from "./commands/policy-check.js";
+import { registerPolicyReplay } from "./commands/policy-replay.js";
+import { registerRun } from "./commands/run.js";
+import { registerServe } from "./commands/serve.js";
+import { registerSkills } from "./commands/skills.js";
+import { EXIT, exitCodeOf } from "./exit.js";
+import { stopWhenOutputCloses } from "./interrupts.js";
+import { packageVersion } from "./package.js";
+import { reportError } from "./terminal/output.js";
+
+const program = new Command("longrein")
+  .description("Run agents whose work survives a crash, passes one policy, and can be undone.")
+  .version(packageVersion())
+  .showHelpAfterError("Add --help to see the usage.")
+  .exitOverride();
+
+for (const register of [
+  registerServe,
+  registerRun,
+  registerChat,
+  registerApprovals,
+  registerPolicyCheck,
+  registerPolicyReplay,
+  registerAudit,
+  registerSkills,
+  registerMcp,
+  registerDoctor,
+]) {
+  register(program);
+}
+
+stopWhenOutputCloses();
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    // Commander has printed the help or the fault already.
+    process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
+  } else {
+    reportError(error);
+    process.exitCode = error instanceof LongreinError ? exitCodeOf(error) : EXIT.failed;
+  }
+}

@@ -1,0 +1,11 @@
+import { MAX_PAGE_SIZE, type Page, type PageQuery } from "../protocol/paging.js";
+
+/** Walks a list to its end, holding one page at a time. */
+export async function* everyItem<T>(list: (page: PageQuery) => Promise<Page<T>>): AsyncGenerator<T> {
+  let cursor: string | undefined;
+  do {
+    const page = await list({ limit: MAX_PAGE_SIZE, cursor });
+    yield* page.items;
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor !== undefined);
+}

@@ -1,0 +1,126 @@
+import type { RunEvent } from "../../protocol/events.js";
+import { summariseCall } from "./calls.js";
+import { print, printJson } from "./output.js";
+import { Screen } from "./screen.js";
+import { oneLine, paint, printable } from "./text.js";
+
+const DETAIL_LENGTH = 300;
+
+/** How a run's events appear in the terminal. */
+export interface RunView {
+  show(event: RunEvent): void;
+  /** Stops whatever moves, before a prompt and at the end. */
+  rest(): void;
+}
+
+export const jsonView: RunView = { show: printJson, rest: (): void => {} };
+
+/** The final answer and nothing else. */
+export const answerView: RunView = {
+  show(event: RunEvent): void {
+    if (event.type === "run.completed") print(printable(event.payload.text).trimEnd());
+  },
+  rest: (): void => {},
+};
+
+/** The agent's words on stdout as they come; a spinner, and a line for each tool call, on stderr. */
+export class TextView implements RunView {
+  readonly #screen = new Screen();
+  readonly #openCalls = new Map<string, { summary: string; flagged?: boolean }>();
+  readonly #streamed = new Set<string>();
+  #said = false;
+
+  constructor(readonly workspace?: string) {
+    this.#screen.spin("Starting");
+  }
+
+  rest(): void {
+    this.#screen.rest();
+  }
+
+  show(event: RunEvent): void {
+    const screen = this.#screen;
+    const margin = event.parentToolId ? "  " : "";
+    const line = (text: string): void => screen.note(`${margin}${text}`);
+    switch (event.type) {
+      case "ui.message.assistant.delta":
+        if (!event.parentToolId) this.#say(event.payload.messageId, event.payload.textDelta);
+        return;
+      case "ui.message.assistant.final":
+        if (event.parentToolId) return;
+        if (!this.#streamed.has(event.payload.messageId)) this.#say(event.payload.messageId, event.payload.text);
+        screen.endLine();
+        return;
+      case "ui.iteration":
+        screen.spin(`Thinking (turn ${event.payload.current} of ${event.payload.max})`);
+        return;
+      case "ui.tool.call":
+      case "ui.tool.call.start": {
+        const { toolId, toolName, input } = event.payload;
+        const summary = summariseCall(toolName, input, this.workspace);
+        this.#openCalls.set(toolId, { summary, flagged: "tier" in event.payload && event.payload.tier === "notify" });
+        screen.spin(summary);
+        return;
+      }
+      case "ui.tool.call.progress": {
+        const { elapsedSeconds, output } = event.payload.progress;
+        const summary = this.#openCalls.get(event.payload.toolId)?.summary ?? "Working";
+        screen.spin(`${summary} (${Math.round(elapsedSeconds)} s) ${lastLine(output)}`);
+        return;
+      }
+      case "ui.tool.result": {
+        const { isError, output } = event.payload;
+        const call = this.#close(event.payload);
+        const problem = paint("dim", oneLine(printable(output.trimStart().split("\n", 1)[0] ?? ""), DETAIL_LENGTH));
+        line(isError ? `${paint("red", "✗")} ${call}  ${problem}` : `${paint("green", "✓")} ${call}`);
+        return;
+      }
+      case "ui.tool.blocked":
+        line(
+          `${paint("red", "⊘")} ${this.#close(event.payload)}  refused: ${oneLine(event.payload.reason, DETAIL_LENGTH)}`,
+        );
+        return;
+      case "ui.skill.activated":
+        line(paint("dim", `Using the skill ${oneLine(event.payload.skillName, DETAIL_LENGTH)}`));
+        return;
+      case "run.retrying":
+      case "run.resumed": {
+        const cutShort = event.payload.discardedMessageIds.some((id) => this.#streamed.delete(id));
+        screen.endLine();
+        line(
+          paint("yellow", `${printable(event.payload.message)}${cutShort ? " The answer above starts again." : ""}`),
+        );
+        return;
+      }
+      case "run.notice":
+        line(paint("yellow", printable(event.payload.message)));
+        return;
+      case "run.completed":
+        if (!this.#said) screen.stream(printable(event.payload.text));
+        return;
+      default:
+        return;
+    }
+  }
+
+  #say(messageId: string, text: string): void {
+    this.#streamed.add(messageId);
+    this.#said = true;
+    this.#screen.stream(printable(text));
+  }
+
+  #close({ toolId, toolName }: { toolId: string; toolName: string }): string {
+    const { summary = summariseCall(toolName, {}), flagged } = this.#openCalls.get(toolId) ?? {};
+    this.#openCalls.delete(toolId);
+    return flagged ? `${summary}  ${paint("yellow", "(flagged)")}` : summary;
+  }
+}
+
+function lastLine(output: string): string {
+  return printable(
+    output
+      .trimEnd()
+      .split(/[\r\n]/)
+      .at(-1) ?? "",
+  );
+}
