@@ -8,7 +8,9 @@ import { expect, it, onTestFinished } from "vitest";
 import { scratchFolder } from "../support/scratch.js";
 import { nodeCommand, PNG, speechScript, startDaemon, toolCaller } from "./support.js";
 
-const MCP = ["--import", "tsx", fileURLToPath(new URL("mcp-cli.ts", import.meta.url)), "mcp"];
+const MCP = ["--import", "tsx", fileURLToPath(new URL("../../src/cli/main.ts", import.meta.url)), "mcp"];
+
+const PING = '{"jsonrpc": "2.0", "id": 3, "method": "ping"}\n';
 
 const CALLS = {
   move_head: { direction: "left", speed: "fast", degrees: 20 },
@@ -82,11 +84,12 @@ it("a stock client lists the 23 tools and calls every one, and is told when the 
 it.each([
   ["its input closes", (child) => child.stdin.end()],
   ["it gets SIGTERM", (child) => child.kill("SIGTERM")],
+  ["its answers have no reader", (child) => child.stdout.destroy().once("close", () => child.stdin.write(PING))],
 ])("stops the robot and exits when %s", async (_name, end) => {
   const daemon = await startDaemon({ speed: 0.01 });
   const child = spawn(process.execPath, [...MCP, "reachy", daemon.url], {
     env: {},
-    stdio: ["pipe", "ignore", "inherit"],
+    stdio: ["pipe", "pipe", "inherit"],
   });
   onTestFinished(() => child.kill("SIGKILL"));
   child.stdin.write(session("look_at", { yaw: 60, duration: 10 }));

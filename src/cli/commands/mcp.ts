@@ -1,7 +1,7 @@
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import type { Command } from "commander";
-
-const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+import { EXIT } from "../exit.js";
+import { watchInterrupts } from "../interrupts.js";
 
 export function registerMcp(program: Command): void {
   const mcp = program.command("mcp").description("Serve Longrein's tools to any MCP client, over stdio");
@@ -31,19 +31,18 @@ export function registerMcp(program: Command): void {
  */
 async function serveOverStdio(server: McpServer, stop?: () => Promise<void>): Promise<void> {
   const { StdioServerTransport } = await import("@modelcontextprotocol/sdk/server/stdio.js");
+  const { signal, release } = watchInterrupts();
   const ended = new Promise<void>((resolve) => {
+    signal.addEventListener("abort", () => resolve());
     process.stdin.once("end", resolve).once("close", resolve);
-    process.stdout.on("error", () => resolve());
-    // These stay, so that a second signal cannot end the process before `stop` has done its work.
-    for (const signal of STOP_SIGNALS) {
-      process.on(signal, () => {
-        if (signal === "SIGINT") process.exitCode = 130;
-        resolve();
-      });
-    }
+    process.once("SIGHUP", () => resolve());
+  });
+  process.once("SIGINT", () => {
+    process.exitCode = EXIT.interrupted;
   });
   await server.connect(new StdioServerTransport());
   await ended;
   process.stdin.destroy();
   await stop?.();
+  release();
 }
