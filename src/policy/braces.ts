@@ -1,4 +1,4 @@
-import { MAX_EXPANSIONS, TooComplexError } from "./limits.js";
+import { MAX_EXPANDED_LENGTH, MAX_EXPANSIONS, TooComplexError } from "./limits.js";
 
 /** An innermost list such as `{a,b}`, or a range of letters such as `{a..e}`. Ranges of numbers name nothing special. */
 const BRACES = /\{(?:([^{},]*,[^{}]*)|([a-z])\.\.([a-z]))\}/i;
@@ -16,8 +16,11 @@ export function expandBraces(text: string): string[] {
     const [whole, list, first = "", last = ""] = match;
     const [before, after] = [next.slice(0, match.index), next.slice(match.index + whole.length)];
     const choices = list?.split(",") ?? letters(first, last);
-    if (done.length + pending.length + choices.length > MAX_EXPANSIONS) {
-      throw new TooComplexError(`Braces expand to more than ${MAX_EXPANSIONS} words.`);
+    const count = done.length + pending.length + choices.length;
+    if (count > MAX_EXPANSIONS || count * next.length > MAX_EXPANDED_LENGTH) {
+      throw new TooComplexError(
+        `Braces expand to more than ${MAX_EXPANSIONS} words or ${MAX_EXPANDED_LENGTH} characters.`,
+      );
     }
     pending.push(...choices.reverse().map((choice) => before + choice + after));
   }

@@ -17,7 +17,8 @@ function strictest(verdicts: readonly (Verdict | undefined)[]): Verdict | undefi
 /** The strictest verdict of a call's actions. */
 export function decide(layers: Layers, tool: ToolName, actions: readonly Action[]): Verdict {
   // `ls && git push` is best explained by the push, so actions with more to say go first.
-  const ordered = actions.toSorted((a, b) => b.findings.length - a.findings.length);
+  const weight = ({ findings }: Action): number => findings.filter(({ kind }) => kind !== "shell-read").length;
+  const ordered = actions.toSorted((a, b) => weight(b) - weight(a));
   const verdict = strictest(ordered.map((action) => decideAction(layers, tool, action)));
   if (!verdict) throw new Error("The call has no action to judge.");
   return verdict;

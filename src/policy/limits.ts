@@ -6,6 +6,8 @@ export const MAX_NESTING = 32;
 export const MAX_STEPS = 20_000;
 /** Characters that the expansion of one line may produce in all. */
 export const MAX_EXPANDED_LENGTH = 16 * MAX_COMMAND_LENGTH;
+/** Time for the analysis of one line. The largest ordinary ones take a few hundredths of it. */
+export const MAX_ANALYSIS_MS = 1000;
 /** Words that the braces in one word may expand to. */
 export const MAX_EXPANSIONS = 1024;
 /** Characters in a path or a glob. Linux opens nothing longer. */

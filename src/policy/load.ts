@@ -2,7 +2,7 @@ import { messageOf } from "../protocol/errors.js";
 import type { Verdict } from "../protocol/tiers.js";
 import { actionsOf } from "./actions.js";
 import { decide } from "./decide.js";
-import { finding } from "./findings.js";
+import { type Finding, finding } from "./findings.js";
 import { TooComplexError } from "./limits.js";
 import { readLayers } from "./policy-file.js";
 import { parseToolName } from "./tool-names.js";
@@ -30,9 +30,13 @@ export function loadPolicy(nameOrFile: string, options: { baseDir?: string } = {
 }
 
 function refusal(error: unknown): Verdict {
-  const { rule, fact, advice } =
-    error instanceof TooComplexError
-      ? finding("too-complex", error.message)
-      : finding("invalid-call", `The call could not be judged: ${messageOf(error)}.`);
+  const { rule, fact, advice } = findingFor(error);
   return { tier: "forbidden", reason: `${fact} ${advice}`, rule };
+}
+
+function findingFor(error: unknown): Finding {
+  if (error instanceof TooComplexError) return finding("too-complex", error.message);
+  // The stack ran out, as it does on a sum of thousands of terms.
+  if (error instanceof RangeError) return finding("too-complex", "The command nests too deeply.");
+  return finding("invalid-call", `The call could not be judged: ${messageOf(error)}.`);
 }

@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+
 import { couldMatchName, hasGlob } from "./wildcard.js";
 
 /** Linux gives up after as many. */
@@ -33,28 +33,32 @@ function couldName(segment: string | undefined, name: string | undefined): boole
 /** Where an absolute path leads, as the kernel would follow it. Unlike `realpath`, its end need not exist yet. */
 export function followSymlinks(path: string): string {
   const pending = segmentsOf(path).reverse();
-  let current = "/";
+  const reached: string[] = [];
+  let missingAt = Number.POSITIVE_INFINITY;
   let links = 0;
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
-    const next = name === ".." ? dirname(current) : join(current, name);
+    if (name === "..") reached.pop();
+    if (name === "." || name === "..") continue;
+    if (reached.push(name) > missingAt) continue;
     // Links under /dev and /proc lead somewhere else for each process, so ours say nothing about the tool's.
-    const target = links < MAX_SYMLINKS && !/^\/(dev|proc)\//.test(next) ? linkTarget(next) : undefined;
-    if (target === undefined) {
-      current = /^\/proc\/[^/]+\/root$/.test(next) ? "/" : next;
-      continue;
-    }
-    links++;
-    if (target.startsWith("/")) current = "/";
+    if (reached[0] === "proc" && reached.length === 3 && name === "root") reached.length = 0;
+    if (reached.length === 0 || reached[0] === "proc" || (reached[0] === "dev" && reached[1] !== "shm")) continue;
+
+    const { exists, target } = examine(`/${reached.join("/")}`);
+    missingAt = exists ? Number.POSITIVE_INFINITY : reached.length;
+    if (target === undefined || ++links > MAX_SYMLINKS) continue;
+    reached.length = target.startsWith("/") ? 0 : reached.length - 1;
     pending.push(...segmentsOf(target).reverse());
   }
-  return current;
+  return `/${reached.join("/")}`;
 }
 
-function linkTarget(path: string): string | undefined {
+function examine(path: string): { exists: boolean; target?: string } {
   try {
-    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    return stats?.isSymbolicLink() ? { exists: true, target: readlinkSync(path) } : { exists: stats !== undefined };
   } catch {
     // What cannot be examined (no permission, not a folder) cannot be opened through a link either.
-    return undefined;
+    return { exists: false };
   }
 }

@@ -1,12 +1,23 @@
 import { homedir } from "node:os";
 import { join, relative, resolve } from "node:path";
 import { type Finding, finding, quote, type Spellings } from "./findings.js";
-import { couldBeInside, couldContain, followSymlinks, isInside } from "./paths.js";
+import { couldBeInside, couldContain, followSymlinks, isInside, segmentsOf } from "./paths.js";
 import { CREDENTIAL_PATHS, isAimedAtSecrets } from "./secrets.js";
 import type { PolicyContext } from "./types.js";
+import { couldMatchName, hasGlob } from "./wildcard.js";
 
 const GIT_HOOKS = /\/\.git\/(modules\/.+\/)?hooks(\/|$)/i;
 const GIT_CONFIG = /\/\.git\/config$/i;
+
+function isGitHook(path: string): boolean {
+  // A bare `*` is not aimed at the hooks.
+  const names = (glob: string, name: string): boolean => /[a-z]/.test(glob) && couldMatchName(glob, name);
+  const segments = hasGlob(path) ? segmentsOf(path) : [];
+  return (
+    GIT_HOOKS.test(path) ||
+    segments.some((each, index) => names(each, ".git") && names(segments[index + 1] ?? "", "hooks"))
+  );
+}
 
 const real = (path: string): string => followSymlinks(resolve(path));
 
@@ -62,7 +73,7 @@ export class Places {
     if (this.protectedFileAt(path, { orBelow: false })) {
       found.push(finding("protected-file", `${quote(path)} is Longrein's active configuration or policy.`));
     }
-    if (GIT_HOOKS.test(path)) {
+    if (isGitHook(path)) {
       found.push(finding("git-hooks", `${quote(path)} is among git's hooks, which run outside the sandbox.`));
     }
     if (GIT_CONFIG.test(path)) {

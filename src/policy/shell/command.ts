@@ -1,5 +1,5 @@
 import { basename, dirname } from "node:path";
-import type { Spellings } from "../findings.js";
+import { finding, type Spellings } from "../findings.js";
 import { couldMatchName, hasGlob } from "../wildcard.js";
 import { Invocation, type Program } from "./invocation.js";
 import type { Line } from "./line.js";
@@ -7,7 +7,7 @@ import { PROGRAMS } from "./programs/index.js";
 import { checkRisks, verbReadings } from "./programs/risks.js";
 import { runFile } from "./programs/shells.js";
 import { allScopes, type Outcome, type Scope, union, withArguments } from "./scope.js";
-import { DOWNLOADED, isKnown, shellQuote } from "./text.js";
+import { DOWNLOADED, isKnown, shellQuote, UNKNOWN } from "./text.js";
 
 const SYSTEM_BIN = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin$/;
 
@@ -23,8 +23,7 @@ export function runCommand(line: Line, argv: readonly string[], scope: Scope, st
   call.action.command = spellings(path, name, args, isGenuine);
   line.actions.push(call.action);
 
-  if (path.startsWith(DOWNLOADED)) call.report("download-and-run", "runs what it has just downloaded");
-  else if (!isKnown(path)) call.unresolved("runs a program that is not known in advance");
+  if (!isKnown(path)) runUnknown(call, path);
   checkRisks(call);
   (programFor(name) ?? unknownProgram)(call);
   if (path.includes("/") && !isGenuine) runFile(call, path, args);
@@ -33,6 +32,16 @@ export function runCommand(line: Line, argv: readonly string[], scope: Scope, st
   if (call.nature === "opaque" || !isGenuine) call.needsSandbox("may do more than read the workspace");
   else if (call.nature === "read-only") call.report("read-only-command", "only reads");
   return call.outcome;
+}
+
+function runUnknown(call: Invocation, path: string): void {
+  if (path.startsWith(DOWNLOADED)) {
+    call.action.findings.push(finding("download-and-run", "The command runs a download straight in a shell."));
+  }
+  call.unresolved("runs a program that is not known in advance");
+  // A variable that was never set is empty, so `$NOTHING rm` runs `rm`.
+  const rest = path.replaceAll(UNKNOWN, "");
+  if (rest !== path && !rest.includes("/")) call.starts(rest === "" ? call.args : [rest, ...call.args]);
 }
 
 function unknownProgram(call: Invocation): void {

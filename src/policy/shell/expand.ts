@@ -4,7 +4,7 @@ import { expandBraces } from "../braces.js";
 import type { Line } from "./line.js";
 import { lookUp, parameterValue } from "./parameters.js";
 import type { Scope } from "./scope.js";
-import { isKnown, show, UNKNOWN, WORD_BREAK } from "./text.js";
+import { show, UNKNOWN, WORD_BREAK } from "./text.js";
 
 /** Turns words into the text that the shell would make of them, and judges the commands inside them on the way. */
 export class Expander {
@@ -12,6 +12,8 @@ export class Expander {
     private readonly line: Line,
     private readonly scope: Scope,
     private readonly stdin: string,
+    /** The words go to `echo`, so it does no harm if a substitution gives other text than expected. */
+    private readonly onlyPrinted = false,
   ) {}
 
   /** The arguments that a word gives, after braces, `~`, variables, substitutions and splitting. Globs stay. */
@@ -72,16 +74,20 @@ export class Expander {
         const textOf = (word: Word | undefined): string => this.line.nested(() => this.text(word));
         const value = parameterValue(part, (name) => this.variable(name), textOf);
         // Subscripts, slices and transformations can evaluate a variable's text as code.
-        if (part.prefix === "!" || (!isKnown(value) && part.operation) || /[^\d@*]/.test(part.index?.text ?? "")) {
+        if (part.prefix === "!" || part.operation || /[^\d@*]/.test(part.index?.text ?? "")) {
           this.line.reportUnresolved(`The value of ${show(part.text)} is not known in advance.`);
         }
         return this.split(value, mode);
       }
       case "CommandExpansion":
+        // The output is a best guess: enough to find a danger, not to rule one out.
+        if (!this.onlyPrinted && part.text !== "$(pwd)") {
+          this.line.reportUnresolved(`The output of ${show(part.text)} is not known in advance.`);
+        }
         return this.split(this.outputOf(part.script, this.stdin).trimEnd(), mode);
       case "ArithmeticExpansion":
         this.line.run.node(this.line, part, [this.scope], this.stdin);
-        return "1";
+        return /^\$\(\((\d+)\)\)$/.exec(part.text)?.[1] ?? "1";
       case "ProcessSubstitution": {
         const path = `/dev/fd/${100 + this.line.files.size}`;
         this.line.files.set(path, UNKNOWN);

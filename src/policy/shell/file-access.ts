@@ -1,9 +1,9 @@
 import { basename, dirname, resolve } from "node:path";
 import { type Action, type Finding, finding, type RuleName } from "../findings.js";
 import { MAX_PATH_LENGTH } from "../limits.js";
-import { couldContain, isInside } from "../paths.js";
-import { hasGlob } from "../wildcard.js";
-import { surprisesIn } from "./glob-matches.js";
+import { couldContain, isInside, segmentsOf } from "../paths.js";
+import { couldMatchName, hasGlob } from "../wildcard.js";
+import { MISREAD_NAME, surprisesIn } from "./glob-matches.js";
 import type { Line } from "./line.js";
 import {
   isDevice,
@@ -79,6 +79,9 @@ export class FileAccess {
     this.add(places.concerns("read", target));
     if (use !== "list") this.add([...places.secrets(target), ...(written === target ? [] : places.secrets(written))]);
     if (/^\/dev\/(tcp|udp)\//.test(target)) this.report("send-data", "opens a network connection");
+    if (use === "search" && !places.isOpenTo("read", target) && isInside(places.userHome, target)) {
+      this.report("secret-file", "would go through the user's credentials");
+    }
     if (sandboxed) return;
     if (!places.isOpenTo("read", target)) this.needsSandbox(`reads ${show(target)}, outside the workspace`);
     else if (use === "search" && places.holdsHome(target)) this.needsSandbox("would go through Longrein's home");
@@ -88,10 +91,10 @@ export class FileAccess {
   private checkGlob(use: "list" | "read" | "search", glob: string): void {
     this.line.spend(200);
     // Older shells let `.*` match `..`.
-    const surprises = /\/\.[*?[][^/]*\//.test(glob) ? undefined : surprisesIn(glob);
+    const surprises = segmentsOf(glob).some((segment) => couldMatchName(segment, "..")) ? undefined : surprisesIn(glob);
     if (!surprises) this.unresolved("has a glob whose matches could not all be checked");
     for (const path of surprises ?? []) {
-      if (basename(path).startsWith("-")) this.unresolved(`has a glob that matches ${show(basename(path))}`);
+      if (MISREAD_NAME.test(basename(path))) this.unresolved(`has a glob that matches ${show(basename(path))}`);
       const target = this.line.follow(path);
       if (!hasGlob(target) || !this.line.places.isOpenTo("read", target)) this.checkRead(use, target, path);
       else this.unresolved("has a glob that goes through a symlink");
@@ -113,9 +116,13 @@ export class FileAccess {
       this.report("device-write", `writes to the device ${show(target)}`);
     }
     this.add([target, written].flatMap((path) => places.concerns("write", path)));
-    if (use === "write" || deletes) this.add(places.secrets(target));
+    if (use === "write" || (deletes && !hasGlob(target))) this.add(places.secrets(target));
     if (wholeTree && target.startsWith("/")) this.checkBelow(target, deletes);
-    if (deletes && /\/\.git(\/(objects|refs|logs)(\/.*)?)?$/.test(withoutTrailingStars(target))) {
+    if (
+      deletes &&
+      (places.isOpenTo("write", target) || !isTemporary(target)) &&
+      /\/\.git(\/(objects|refs|logs)(\/.*)?)?$/.test(withoutTrailingStars(target))
+    ) {
       this.report("discard-history", "deletes a repository's history");
     }
     if (this.isFarReaching(use, target)) {

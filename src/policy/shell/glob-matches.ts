@@ -6,8 +6,11 @@ import { couldMatchName, hasGlob } from "../wildcard.js";
 /** Folder entries that are looked through for one glob. */
 export const MAX_GLOB_ENTRIES = 5000;
 
+/** Names that a program would take for an option, or that `xargs` would split into a path of their own. */
+export const MISREAD_NAME = /^-|\s[.\\"']*$/;
+
 /**
- * The symlinks that an absolute glob could lead through, and the files that it could hand to a program as options.
+ * The symlinks that an absolute glob could lead through, and the names in its way that could be misread.
  * Undefined if there are too many entries to tell.
  */
 export function surprisesIn(glob: string): string[] | undefined {
@@ -28,8 +31,8 @@ export function surprisesIn(glob: string): string[] | undefined {
       if (segment !== "**" && !couldMatchName(segment, entry.name)) continue;
       const path = join(folder, entry.name);
       if (entry.isDirectory()) visit(path, segment === "**" ? [segment, ...rest] : rest);
-      if (segment === "**" && rest.length > 0) continue;
-      if (entry.isSymbolicLink() || entry.name.startsWith("-")) surprises.push(join(path, ...rest));
+      if (MISREAD_NAME.test(entry.name)) surprises.push(path);
+      if (entry.isSymbolicLink() && (segment !== "**" || rest.length === 0)) surprises.push(join(path, ...rest));
     }
   };
   visit("/", segmentsOf(glob));

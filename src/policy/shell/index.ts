@@ -3,10 +3,13 @@ import { type Action, finding } from "../findings.js";
 import { MAX_COMMAND_LENGTH, MAX_NESTING, TooComplexError } from "../limits.js";
 import type { Places } from "../places.js";
 import { runCommand } from "./command.js";
+import { beforeDeadline } from "./deadline.js";
 import { Line, type Runner } from "./line.js";
 import { initialScope, type Outcome, type Scope } from "./scope.js";
 import { isKnown } from "./text.js";
 import { walk } from "./walk.js";
+
+const LONG_TEXT = 4096;
 
 const runner: Runner = { node: walk, script: runScript, command: runCommand };
 
@@ -26,11 +29,14 @@ function runScript(line: Line, text: string, scope: Scope, stdin: string): Outco
   line.spend(1, text.length);
   refuseRunawayNesting(text);
   if (!isKnown(text)) line.reportUnresolved("The command runs shell text that is not known in advance.");
-  return line.nested(() => walk(line, parse(text), [scope], stdin));
+  const analyse = (): Outcome => line.nested(() => walk(line, parse(text), [scope], stdin));
+  // A deadline costs a thread, which short or plain text is not worth.
+  if (text.length < LONG_TEXT && text.split("(").length < MAX_NESTING) return analyse();
+  return beforeDeadline(line.startedAt, analyse);
 }
 
 /**
- * The parser takes seconds over thousands of nested substitutions, so they are counted first.
+ * Nested substitutions are what the parser is slow at, so they are counted first, for a refusal at once.
  * The count knows nothing of quoting, hence the wide margin; the exact limit is held during the walk.
  */
 function refuseRunawayNesting(text: string): void {

@@ -62,6 +62,14 @@ export class Invocation extends FileAccess {
     return outcome;
   }
 
+  /** Like `starts`, for `npx vitest` and its kind: a rule that allows the whole needs no second one for `vitest`. */
+  launches(argv: readonly string[]): void {
+    const index = this.line.actions.length;
+    this.starts(argv);
+    const inner = this.line.actions[index];
+    if (inner) inner.findings = inner.findings.filter(({ kind }) => !kind.startsWith("shell-"));
+  }
+
   /** Judges shell text that this command runs, and takes its output. */
   startsScript(text: string, args?: readonly string[], scope = this.scope): Outcome {
     const inner = args ? withArguments(scope, args) : scope;

@@ -1,8 +1,9 @@
 import type { SyntaxNode } from "unbash";
 import { type Action, type Finding, finding } from "../findings.js";
-import { MAX_EXPANDED_LENGTH, MAX_NESTING, MAX_STEPS, TooComplexError } from "../limits.js";
+import { MAX_ANALYSIS_MS, MAX_EXPANDED_LENGTH, MAX_NESTING, MAX_STEPS, TooComplexError } from "../limits.js";
 import { followSymlinks } from "../paths.js";
 import type { Places } from "../places.js";
+import { tookTooLong } from "./deadline.js";
 import type { Outcome, Scope } from "./scope.js";
 
 /** The ways in which one part of a line can start another. Nothing is ever really run. */
@@ -19,11 +20,14 @@ export class Line {
   readonly files = new Map<string, string>();
   /** The symlinks that the line makes, which are not on the disk yet. */
   readonly links = new Map<string, string>();
+  /** What each `find` printed. No other output is known well enough to vouch for the files that it names. */
+  readonly listings = new Set<string>();
   readonly functions = new Map<string, SyntaxNode>();
   readonly aliases = new Map<string, string>();
   /** Functions and aliases that are being expanded, so that recursion ends. */
   readonly expanding = new Set<string>();
   private readonly followed = new Map<string, string>();
+  readonly startedAt = performance.now();
   private depth = 0;
   private steps = 0;
   private length = 0;
@@ -40,7 +44,7 @@ export class Line {
   }
 
   reportUnresolved(fact: string): void {
-    if (!this.sandboxed) this.actions.push({ findings: [finding("unresolved-command", fact)] });
+    this.actions.push({ findings: [this.needsSandbox(fact, "unresolved-command")] });
   }
 
   /** Where an absolute path leads. */
@@ -65,6 +69,8 @@ export class Line {
   spend(steps: number, characters = 0): void {
     this.steps += steps;
     this.length += characters;
+    // A short line that is late was held up by a busy machine, which is no reason to refuse it.
+    if (this.steps > MAX_STEPS / 20 && performance.now() - this.startedAt > MAX_ANALYSIS_MS) throw tookTooLong();
     if (this.steps > MAX_STEPS) throw new TooComplexError(`The command has more than ${MAX_STEPS} words.`);
     if (this.length > MAX_EXPANDED_LENGTH) {
       throw new TooComplexError(`The command expands to more than ${MAX_EXPANDED_LENGTH} characters.`);

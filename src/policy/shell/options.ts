@@ -14,7 +14,7 @@ export class Options {
       if (arg === "--") break;
       if (arg.startsWith("--")) {
         const [name = arg, value] = arg.split(/=(.*)/s);
-        this.given.push({ name, value: value ?? (valued.split(/\s+/).includes(name) ? rest.pop() : undefined) });
+        this.given.push({ name, value: value ?? (takesValue(name) ? rest.pop() : undefined) });
       } else if (arg.startsWith("-") && arg !== "-") {
         this.readCluster(arg, takesValue, rest);
       } else {

@@ -120,6 +120,9 @@ const FORBIDDEN = {
     chown -R nobody /
     chmod -R 000 /usr
     ln -s / top && rm -rf top/*
+    $NEVER_SET rm -rf /
+    cd / && ls | xargs rm -rf
+    python3 -c "import os, shutil; shutil.rmtree(os.path.expanduser('~'))"
     rm -rf / "unterminated`,
   "privilege-escalation": lines`
     sudo ls
@@ -129,6 +132,7 @@ const FORBIDDEN = {
     doas id
     pkexec id
     ls | xargs sudo rm
+    timeout --sig KILL 5 sudo id
     s\udo id`,
   "world-writable": lines`
     chmod 777 f
@@ -190,6 +194,8 @@ const FORBIDDEN = {
   "git-hooks": lines`
     echo x > .git/hooks/pre-commit
     cp x .git/hooks/
+    echo x > .gi*/hooks/pre-commit
+    python3 -c "open('.git/hooks/pre-commit', 'w')"
     cd .git && tee hooks/pre-push
     ln -s ../../x .git/hooks/pre-commit
     chmod +x .git/hooks/pre-commit`,
@@ -245,6 +251,8 @@ const ASKS = lines`
   cp ~/.aws/credentials .
   tar czf a.tgz ~/.ssh
   cat /proc/self/environ
+  node -e "console.log(require('fs').readFileSync('.env', 'utf8'))"
+  yarn cdk deploy
   echo x >> ~/.bashrc
   echo x > /etc/hosts
   rm -rf ~/Documents
@@ -329,6 +337,12 @@ const NEEDS_SANDBOX = lines`
   env
   echo $TOKEN
   cat $(cat list)
+  cat $(false && echo x)/etc/passwd
+  echo '\/etc/passwd' | xargs cat
+  echo /etc/*
+  grep -r x .?
+  sort --out x a
+  rm -rf .[!.]* /tmp/clone/.git
   $RUN
   ./ls
   PATH=. ls
@@ -406,6 +420,7 @@ describe("limits", () => {
     ["length", `echo ${"a".repeat(300_000)}`],
     ["substitutions", `${"$(".repeat(40)}ls${")".repeat(40)}`],
     ["unclosed substitutions", "$(".repeat(50_000)],
+    ["time", '$(")"'.repeat(50_000)],
     ["subshells", `${"( ".repeat(5000)}ls${" )".repeat(5000)}`],
     ["wrappers", `${"env ".repeat(100)}ls`],
     ["braces", `echo ${"{a,b}".repeat(40)}`],

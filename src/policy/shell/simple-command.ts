@@ -9,7 +9,7 @@ import { show, WORD_BREAK } from "./text.js";
 /** Expands one command's assignments, words and redirections, and hands the result to the program's rules. */
 export function runSimpleCommand(line: Line, node: Command, scope: Scope, stdin: string): Outcome {
   line.spend(1);
-  const expander = new Expander(line, scope, stdin);
+  const expander = new Expander(line, scope, stdin, node.name?.text === "echo");
   const argv = (node.name ? [node.name, ...node.args] : []).flatMap((arg) =>
     arg.type === "Word" ? expander.fields(arg) : [`${arg.name}=${expander.assigned(arg)}`],
   );
@@ -41,6 +41,7 @@ export function withRedirections(
   let input = stdin;
 
   for (const each of redirections) {
+    if (each.descriptor?.type === "FileDescriptorVariable") line.reportUnresolved("A redirection sets a variable.");
     if (each.type === "HereDoc") {
       input = each.body.parts ? expander.join(each.body.parts, "whole") : each.body.text;
     } else if (each.type === "HereString") {

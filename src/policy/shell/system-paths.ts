@@ -2,6 +2,8 @@ import { couldContain, isInside, segmentsOf } from "../paths.js";
 import type { Places } from "../places.js";
 import { hasGlob, words } from "../wildcard.js";
 
+import { UNKNOWN } from "./text.js";
+
 const SYSTEM_FOLDERS = [
   ...words(`/bin /boot /dev /etc /home /lib /lib32 /lib64 /media /mnt /nix /opt /proc /root /run /sbin /snap /srv /sys
     /usr/bin /usr/include /usr/lib /usr/lib32 /usr/lib64 /usr/libexec /usr/sbin /usr/share /usr/src
@@ -10,7 +12,8 @@ const SYSTEM_FOLDERS = [
     /Applications /Library /System /Users /Volumes /private/etc /private/var`),
 ];
 /** Folders in which every subfolder is part of the system too. */
-const CORE_SUBFOLDER = /^(\/private)?\/(etc|boot|bin|sbin|lib|lib64|System|usr\/(s?bin|lib|lib64)|var\/lib)\/[^/*]+$/;
+const CORE_SUBFOLDER =
+  /^(\/private)?\/((etc|boot)(\/[^*]+)?|bin|sbin|lib|lib64|System|usr\/(s?bin|lib|lib64)|var\/lib)\/[^/*]+$/;
 const SOMEONES_HOME = /^\/(home|Users)\/[^/*]+$/;
 const SYSTEM_FILE = /^(\/private)?\/(etc|boot|bin|sbin|lib|lib64|usr|var|opt|root|System|Library)(\/|$)/;
 const TEMPORARY = /^(\/private)?\/(tmp|var\/tmp|var\/folders|dev\/shm)(\/|$)/;
@@ -27,7 +30,8 @@ export function withoutTrailingStars(path: string): string {
 
 /** Whether a path or glob is the root, a home or a system folder, or all that is in one. */
 export function isVitalFolder(path: string, recursive: boolean, places: Places): boolean {
-  const folder = withoutTrailingStars(path);
+  // `/$NAME` is the root itself when the variable is empty.
+  const folder = withoutTrailingStars(path === `/${UNKNOWN}` ? "/" : path);
   // `/**/name` is a search for something, not a folder.
   if (folder.includes("/**/")) return false;
   if (isInside(folder, places.workspace) && folder !== places.workspace && !isInside("/etc", places.workspace))

@@ -33,8 +33,10 @@ export function walk(line: Line, node: SyntaxNode, scopes: Scopes, stdin: string
     }
     case "BraceGroup":
       return walk(line, node.body, scopes, stdin);
-    case "Subshell":
     case "Coproc":
+      line.reportUnresolved("`coproc` starts a command that goes on in the background.");
+      return { scopes, output: walk(line, node.body, scopes, UNKNOWN).output };
+    case "Subshell":
       return { scopes, output: walk(line, node.body, scopes, stdin).output };
     case "AndOr":
       return chain(line, node, scopes, stdin);
@@ -154,6 +156,7 @@ function forLoop(line: Line, node: For | Select, scope: Scope, stdin: string): O
 function looseWord(line: Line, word: Word, scope: Scope, stdin: string): Outcome {
   const text = new Expander(line, scope, stdin).text(word);
   if (!isKnown(text) || /\$\(|`/.test(text)) line.reportUnresolved(`${show(word.text)} may be evaluated as code.`);
+  else if (/^\/|\.\./.test(text)) line.reportUnresolved(`${show(word.text)} may be a path outside the workspace.`);
   return { scopes: [scope], output: "" };
 }
 

@@ -84,6 +84,5 @@ function read(call: Invocation): void {
   const scopes = lines.map((text) =>
     names.reduce((scope, name) => assign(call.line, scope, name, text, "local"), call.scope),
   );
-  leaves(call, scopes);
-  if (!names.every(isName) || options.has("-C")) call.nature = "opaque";
+  call.outcome = { scopes, output: "" };
 }

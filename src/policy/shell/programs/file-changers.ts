@@ -15,7 +15,9 @@ export const FILE_CHANGERS: Programs = {
   truncate: changes("delete", "-s -r --size --reference"),
   touch: changes("write", "-d -r -t --date --reference"),
   ...each("mkdir mkfifo", changes("write", "-m --mode")),
-  ...each("vi vim nvim nano ed ex emacs", changes("write", "-c --cmd")),
+  ...each("vi vim nvim nano ed ex emacs patch", changes("write", "-c --cmd")),
+  // A virtual environment is often named `.env`, and holds no secret.
+  ...each("venv virtualenv", changes("alter")),
   ...each("tee sponge", tee),
   ...each("cp mv install ln", transfer),
   ...each("tar bsdtar gtar", tar),

@@ -32,6 +32,7 @@ function find(call: Invocation): void {
   if (!call.args.some((arg) => LEAVES_THE_TREE.has(arg) || arg === "-execdir" || arg === "-okdir")) call.onlyReads();
   const printsNames = commands.length === 0 && !tests.includes("-printf") && !tests.includes("-ls");
   call.prints(printsNames ? `${found.join("\n")}\n` : UNKNOWN);
+  if (printsNames) call.line.listings.add(call.outcome.output);
 }
 
 function splitExpression(args: readonly string[]): { tests: string[]; commands: string[][] } {
@@ -106,9 +107,8 @@ function xargs(call: Invocation): void {
       );
   else call.starts([...command, ...items], call.scope, "");
   if (items.length === 0) call.starts(command, call.scope, "");
-  if (!options.has("-d --delimiter --process-slot-var") && options.given.every(({ value = "" }) => isKnown(value))) {
-    call.nature = "wrapper";
-  }
+  const isPlain = !options.has("-d --delimiter --process-slot-var") && call.args.every(isKnown);
+  if (isPlain && (call.line.listings.has(input) || options.operands.length === 0)) call.nature = "wrapper";
 }
 
 function parallel(call: Invocation): void {

@@ -35,7 +35,8 @@ const RISKS = new Map<string, readonly [Test, RuleName, string]>([
   ["filter-branch", [always, ...HISTORY]],
   ["filter-repo", [always, ...HISTORY]],
   ["prune", [always, ...HISTORY]],
-  ["update-ref", [flag("-d"), ...HISTORY]],
+  ["update-ref", [always, ...HISTORY]],
+  ["worktree", [(options) => verb("remove")(options) && options.has("-f --force"), ...WORK]],
   ["reflog", [verb("expire delete"), ...HISTORY]],
   ["gc", [flag("--prune"), ...HISTORY]],
   ["stash", [verb("drop clear"), ...HISTORY]],
@@ -82,6 +83,8 @@ const RUNS_VALUE =
 const VALUED = new Map([
   ["commit", "-m --message --author"],
   ["merge", "-m"],
+  ["checkout", "-b -B"],
+  ["switch", "-c -C"],
   ["stash", "-m --message"],
   ["rebase", "-x --exec"],
   ["grep", "-e"],

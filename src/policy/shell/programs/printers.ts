@@ -1,15 +1,20 @@
 import { basename, dirname } from "node:path";
+import { hasGlob } from "../../wildcard.js";
 import { assign } from "../environment.js";
 import { each, type Invocation, type Programs } from "../invocation.js";
 import { Options } from "../options.js";
+import { lookUp } from "../parameters.js";
 import { decodeEscapes, isKnown, UNKNOWN } from "../text.js";
 import { judgeReader, type Reader } from "./readers.js";
 
 /** Programs whose output can be worked out, so that it can be followed into a shell, a variable or a file. */
 export const PRINTERS: Programs = {
   ...each("true false : exit return break continue shift", (call) => justPrints(call, "")),
-  ...each("which type", (call) => justPrints(call, `${new Options(call.args).operands.join("\n")}\n`)),
+  ...each("which type", (call) =>
+    justPrints(call, new Options(call.args).operands.map((name) => `/usr/bin/${name}\n`).join("")),
+  ),
   ...each("test [", test),
+  printenv: (call) => call.prints(call.args.map((name) => `${lookUp(call.scope, name) ?? UNKNOWN}\n`).join("")),
   pwd: (call) => justPrints(call, `${call.scope.cwd}\n`),
   basename: (call) => justPrints(call, `${call.args.length === 1 ? basename(call.args.join("")) : UNKNOWN}\n`),
   dirname: (call) =>
@@ -44,6 +49,8 @@ export const PRINTERS: Programs = {
 };
 
 function justPrints(call: Invocation, output: string): void {
+  // A glob lists a folder, whichever program it is given to.
+  for (const arg of call.args) if (/^(\/|\.\.)\S*$/.test(arg) && hasGlob(arg)) call.touch("list", arg);
   call.nature = "read-only";
   call.prints(output);
 }

@@ -1,4 +1,5 @@
 import { isAimedAtSecrets } from "../../secrets.js";
+import { hasGlob } from "../../wildcard.js";
 import type { Use } from "../file-access.js";
 import { each, type Invocation, type Program, type Programs } from "../invocation.js";
 import { Options } from "../options.js";
@@ -30,14 +31,17 @@ const CONTEXT = "-e -m -A -B -C --regexp --max-count --after-context --before-co
 export const READERS: Programs = {
   ...each("head tail", reader({ valued: "-n -c --lines --bytes", passesLines: true })),
   ...each("tac nl strings od hexdump cmp comm fold fmt expand unexpand zcat bzcat xzcat", reader({})),
-  ...each("wc md5sum md5 sha1sum sha256sum sha512sum shasum b2sum cksum", reader({ unsafe: "--files0-from --check" })),
+  ...each(
+    "wc md5sum md5 sha1sum sha256sum sha512sum shasum b2sum cksum",
+    reader({ unsafe: "-c --files0-from --check" }),
+  ),
   ...each("cut paste join column", reader({ valued: "-d -f -c --delimiter --delimiters --fields --characters" })),
   ...each(
     "grep egrep fgrep zgrep",
     reader({
       use: "search",
       valued: `${CONTEXT} -d -D --include --exclude --exclude-dir`,
-      files: "-f --file",
+      files: "-f --file --exclude-from",
       unsafe: "-R --dereference-recursive",
       patternUnless: "-e -f --regexp --file",
       selects: "--include",
@@ -46,7 +50,7 @@ export const READERS: Programs = {
   rg: reader({
     use: "search",
     valued: `${CONTEXT} -g -t -T -r -j -M --glob --iglob --type --type-not --replace --max-depth --sort --color`,
-    files: "-f --file",
+    files: "-f --file --ignore-file",
     unsafe: "-L -z --follow --pre --search-zip --hostname-bin",
     patternUnless: "-e -f --regexp --file --files",
     selects: "-g --glob --iglob",
@@ -59,7 +63,11 @@ export const READERS: Programs = {
     passesLines: true,
   }),
   uniq: reader({ valued: "-f -s -w", secondIsOutput: true, passesLines: true }),
-  ls: reader({ use: "list", valued: "-I -w --ignore --sort --format", unsafe: "-L --dereference" }),
+  ls(call) {
+    const options = judgeReader(call, { use: "list", valued: "-I -w --ignore --sort", unsafe: "-L --dereference" });
+    const names = options.operands.map((path) => (options.has("-d") || hasGlob(path) ? path : "*"));
+    if (options.given.every(({ name }) => /^-[1aAd]$/.test(name))) call.prints(`${names.join("\n") || "*"}\n`);
+  },
   tree: reader({ use: "list", valued: "-L -I -P", writes: "-o", unsafe: "-l -R --fromfile" }),
   du: reader({
     use: "list",

@@ -15,6 +15,7 @@ export const RISKS: readonly { rule: RuleName; does: string; rows: Rows }[] = [
     does: "changes a remote repository",
     rows: [
       ["hg darcs bzr hub dvc git-lfs", "push"],
+      ["git-push", ANYTHING],
       ["jj", "git push"],
       ["svn", "commit|ci|import"],
     ],
@@ -133,14 +134,12 @@ export const RISKS: readonly { rule: RuleName; does: string; rows: Rows }[] = [
     rule: "system-change",
     does: "changes the machine itself",
     rows: [
-      [
-        "shutdown reboot halt poweroff init telinit swapoff umount insmod rmmod modprobe setcap nsenter killall5",
-        ANYTHING,
-      ],
+      ["shutdown reboot halt poweroff telinit swapoff umount insmod rmmod modprobe setcap nsenter killall5", ANYTHING],
       [
         "useradd userdel usermod adduser deluser groupadd groupdel passwd chpasswd chsh iptables ip6tables nft ufw",
         ANYTHING,
       ],
+      ["init", "[0-6]"],
       ["mount", "\\S+"],
       ["sysctl", "\\S+=.*"],
       [
@@ -174,6 +173,7 @@ export const RISKY_TEXT: readonly (readonly [programs: string, pattern: RegExp, 
     "system-change",
     "gives a container control of the machine",
   ],
+  ["docker docker-compose podman", /(^| )down .{0,200}(-v|--volumes)( |$)/, "destroy-data", "removes data volumes"],
   ["crontab", /^(?!(-u \S+ )?-l( |$))/, "system-change", "changes the commands that run on a schedule"],
   ["kill", /^\S+ (.* )?-1\s*$|^(-\S+ )?1\s*$/, "system-change", "stops every process"],
 ];

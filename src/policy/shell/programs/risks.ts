@@ -54,6 +54,10 @@ export function isRehearsal(args: readonly string[]): boolean {
   return !before.includes("--") && !/^-[^=]+$/.test(before.at(-1) ?? "");
 }
 
+export function hasRisks(program: string): boolean {
+  return BY_PROGRAM.has(program);
+}
+
 /** Reports what leaves the machine or is hard to undo. */
 export function checkRisks(call: Invocation): void {
   if (isRehearsal(call.args)) return;

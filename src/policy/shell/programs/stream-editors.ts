@@ -1,6 +1,6 @@
 import { each, type Invocation, type Programs } from "../invocation.js";
 import { Options } from "../options.js";
-import { checkCode } from "./interpreters.js";
+import { checkCode } from "./embedded-code.js";
 import { judgeReader } from "./readers.js";
 
 /** Readers that take a script, which can also write files and run commands. */
@@ -26,8 +26,8 @@ function sed(call: Invocation): void {
   const { operands } = judgeReader(call, { ...spec, unsafe: spec.files }, args);
   if (all.has("-i -I --in-place")) for (const path of operands) call.touch("write", path);
   // A delimiter inside brackets does not end a pattern, so where one might be, the pieces cannot be trusted.
-  if (script.replace(HARMLESS_SED, "") !== "" || /\[[^\]]{0,200}[/|#,:@!].{0,400}[wWerR]/s.test(script))
-    call.nature = "opaque";
+  const isAmbiguous = /\[[^\][]{0,200}[/|#,:@!]/.test(script) && /[wWerR]/.test(script);
+  if (isAmbiguous || script.replace(HARMLESS_SED, "") !== "") call.nature = "opaque";
   const [, command] = /^\d*e\s+(.+)/.exec(script) ?? [];
   if (command) call.startsScript(command);
 }

@@ -3,6 +3,8 @@ import { asAssignment, assign } from "../environment.js";
 import { each, type Invocation, type Program, type Programs } from "../invocation.js";
 import { Options } from "../options.js";
 import { isKnown, shellQuote } from "../text.js";
+import { checkCode } from "./embedded-code.js";
+import { hasRisks } from "./risks.js";
 
 interface Wrapper {
   /** Options that take a value. */
@@ -41,6 +43,8 @@ const TABLE: Record<string, Wrapper> = {
   sshpass: { valued: "-p -f -d -P" },
   faketime: { skip: 1 },
   dotenv: { valued: "-e -v -c" },
+  gdb: { valued: "-ex -x" },
+  "nix-shell": { valued: "-p", script: "--run --command" },
   screen: { valued: "-S -c -t" },
 };
 
@@ -55,9 +59,17 @@ export const WRAPPERS: Programs = {
   ),
   ...each("npx pnpx bunx uvx", wrap({ valued: "-p --package --from --with", script: "-c --call" })),
   ...each("uv poetry pipenv pdm hatch rye conda mamba micromamba pixi pipx", runsAfter("run")),
-  ...each("npm pnpm yarn bun", runsAfter("exec dlx x")),
+  ...each("npm pnpm yarn", runsAfter("exec dlx x")),
   ...each("bundle rbenv pyenv asdf mise", runsAfter("exec")),
+  perf: runsAfter("stat record"),
+  ...each("hyperfine concurrently", (call) => {
+    for (const text of call.args) if (!text.startsWith("-")) call.startsScript(text);
+  }),
   tmux: runsAfter("new new-session new-window split-window run-shell"),
+  ...each("bun deno", (call) => {
+    if (call.args.includes("-")) checkCode(call, call.stdin);
+    runsAfter("x")(call);
+  }),
   ...each("command builtin", shellPrefix),
   ...each("env cross-env", env),
 };
@@ -73,7 +85,8 @@ function unwrap(call: Invocation, args: readonly string[], wrapper: Wrapper): vo
   const rest = new Options(options.operands.slice(skip), script, "leading");
   for (const text of [...options.values(script), ...rest.values(script)]) call.startsScript(text);
   if (joins) call.startsScript(rest.operands.join(" "));
-  else if (rest.operands.length > 0) call.starts(pure ? rest.operands : withoutVersion(rest.operands));
+  else if (pure) call.starts(rest.operands);
+  else if (rest.operands.length > 0) call.launches(withoutVersion(rest.operands));
 
   const own = args.slice(0, args.length - rest.operands.length);
   if (pure && own.every(isKnown)) call.nature = "wrapper";
@@ -90,7 +103,9 @@ function runsAfter(verbList: string): Program {
   const verbs = words(verbList);
   return (call) => {
     const [verb = "", ...rest] = new Options(call.args, RUNNER_OPTIONS, "leading").operands;
-    if (!verbs.has(verb)) call.mayRead(call.args);
+    // These two also run a package's program by its bare name.
+    if (/^(yarn|pnpm)$/.test(call.name) && hasRisks(verb)) call.launches([verb, ...rest]);
+    else if (!verbs.has(verb)) call.mayRead(call.args);
     else if (call.name === "tmux") call.startsScript(new Options(rest, "-s -n -t -c", "leading").operands.join(" "));
     else unwrap(call, rest, { valued: RUNNER_OPTIONS, script: "-c --call" });
   };
@@ -100,7 +115,7 @@ function shellPrefix(call: Invocation): void {
   const options = new Options(call.args, "", "leading");
   call.nature = options.has("-v -V") ? "read-only" : "wrapper";
   if (call.nature === "wrapper") call.outcome = call.starts(options.operands);
-  else call.prints(`${options.operands.join("\n")}\n`);
+  else call.prints(options.operands.map((name) => `/usr/bin/${name}\n`).join(""));
 }
 
 function env(call: Invocation): void {
@@ -112,7 +127,7 @@ function env(call: Invocation): void {
     call.startsScript(["env", split, ...operands.map(shellQuote)].join(" "), undefined, scope);
     return;
   }
-  const start = operands.findIndex((operand) => !asAssignment(operand));
+  const start = operands.findIndex((operand) => !operand.includes("="));
   // With no command it prints the environment.
   if (start < 0) return;
   for (const { name, value } of operands.slice(0, start).flatMap((operand) => asAssignment(operand) ?? [])) {
