@@ -1,0 +1,87 @@
+import { join } from "node:path";
+import { LongreinError } from "../../protocol/errors.js";
+import type { SkillPlace, SkillQuery, SkillUploadQuery } from "../../protocol/library.js";
+import type { SaveSkillRequest, SkillDetail, SkillList, SkillSummary } from "../../protocol/skills.js";
+import {
+  deleteSkill,
+  importSkillZip,
+  type LoadedSkills,
+  loadSkills,
+  type Skill,
+  type SkillSources,
+  saveSkill,
+} from "../../skills/index.js";
+import { type Actor, requireScope, requireUnlimited } from "../actor.js";
+import type { Core } from "../core.js";
+import type { Settings } from "../settings/types.js";
+import { WorkspacesApi } from "./workspaces.js";
+
+export function skillSources({ skills, home, checkpointsPath }: Settings, workspace?: string): SkillSources {
+  return {
+    globalPath: skills.globalPath,
+    customPath: join(home, "skills"),
+    workspace,
+    hidden: [home, checkpointsPath],
+  };
+}
+
+/** Global and workspace skills, as one actor may see and change them. */
+export class SkillsApi {
+  constructor(
+    private readonly core: Core,
+    private readonly actor: Actor,
+  ) {}
+
+  list(query: SkillQuery): SkillList {
+    const { skills, problems } = this.load(query);
+    return { items: skills.map(summaryOf), nextCursor: null, problems };
+  }
+
+  get(name: string, query: SkillQuery): SkillDetail {
+    const skill = this.load(query).skills.find((each) => each.name === name);
+    if (skill) return detailOf(skill);
+    throw new LongreinError("not_found", "skill_missing", `There is no skill named ${name}. GET /skills lists them.`);
+  }
+
+  async save(name: string, request: SaveSkillRequest, place: SkillPlace): Promise<SkillDetail> {
+    const scope = request.scope ?? place.scope;
+    this.requireChange({ ...place, scope });
+    return detailOf(await saveSkill(this.sources(place), name, { ...request, scope }));
+  }
+
+  async delete(name: string, place: SkillPlace): Promise<void> {
+    this.requireChange(place);
+    await deleteSkill(this.sources(place), name, place.scope);
+  }
+
+  async upload(zip: Uint8Array, query: SkillUploadQuery): Promise<SkillDetail> {
+    this.requireChange(query);
+    return detailOf(await importSkillZip(this.sources(query), zip, query));
+  }
+
+  requireChange({ workingDirectory, scope }: SkillPlace): void {
+    requireScope(this.actor, "admin");
+    if (scope === "global" || workingDirectory === undefined) requireUnlimited(this.actor);
+    if (this.core.settings.skills.enabled) return;
+    throw new LongreinError("conflict", "skills_disabled", "Skills are off. Unset ENABLE_SKILLS to change them.");
+  }
+
+  private load(query: SkillQuery): LoadedSkills {
+    requireScope(this.actor, "read");
+    const sources = this.sources(query);
+    return this.core.settings.skills.enabled ? loadSkills(sources) : { skills: [], problems: [] };
+  }
+
+  private sources({ workingDirectory }: SkillQuery): SkillSources {
+    const workspace = workingDirectory && new WorkspacesApi(this.core, this.actor).resolve(workingDirectory);
+    return skillSources(this.core.settings, workspace);
+  }
+}
+
+function summaryOf({ name, description, scope, allowedTools }: Skill): SkillSummary {
+  return { name, description, scope, allowedTools };
+}
+
+function detailOf(skill: Skill): SkillDetail {
+  return { ...summaryOf(skill), instructions: skill.instructions };
+}

@@ -1,0 +1,100 @@
+import { join } from "node:path";
+import { isFinished } from "../../protocol/endings.js";
+import { LongreinError } from "../../protocol/errors.js";
+import type { FileQuery, FolderQuery } from "../../protocol/library.js";
+import { MAX_PAGE_SIZE, type Page } from "../../protocol/paging.js";
+import type {
+  CloneWorkspaceRequest,
+  CreateWorkspaceRequest,
+  FileContent,
+  FolderListing,
+  Workspace,
+} from "../../protocol/workspaces.js";
+import { type ImportOptions, type OpenedFile, Workspaces } from "../../workspaces/index.js";
+import { isInside } from "../../workspaces/paths.js";
+import { type Actor, mayUseWorkspace, requireScope, requireUnlimited, requireWorkspace } from "../actor.js";
+import type { Core } from "../core.js";
+
+/** The folders under the root, as one actor may see and change them. */
+export class WorkspacesApi {
+  private readonly workspaces: Workspaces;
+
+  constructor(
+    private readonly core: Core,
+    private readonly actor: Actor,
+  ) {
+    const { workspacesRoot, home, checkpointsPath } = core.settings;
+    const options = { recordsFolder: join(home, "workspaces"), hidden: [home, checkpointsPath] };
+    this.workspaces = new Workspaces(workspacesRoot, options);
+  }
+
+  /** The real path of a workspace that the actor may read. */
+  resolve(workingDirectory: string): string {
+    requireScope(this.actor, "read");
+    const folder = this.workspaces.resolve(workingDirectory);
+    requireWorkspace(this.actor, folder);
+    return folder;
+  }
+
+  /** A new workspace lands in the root and a clone can copy any other, so a limited token may change none. */
+  requireChange(): void {
+    requireScope(this.actor, "admin");
+    requireUnlimited(this.actor);
+  }
+
+  async list(): Promise<Page<Workspace>> {
+    requireScope(this.actor, "read");
+    const all = await this.workspaces.list();
+    return { items: all.filter(({ path }) => mayUseWorkspace(this.actor, path)), nextCursor: null };
+  }
+
+  async create(request: CreateWorkspaceRequest): Promise<Workspace> {
+    this.requireChange();
+    return this.workspaces.create(request);
+  }
+
+  async clone(request: CloneWorkspaceRequest, options?: ImportOptions): Promise<Workspace> {
+    this.requireChange();
+    return this.workspaces.clone(request, options);
+  }
+
+  async importZip(name: string, zip: Uint8Array, options?: ImportOptions): Promise<Workspace> {
+    this.requireChange();
+    return this.workspaces.importZip(name, zip, options);
+  }
+
+  async delete(name: string): Promise<void> {
+    this.requireChange();
+    await this.requireIdle(name);
+    await this.workspaces.remove(name);
+  }
+
+  async browse({ workingDirectory, path }: FolderQuery): Promise<FolderListing> {
+    return this.workspaces.browse(this.resolve(workingDirectory), path || ".");
+  }
+
+  async readFile({ workingDirectory, path }: FileQuery): Promise<FileContent> {
+    return this.workspaces.readFile(this.resolve(workingDirectory), path);
+  }
+
+  async openFile({ workingDirectory, path }: FileQuery): Promise<OpenedFile> {
+    return this.workspaces.openFile(this.resolve(workingDirectory), path);
+  }
+
+  private async requireIdle(name: string): Promise<void> {
+    const folder = join(this.core.settings.workspacesRoot, name);
+    let cursor: string | undefined;
+    do {
+      const page = await this.core.as(this.actor).threads.list({ search: name, limit: MAX_PAGE_SIZE, cursor });
+      const busy = page.items.find(
+        ({ status, workingDirectory }) =>
+          status !== "idle" && !isFinished(status) && isInside(folder, workingDirectory),
+      );
+      if (busy) {
+        const message = `A run is at work in ${name}. Wait for it or cancel it, and then delete the workspace.`;
+        throw new LongreinError("conflict", "workspace_busy", message, { details: { threadId: busy.threadId } });
+      }
+      cursor = page.nextCursor ?? undefined;
+    } while (cursor !== undefined);
+  }
+}

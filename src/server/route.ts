@@ -1,0 +1,122 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { RouteConfig } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { z } from "zod";
+import { problemSchema } from "../protocol/library.js";
+import { parseRequest } from "../protocol/parse.js";
+import { nameSchema } from "../protocol/runs.js";
+import type { Actor } from "../runtime/actor.js";
+import type { ActorApi } from "../runtime/core.js";
+import { readJson } from "./body.js";
+import type { Door, Env } from "./door.js";
+
+/** One description gives a route its parsing, its types and its part of the OpenAPI document. */
+export interface RouteSpec<Query, Body, Answer> {
+  /** The operation's name in generated clients. */
+  id: string;
+  method: "get" | "post" | "put" | "patch" | "delete";
+  path: string;
+  summary: string;
+  query?: z.ZodObject & z.ZodType<Query>;
+  headers?: z.ZodObject;
+  body?: z.ZodType<Body>;
+  maxBodyBytes?: number;
+  /** The media type of a body that the handler reads as bytes. */
+  upload?: string;
+  /** By default 200, or 204 where there is no answer. */
+  status?: 201 | 202;
+  answer?: z.ZodType<Answer>;
+  /** Answers with status 200 that are not one JSON value, by media type. For a stream, the shape of each message. */
+  streams?: Record<string, z.ZodType>;
+}
+
+export interface OpenCall<Query, Body> {
+  request: IncomingMessage;
+  response: ServerResponse;
+  param(name: string): string;
+  query(): Query;
+  body(): Promise<Body>;
+}
+
+export interface Call<Query, Body> extends OpenCall<Query, Body> {
+  actor: Actor;
+  api: ActorApi;
+}
+
+type Handler<C, Answer> = (call: C) => NoInfer<Answer> | Response | Promise<NoInfer<Answer> | Response>;
+
+export const bytesSchema = z.string().meta({ format: "binary" });
+const namedProblem = problemSchema.meta({ id: "Problem" });
+
+/** Adds a route that needs a token. The handler returns the answer, or a Response of its own. */
+export function route<Query, Body, Answer = void>(
+  door: Door,
+  spec: RouteSpec<Query, Body, Answer>,
+  handle: Handler<Call<Query, Body>, Answer>,
+): void {
+  door.app.openAPIRegistry.registerPath(describe(spec));
+  serve(door, spec, async (call) => {
+    const actor = await door.auth.authenticate(call.request.headers, { readOnly: spec.method === "get" });
+    return handle({ ...call, actor, api: door.core.as(actor) });
+  });
+}
+
+/** Adds a route that anyone may call. */
+export function openRoute<Query, Body, Answer = void>(
+  door: Door,
+  spec: RouteSpec<Query, Body, Answer>,
+  handle: Handler<OpenCall<Query, Body>, Answer>,
+): void {
+  door.app.openAPIRegistry.registerPath({ ...describe(spec), security: [] });
+  serve(door, spec, handle);
+}
+
+function serve<Query, Body, Answer>(
+  { app }: Door,
+  spec: RouteSpec<Query, Body, Answer>,
+  handle: Handler<OpenCall<Query, Body>, Answer>,
+): void {
+  app.on(spec.method, spec.path.replace(/\{(\w+)\}/g, ":$1"), async (context: Context<Env>) => {
+    const { incoming: request, outgoing: response } = context.env;
+    const answer = await handle({
+      request,
+      response,
+      param: (name) => parseRequest(z.object({ [name]: nameSchema }), context.req.param())[name] ?? "",
+      query: () => parseRequest<Query>(spec.query ?? z.never(), context.req.query()),
+      body: async () => parseRequest<Body>(spec.body ?? z.never(), await readJson(request, spec.maxBodyBytes)),
+    });
+    if (answer instanceof Response) return answer;
+    if (!spec.answer) return context.body(null, 204);
+    return context.body(JSON.stringify(answer), spec.status ?? 200, { "content-type": "application/json" });
+  });
+}
+
+function describe(spec: RouteSpec<unknown, unknown, unknown>): RouteConfig {
+  const { id, method, path, summary, query, headers, body, upload, answer, streams = {} } = spec;
+  const names = Array.from(path.matchAll(/\{(\w+)\}/g), ([, name]) => [name, z.string()]);
+  const streamed = Object.fromEntries(Object.entries(streams).map(([type, schema]) => [type, { schema }]));
+  const json = answer && { [spec.status ?? 200]: { description: "Done.", content: jsonContent(answer) } };
+  const others = spec.streams && { 200: { description: "A stream.", content: streamed } };
+  return {
+    operationId: id,
+    method,
+    path,
+    summary,
+    tags: [path.split("/")[1] ?? ""],
+    request: {
+      params: z.object(Object.fromEntries(names)),
+      query,
+      headers,
+      ...(body && { body: { required: !body.safeParse({}).success, content: jsonContent(body) } }),
+      ...(upload && { body: { required: true, content: { [upload]: { schema: bytesSchema } } } }),
+    },
+    responses: {
+      ...(json || others ? { ...others, ...json } : { 204: { description: "Done." } }),
+      default: { description: "A problem.", content: { "application/problem+json": { schema: namedProblem } } },
+    },
+  };
+}
+
+function jsonContent(schema: z.ZodType): { "application/json": { schema: z.ZodType } } {
+  return { "application/json": { schema } };
+}

@@ -1,0 +1,31 @@
+import { z } from "zod";
+import { bearerToken } from "../auth.js";
+import type { Door } from "../door.js";
+import { openRoute, route } from "../route.js";
+
+export const MAX_SIGN_IN_BYTES = 16 * 1024;
+
+const signInSchema = z.strictObject({ token: z.string().optional().describe("By default, the bearer token.") });
+
+export function sessionRoutes(door: Door): void {
+  openRoute(
+    door,
+    {
+      id: "signIn",
+      method: "post",
+      path: "/session",
+      summary: "Exchange a token for a cookie",
+      body: signInSchema,
+      maxBodyBytes: MAX_SIGN_IN_BYTES,
+    },
+    async ({ request: { headers }, response, body }) => {
+      const token = (await body()).token?.trim() ?? bearerToken(headers) ?? "";
+      response.setHeader("set-cookie", await door.auth.signIn(token, headers));
+    },
+  );
+  route(
+    door,
+    { id: "signOut", method: "delete", path: "/session", summary: "Remove the cookie" },
+    ({ request, response }) => void response.setHeader("set-cookie", door.auth.signOut(request.headers)),
+  );
+}

@@ -1,0 +1,162 @@
+import { PassThrough } from "node:stream";
+import { z } from "zod";
+import { fileQuerySchema, folderQuerySchema, type ImportMessage, importMessageSchema } from "../../protocol/library.js";
+import { pageOf } from "../../protocol/paging.js";
+import {
+  cloneWorkspaceRequestSchema,
+  createWorkspaceRequestSchema,
+  fileContentSchema,
+  folderListingSchema,
+  type Workspace,
+} from "../../protocol/workspaces.js";
+import type { Actor } from "../../runtime/actor.js";
+import { WorkspacesApi } from "../../runtime/api/workspaces.js";
+import { type ImportOptions, MAX_ZIP_BYTES } from "../../workspaces/index.js";
+import { readBytes } from "../body.js";
+import type { Door } from "../door.js";
+import { explain } from "../problems.js";
+import { bytesSchema, type OpenCall, route } from "../route.js";
+import { workspace } from "../shapes.js";
+import { dataMessage } from "../streams.js";
+
+const imported = {
+  status: 201,
+  answer: workspace,
+  streams: { "text/event-stream": importMessageSchema.meta({ id: "ImportMessage" }) },
+} as const;
+
+export function workspaceRoutes(door: Door): void {
+  const workspaces = (actor: Actor): WorkspacesApi => new WorkspacesApi(door.core, actor);
+
+  route(
+    door,
+    {
+      id: "listWorkspaces",
+      method: "get",
+      path: "/workspaces",
+      summary: "List the root and its folders",
+      answer: pageOf(workspace),
+    },
+    ({ actor }) => workspaces(actor).list(),
+  );
+  route(
+    door,
+    {
+      id: "createWorkspace",
+      method: "post",
+      path: "/workspaces",
+      summary: "Make an empty workspace",
+      body: z.strictObject(createWorkspaceRequestSchema.shape),
+      status: 201,
+      answer: workspace,
+    },
+    async ({ actor, body }) => workspaces(actor).create(await body()),
+  );
+  route(
+    door,
+    {
+      id: "cloneWorkspace",
+      method: "post",
+      path: "/workspaces/clone",
+      summary: "Make a workspace from a git URL; accept an event stream to see progress",
+      body: z.strictObject(cloneWorkspaceRequestSchema.shape),
+      ...imported,
+    },
+    async (call) => {
+      workspaces(call.actor).requireChange();
+      const request = await call.body();
+      return runImport(door, call, (options) => workspaces(call.actor).clone(request, options));
+    },
+  );
+  route(
+    door,
+    {
+      id: "unzipWorkspace",
+      method: "post",
+      path: "/workspaces/zip",
+      summary: "Make a workspace from a zip; accept an event stream to see progress",
+      query: createWorkspaceRequestSchema,
+      upload: "application/zip",
+      ...imported,
+    },
+    async (call) => {
+      workspaces(call.actor).requireChange();
+      const { name } = call.query();
+      const zip = await readBytes(call.request, MAX_ZIP_BYTES);
+      return runImport(door, call, (options) => workspaces(call.actor).importZip(name, zip, options));
+    },
+  );
+  route(
+    door,
+    {
+      id: "deleteWorkspace",
+      method: "delete",
+      path: "/workspaces/{name}",
+      summary: "Delete a workspace that Longrein made",
+    },
+    ({ actor, param }) => workspaces(actor).delete(param("name")),
+  );
+  route(
+    door,
+    {
+      id: "listFiles",
+      method: "get",
+      path: "/workspaces/files",
+      summary: "List a folder of a workspace",
+      query: folderQuerySchema,
+      answer: folderListingSchema,
+    },
+    ({ actor, query }) => workspaces(actor).browse(query()),
+  );
+  route(
+    door,
+    {
+      id: "readFile",
+      method: "get",
+      path: "/workspaces/file",
+      summary: "Read a file as text",
+      query: fileQuerySchema,
+      answer: fileContentSchema,
+    },
+    ({ actor, query }) => workspaces(actor).readFile(query()),
+  );
+  route(
+    door,
+    {
+      id: "downloadFile",
+      method: "get",
+      path: "/workspaces/download",
+      summary: "Download a file",
+      query: fileQuerySchema,
+      streams: { "application/octet-stream": bytesSchema },
+    },
+    async ({ actor, response, query }) => {
+      const { name, stream } = await workspaces(actor).openFile(query());
+      // Never the file's own type: a page that an agent wrote must not run on this origin.
+      return door.streams.download(response, name, { "content-type": "application/octet-stream" }, async () => stream);
+    },
+  );
+}
+
+/** Answers with the workspace, or with a stream of progress for a caller that accepts one. Hanging up stops it. */
+function runImport(
+  { streams, report }: Door,
+  { request, response }: OpenCall<unknown, unknown>,
+  start: (options: ImportOptions) => Promise<Workspace>,
+): Promise<Workspace | Response> {
+  if (!request.headers.accept?.includes("text/event-stream")) return start({ signal: streams.signalFor(response) });
+
+  return streams.events(response, async (signal) => {
+    const messages = new PassThrough();
+    const end = (message: ImportMessage): void => void messages.end(dataMessage(message));
+    const onProgress: ImportOptions["onProgress"] = (progress) => {
+      // The next report makes up for one that a slow reader misses.
+      if (!messages.writableNeedDrain) messages.write(dataMessage({ type: "progress", progress }));
+    };
+    start({ signal, onProgress }).then(
+      (made) => end({ type: "done", workspace: made }),
+      (error: unknown) => (signal.aborted ? messages.end() : end({ type: "failed", problem: explain(error, report) })),
+    );
+    return messages;
+  });
+}
