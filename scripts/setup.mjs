@@ -117,7 +117,7 @@ function main() {
 
   if (!existsSync(join(ROOT, "src"))) {
     // A packed copy comes built, and has no lockfile.
-    const { dependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+    const { dependencies = {} } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
     const complete = Object.keys(dependencies).every((name) => isInstalled(name));
     if (!buildOnly && !complete) npm(["install", "--omit=dev", ...INSTALL_FLAGS]);
     return;

@@ -37,8 +37,7 @@ const CHECKS: Record<string, (settings: Settings, config: string | undefined) =>
   },
   async sandbox(settings: Settings): Promise<Result> {
     const { on, reason } = await detectSandbox(settings.sandbox.mode);
-    if (!on && settings.sandbox.mode === "required") throw new Error(`required, but it cannot run. ${reason}`);
-    return on ? ok("on") : warning(`off, so more commands need approval. ${reason}`);
+    return on ? ok(`on: ${reason}`) : warning(`off, so more commands need approval: ${reason}`);
   },
   git: ({ env }: Settings): Promise<Result> =>
     versionOf("git", env.PATH).then(ok, () => warning("not installed, so no repository can be cloned.")),

@@ -22,20 +22,17 @@ const program = new Command("longrein")
   .showHelpAfterError("Add --help to see the usage.")
   .exitOverride();
 
-for (const register of [
-  registerServe,
-  registerRun,
-  registerChat,
-  registerApprovals,
-  registerPolicyCheck,
-  registerPolicyReplay,
-  registerAudit,
-  registerSkills,
-  registerMcp,
-  registerDoctor,
-]) {
-  register(program);
-}
+registerServe(program);
+registerRun(program);
+registerChat(program);
+registerApprovals(program);
+const policy = program.command("policy").description("explain verdicts, and try a new policy on past calls");
+registerPolicyCheck(policy);
+registerPolicyReplay(policy);
+registerAudit(program);
+registerSkills(program);
+registerMcp(program);
+registerDoctor(program);
 
 stopWhenOutputCloses();
 try {

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { Core } from "../runtime/core.js";
 import { openCore } from "../runtime/open-core.js";
 import { hasModelCredentials, loadSettings, type Settings } from "../runtime/settings/index.js";
-import { startServer } from "../server/index.js";
+import { type StartedServer, startServer } from "../server/start.js";
 import type { Demo } from "./demo/start.js";
 import { watchInterrupts } from "./interrupts.js";
 import { requireModel } from "./settings.js";
@@ -39,9 +39,9 @@ export async function serve({ host, port, config, auth, ...flags }: ServeOptions
 async function serveUntil(stop: AbortSignal, settings: Settings, auth: boolean, demo?: Demo): Promise<void> {
   for (const warning of settings.warnings) warn(warning);
   const core = await openCore(settings, { server: true, onError: reportError });
-  let server: Awaited<ReturnType<typeof startServer>> | undefined;
+  let server: StartedServer | undefined;
   try {
-    server = await startServer(core, { noAuth: !auth });
+    server = await startServer(core, { noAuth: !auth, onError: reportError });
     const token = auth ? server.token : undefined;
     print([...describeServer(core, server.url, token), ...(demo?.announce(server.url, token) ?? [])].join("\n"));
     if (!stop.aborted) await once(stop, "abort");
@@ -58,6 +58,6 @@ function describeServer({ settings, sandbox }: Core, url: string, token: string 
     `  Web UI      ${url}/ui/${token ? `#token=${encodeURIComponent(token)}` : " (no token is asked for)"}`,
     `  Workspaces  ${settings.workspacesRoot}`,
     `  Home        ${settings.home}`,
-    `  Sandbox     ${sandbox.on ? "on" : `off, so more commands need approval. ${sandbox.reason}`}`,
+    `  Sandbox     ${sandbox.on ? "on" : `off, so more commands need approval: ${sandbox.reason}`}`,
   ];
 }

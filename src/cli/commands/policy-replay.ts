@@ -10,9 +10,8 @@ interface ReplayOptions {
   json?: boolean;
 }
 
-export function registerPolicyReplay(program: Command): void {
-  const group = program.commands.find((command) => command.name() === "policy") ?? program.command("policy");
-  group
+export function registerPolicyReplay(policy: Command): void {
+  policy
     .command("replay")
     .description("judge the recorded calls with another policy, and show the verdicts that would change")
     .argument("<policy>", "a policy file, or a preset's name")

@@ -24,6 +24,12 @@ const httpUrl = z.url({ protocol: /^https?$/, error: "expected an http:// or htt
 /** YAML reads `8080` and `true` as a number and a boolean; a program gets them as text. */
 const word = z.union([z.string(), z.number(), z.boolean()], { error: "expected text." }).transform(String);
 
+const SANDBOX_MODES = ["auto", "required", "off"] as const;
+const sandboxMode = z.preprocess(
+  (mode: (typeof SANDBOX_MODES)[number]) => String(mode).toLowerCase(),
+  z.enum(SANDBOX_MODES),
+);
+
 export const originSchema = httpUrl.transform((url) => new URL(url).origin);
 const domain = text.regex(/^(\*\.)?[^\s/*]+$/, "expected a host name, such as example.org or *.example.org.");
 
@@ -77,7 +83,7 @@ export const configSchema = z.strictObject({
     .partial()
     .nullish(),
   sandbox: z
-    .strictObject({ mode: z.enum(["auto", "required", "off"]), allowedDomains: z.array(domain).nullable() })
+    .strictObject({ mode: sandboxMode, allowedDomains: z.array(domain).nullable() })
     .partial()
     .nullish(),
   trustedWorkspaces: texts.nullish(),
