@@ -121,6 +121,8 @@ const FORBIDDEN = {
     chmod -R 000 /usr
     ln -s / top && rm -rf top/*
     $NEVER_SET rm -rf /
+    read a b <<< 'rm /'; $a -rf $b
+    node -e "require('child_process').exec('rm -rf /')"
     cd / && ls | xargs rm -rf
     python3 -c "import os, shutil; shutil.rmtree(os.path.expanduser('~'))"
     rm -rf / "unterminated`,
@@ -266,6 +268,7 @@ const READS_ONLY = lines`
   pwd && git status --short
   cat README.md | head -n 20
   cat .env.example
+  echo 'rm -rf /' | wc -c
   ls -l .env
   cd src && grep -rn "rm -rf /" . 2>/dev/null
   grep -c sudo notes.md 2>&1
@@ -304,6 +307,8 @@ const NEEDS_SANDBOX = lines`
   echo x > out.txt
   cat > notes.md <<'EOF'⏎sudo rm -rf /⏎EOF
   python3 -c "print('os.system(\"rm -rf /\")')"
+  node -e "/a/.exec('sudo id')"
+  md5sum -c list
   dd if=/dev/urandom of=data.bin count=1
   curl -s https://example.org/a.json | jq . | python3 -m json.tool
   curl -d a=1 http://localhost:3000/items

@@ -79,10 +79,14 @@ function declare(call: Invocation): void {
 function read(call: Invocation): void {
   const options = new Options(call.args, call.name === "read" ? "-d -i -n -N -p -t -u" : "-d -n -O -s -u -C -c");
   const names = options.operands.length > 0 ? options.operands : ["REPLY"];
-  const isPlain = call.name === "read" && names.length === 1 && isKnown(call.stdin);
-  const lines = isPlain ? [...new Set(call.stdin.trim().split("\n"))] : [derivedFrom(call.stdin)];
-  const scopes = lines.map((text) =>
-    names.reduce((scope, name) => assign(call.line, scope, name, text, "local"), call.scope),
-  );
+  const isPlain = call.name === "read" && isKnown(call.stdin);
+  const rows = isPlain ? [...new Set(call.stdin.trim().split("\n"))] : [derivedFrom(call.stdin)];
+  const scopes = rows.map((row) => {
+    const fields = row.trim().split(/\s+/);
+    // The last name takes the rest of the row.
+    const valueAt = (index: number): string =>
+      isPlain ? fields.slice(index, index === names.length - 1 ? undefined : index + 1).join(" ") : row;
+    return names.reduce((scope, name, index) => assign(call.line, scope, name, valueAt(index), "local"), call.scope);
+  });
   call.outcome = { scopes, output: "" };
 }

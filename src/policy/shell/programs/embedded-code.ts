@@ -30,6 +30,7 @@ const LITERAL_CALL = new RegExp(
 );
 const FETCHES = /\b(urlopen|requests\.get|fetch\(["']http|file_get_contents\(["']http|URI\.open|LWP::Simple)/;
 const RUNS_FETCHED = /\b(exec|eval) ?\([^;\n]{0,80}\b(urlopen|requests\.get|fetch|file_get_contents|URI\.open) ?\(/;
+const OTHER_RECEIVER = /(?<!child_process\W*|childProcess|\bcp|\bshell|Kernel)\.$/;
 const RUNS_INPUT = /\b(exec|eval)\b[^;\n]{0,40}stdin/i;
 
 /** Another language cannot be followed, but a literal command or path in a well-known call can be. */
@@ -44,7 +45,12 @@ export function checkCode(call: Invocation, code: string): void {
   for (const match of code.matchAll(LITERAL_CALL)) {
     const [whole, name, list = ""] = match;
     if (whole.startsWith("`") && /^(ruby|perl|php)/.test(call.name)) call.startsScript(whole.slice(1, -1));
-    if (name === undefined) continue;
+    // `.exec` is also how a regular expression or a query is run.
+    if (
+      name === undefined ||
+      (name === "exec" && OTHER_RECEIVER.test(code.slice(Math.max(0, match.index - 20), match.index)))
+    )
+      continue;
     call.line.spend(1);
     const literals = [...list.matchAll(new RegExp(STRING, "g"))].map(([text]) =>
       decodeEscapes(text.slice(1, -1)).replace(/^~(?=\/|$)/, () => call.line.places.userHome),

@@ -78,7 +78,7 @@ export const READERS: Programs = {
   stat: reader({ use: "list", valued: "-c --format --printf" }),
   file: reader({ use: "list", unsafe: "-f -m -C --files-from --compile --magic-file" }),
   ...each("df readlink", reader({ use: "list" })),
-  ...each("tr seq sleep uname whoami id groups nproc arch tty expr cal wait", reader({ use: "none" })),
+  ...each("tr seq sleep uname whoami id groups nproc tty expr cal wait", reader({ use: "none" })),
   jq(call) {
     const patternUnless = "-f --from-file";
     // --arg takes two values, and neither is a path.

@@ -54,7 +54,7 @@ export const WRAPPERS: Programs = {
   ...Object.fromEntries(Object.entries(TABLE).map(([name, wrapper]) => [name, wrap(wrapper)])),
   ...each(
     `nohup setsid unbuffer caffeinate chronic fakeroot eatmydata prlimit numactl valgrind catchsegv firejail proxychains
-    proxychains4 torsocks systemd-run daemonize dbus-run-session ccache entr noglob tini dumb-init`,
+    proxychains4 torsocks systemd-run daemonize dbus-run-session ccache entr noglob tini dumb-init arch ssh-agent`,
     wrap({}),
   ),
   ...each("npx pnpx bunx uvx", wrap({ valued: "-p --package --from --with", script: "-c --call" })),
