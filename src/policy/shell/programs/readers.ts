@@ -31,10 +31,8 @@ const CONTEXT = "-e -m -A -B -C --regexp --max-count --after-context --before-co
 export const READERS: Programs = {
   ...each("head tail", reader({ valued: "-n -c --lines --bytes", passesLines: true })),
   ...each("tac nl strings od hexdump cmp comm fold fmt expand unexpand zcat bzcat xzcat", reader({})),
-  ...each(
-    "wc md5sum md5 sha1sum sha256sum sha512sum shasum b2sum cksum",
-    reader({ unsafe: "-c --files0-from --check" }),
-  ),
+  wc: reader({ unsafe: "--files0-from" }),
+  ...each("md5sum md5 sha1sum sha256sum sha512sum shasum b2sum cksum", reader({ unsafe: "-c --files0-from --check" })),
   ...each("cut paste join column", reader({ valued: "-d -f -c --delimiter --delimiters --fields --characters" })),
   ...each(
     "grep egrep fgrep zgrep",
