@@ -51,7 +51,9 @@ export function isSameOrigin({ host, origin }: IncomingHttpHeaders): boolean {
 
 function isOwnHost({ host: bound, allowedHosts }: OriginSettings, host: string): boolean {
   const name = withoutBrackets(host.replace(/:\d+$/, ""));
-  if (isLoopback(name) || allowedHosts.some((allowed) => [name, host].includes(allowed.toLowerCase()))) return true;
+  const isMatch = (allowed: string): boolean =>
+    allowed === name || allowed === host || (allowed.startsWith("*.") && name.endsWith(allowed.slice(1)));
+  if (isLoopback(name) || allowedHosts.some((allowed) => isMatch(allowed.toLowerCase()))) return true;
   if (isLoopback(bound)) return false;
   // Only a name can be rebound, so any address will do: a container's, or a router's in front of it.
   return isIP(name) !== 0 || name === bound.toLowerCase() || name === hostname().toLowerCase();

@@ -1,5 +1,5 @@
 import { readFile, stat } from "node:fs/promises";
-import { extname, join } from "node:path";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { brotliCompress, constants, gzip } from "node:zlib";
@@ -46,9 +46,7 @@ export function uiRoutes({ app }: Door, folder = BUILT_UI): void {
   app.get("/", (context) => context.redirect("/ui/"));
   app.get("/ui", (context) => context.redirect("/ui/"));
   app.get("/ui/*", async (context) => {
-    const wanted = context.req.path.slice("/ui/".length);
-    // A path with no extension is one of the page's own screens.
-    const name = extname(wanted) ? wanted : "index.html";
+    const name = context.req.path.slice("/ui/".length) || "index.html";
     const file = join(folder, name);
     const stats = isInside(folder, file) ? await stat(file).catch(() => undefined) : undefined;
     if (!stats?.isFile()) throw missing(name);
