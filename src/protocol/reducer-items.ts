@@ -104,18 +104,35 @@ function add(items: Items, event: RunEvent, item: RunItem): Items {
 /** A streaming piece extends its message; a whole one replaces it. */
 function write(items: Items, event: RunEvent, piece: MessageItem): Items {
   return within(items, event, (list) => {
-    const index = list.findLastIndex(({ id, kind }) => kind === piece.kind && id === piece.id);
+    const index = indexOfMessage(list, piece);
     const message = list[index];
     if (!isMessage(message)) return append(list, piece);
     const text = piece.streaming ? message.text + piece.text : piece.text;
-    return list.with(index, { ...message, text, streaming: piece.streaming });
+    return replaced(list, index, { ...message, text, streaming: piece.streaming });
   });
+}
+
+/** An agent writes one message at a time, so the search can stop at the last that it finished. */
+function indexOfMessage(list: Items, { id, kind }: MessageItem): number {
+  for (let index = list.length - 1; index >= 0; index--) {
+    const item = list[index];
+    if (item?.kind === kind && item.id === id) return index;
+    if (item?.kind === "assistant" && !item.streaming && item.id !== id) break;
+  }
+  return -1;
+}
+
+/** Many times faster than `Array.prototype.with` on a long list. */
+function replaced(list: Items, index: number, item: RunItem): Items {
+  const copy = list.slice();
+  copy[index] = item;
+  return copy;
 }
 
 /** Thinking has no closing event: it is over when something follows it. */
 function append(list: Items, item: RunItem): Items {
   const last = list.at(-1);
-  const longer = list.concat(item);
+  const longer = list.concat([item]);
   if (last?.kind === "thinking" && last.streaming) longer[list.length - 1] = { ...last, streaming: false };
   return longer;
 }
@@ -136,9 +153,9 @@ function changeTool(
   for (let index = items.length - 1; index >= 0; index--) {
     const item = items[index];
     if (item?.kind !== "tool") continue;
-    if (isMeant(item)) return items.with(index, change(item));
+    if (isMeant(item)) return replaced(items, index, change(item));
     const children = changeTool(item.children, isMeant, change);
-    if (children) return items.with(index, { ...item, children });
+    if (children) return replaced(items, index, { ...item, children });
   }
   return undefined;
 }

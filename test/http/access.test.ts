@@ -100,9 +100,9 @@ it("serves the UI compressed, cached and under a strict policy, and nothing besi
   expect(brotliDecompressSync(script.bytes).toString()).toBe("let a;");
   expect(script.headers["cache-control"]).toContain("immutable");
   expect((await rawRequest(url, "GET", "/ui/assets/a-1.js")).bytes.toString()).toBe("let a;");
-  for (const path of ["/ui/../beside.txt", "/ui/..%2Fbeside.txt", "/ui/%2e%2e/beside.txt", "/ui/a%00.js"]) {
-    expect([401, 404]).toContain((await rawRequest(url, "GET", path)).status);
-  }
+  const paths = ["/ui/../beside.txt", "/ui/%2e%2e/beside.txt", "/ui/..%2Fbeside.txt", "/ui/a%00.js"];
+  const answers = await Promise.all(paths.map((path) => rawRequest(url, "GET", path)));
+  expect(answers.map(({ status }) => status)).toEqual([400, 400, 404, 404]);
 });
 
 describe("starting and being found", () => {
