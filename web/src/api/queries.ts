@@ -1,0 +1,90 @@
+import {
+  keepPreviousData,
+  type UseInfiniteQueryResult,
+  type UseQueryResult,
+  useInfiniteQuery,
+  useQuery,
+} from "@tanstack/react-query";
+import type {
+  AgentSummary,
+  Approval,
+  FileChange,
+  Info,
+  Page,
+  Run,
+  SkillList,
+  Thread,
+  Workspace,
+} from "../../../src/client/index.js";
+import { client } from "./client.js";
+
+const RUNS_PER_PAGE = 8;
+const APPROVALS_PER_PAGE = 100;
+
+function itemsOf<T>({ pages }: { pages: Page<T>[] }): T[] {
+  return pages.flatMap((page) => page.items);
+}
+
+/** A list that grows a page at a time. With `keepPrevious`, the old list stays while a new key loads. */
+export function usePages<T>(
+  queryKey: readonly unknown[],
+  read: (cursor: string | undefined) => Promise<Page<T>>,
+  { keepPrevious = false } = {},
+): UseInfiniteQueryResult<T[]> {
+  return useInfiniteQuery({
+    queryKey,
+    queryFn: ({ pageParam }) => read(pageParam || undefined),
+    initialPageParam: "",
+    getNextPageParam: (page: Page<T>) => page.nextCursor,
+    select: itemsOf<T>,
+    placeholderData: keepPrevious ? keepPreviousData : undefined,
+  });
+}
+
+export function useInfo(): UseQueryResult<Info> {
+  return useQuery({ queryKey: ["info"], queryFn: () => client.info(), staleTime: Infinity });
+}
+
+export function useAgents(): UseQueryResult<AgentSummary[]> {
+  return useQuery({ queryKey: ["agents"], queryFn: async () => (await client.agents.list()).items });
+}
+
+export function useWorkspaces(): UseQueryResult<Workspace[]> {
+  return useQuery({ queryKey: ["workspaces"], queryFn: async () => (await client.workspaces.list()).items });
+}
+
+export function useSkills(workingDirectory: string | undefined): UseQueryResult<SkillList> {
+  return useQuery({ queryKey: ["skills", workingDirectory], queryFn: () => client.skills.list({ workingDirectory }) });
+}
+
+export function useThreads(search: string): UseInfiniteQueryResult<Thread[]> {
+  return usePages(["threads", search], (cursor) => client.threads.list({ search: search || undefined, cursor }), {
+    keepPrevious: true,
+  });
+}
+
+export function useThread(threadId: string): UseQueryResult<Thread> {
+  return useQuery({ queryKey: ["thread", threadId], queryFn: () => client.threads.get(threadId) });
+}
+
+/** The newest first. */
+export function useRuns(threadId: string): UseInfiniteQueryResult<Run[]> {
+  return usePages(["thread", threadId, "runs"], (cursor) =>
+    client.threads.runs(threadId, { cursor, limit: RUNS_PER_PAGE }),
+  );
+}
+
+/** Only for a run that has ended, whose changes are final. */
+export function useChanges(runId: string): UseQueryResult<FileChange[]> {
+  return useQuery({
+    queryKey: ["changes", runId],
+    queryFn: async () => (await client.runs.diff(runId)).items,
+    staleTime: Infinity,
+  });
+}
+
+export function usePendingApprovals(): UseInfiniteQueryResult<Approval[]> {
+  return usePages(["approvals"], (cursor) =>
+    client.approvals.list({ status: "pending", cursor, limit: APPROVALS_PER_PAGE }),
+  );
+}

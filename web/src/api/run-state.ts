@@ -1,0 +1,69 @@
+import { useEffect, useEffectEvent, useState } from "react";
+import { type Run, type RunState, reduceRun } from "../../../src/client/index.js";
+import { isFinished } from "../../../src/protocol/endings.js";
+import { messageOf } from "../../../src/protocol/errors.js";
+import { usePageVisible } from "../lib/hooks.js";
+import { client, noteFailure } from "./client.js";
+
+const MAX_REMEMBERED_RUNS = 100;
+/** While a run's past is being read, drawing each event would only slow the reading. */
+const CATCH_UP_DRAW_MS = 700;
+
+/** Lets a thread that was open before show at once, and resume where it left off. */
+const remembered = new Map<string, RunState>();
+
+function remember(state: RunState): void {
+  remembered.delete(state.runId);
+  remembered.set(state.runId, state);
+  const [oldest] = remembered.keys();
+  if (oldest && remembered.size > MAX_REMEMBERED_RUNS) remembered.delete(oldest);
+}
+
+async function follow(run: Run, signal: AbortSignal, draw: (state: RunState) => void): Promise<void> {
+  let state = remembered.get(run.runId);
+  if (state && isFinished(state.status)) return draw(state);
+  let drawnAt = performance.now();
+  let frame = 0;
+  const flush = (): void => {
+    cancelAnimationFrame(frame);
+    frame = 0;
+    drawnAt = performance.now();
+    if (!state || signal.aborted) return;
+    remember(state);
+    draw(state);
+  };
+  for await (const event of client.runs.events(run.runId, { after: state?.lastSeq, signal })) {
+    state = reduceRun(state, event);
+    const due = event.seq >= run.eventCount - 1 || performance.now() - drawnAt > CATCH_UP_DRAW_MS;
+    if (due) frame ||= requestAnimationFrame(flush);
+  }
+  flush();
+}
+
+export interface FollowedRun {
+  state: RunState | undefined;
+  error: Error | null;
+}
+
+/** A run's events, folded. An unfinished run takes a connection, so it is followed only while the tab is in view. */
+export function useRunState(run: Run, enabled: boolean): FollowedRun {
+  const [state, setState] = useState(() => remembered.get(run.runId));
+  const [error, setError] = useState<Error | null>(null);
+  const wanted = (usePageVisible() || isFinished(run.status)) && enabled;
+
+  const begin = useEffectEvent((signal: AbortSignal): void => {
+    setError(null);
+    follow(run, signal, setState).catch((cause: unknown) => {
+      noteFailure(cause);
+      setError(new Error(messageOf(cause)));
+    });
+  });
+  useEffect(() => {
+    if (!wanted) return;
+    const leaving = new AbortController();
+    begin(leaving.signal);
+    return () => leaving.abort();
+  }, [wanted]);
+
+  return { state, error };
+}

@@ -1,0 +1,15 @@
+import { type ReactElement, useEffect } from "react";
+import { signedOut } from "../api/client.js";
+import { useInfo } from "../api/queries.js";
+import { Loaded } from "../components/states.js";
+import { useStore } from "../lib/store.js";
+import { preloadScreen } from "./routes.js";
+import { Shell } from "./shell.js";
+import { SignIn } from "./sign-in.js";
+
+export function App({ linkFailed }: { linkFailed: boolean }): ReactElement {
+  const info = useInfo();
+  useEffect(preloadScreen, []);
+  if (useStore(signedOut)) return <SignIn linkFailed={linkFailed} />;
+  return <Loaded query={info}>{(data) => <Shell info={data} />}</Loaded>;
+}

@@ -1,0 +1,81 @@
+import { ChartColumn, Compass, FolderGit2, type LucideIcon, ScrollText, ShieldCheck, Sparkles } from "lucide-react";
+import { type ComponentType, type ReactNode, useEffect } from "react";
+import { EmptyState, ErrorState, Loading } from "../components/states.js";
+import { matchPath, type Params, type Place, placeOf, type ScreenProps } from "../lib/router.js";
+import { createStore, useStore } from "../lib/store.js";
+
+interface Route {
+  pattern: string;
+  load(): Promise<{ default: ComponentType<ScreenProps> }>;
+  /** Gives the screen a link at the foot of the sidebar. */
+  section?: { label: string; icon: LucideIcon };
+}
+
+/** Every screen. Each is a module of its own, loaded on first use, whose default export takes ScreenProps. */
+export const ROUTES: readonly Route[] = [
+  { pattern: "/", load: () => import("../screens/home.js") },
+  { pattern: "/threads/:threadId/:tab?", load: () => import("../screens/thread/thread.js") },
+  { pattern: "/approvals", load: () => import("../screens/approvals.js") },
+  {
+    pattern: "/workspaces",
+    load: () => import("../screens/workspaces/workspaces.js"),
+    section: { label: "Workspaces", icon: FolderGit2 },
+  },
+  { pattern: "/workspaces/files", load: () => import("../screens/workspaces/files.js") },
+  {
+    pattern: "/skills",
+    load: () => import("../screens/skills/skills.js"),
+    section: { label: "Skills", icon: Sparkles },
+  },
+  { pattern: "/skills/edit", load: () => import("../screens/skills/editor.js") },
+  { pattern: "/policy", load: () => import("../screens/policy.js"), section: { label: "Policy", icon: ShieldCheck } },
+  { pattern: "/audit", load: () => import("../screens/audit/audit.js"), section: { label: "Audit", icon: ScrollText } },
+  {
+    pattern: "/usage",
+    load: () => import("../screens/usage/usage.js"),
+    section: { label: "Usage", icon: ChartColumn },
+  },
+];
+
+// Not React.lazy: once a Suspense fallback has shown, React holds the content back for 300 ms.
+const screens = createStore<ReadonlyMap<Route, ComponentType<ScreenProps> | Error>>(new Map());
+
+function load(route: Route | undefined): void {
+  if (!route || screens.get().has(route)) return;
+  route
+    .load()
+    .then(
+      (module) => module.default,
+      (cause: unknown) => new Error("The server is away, or has been upgraded since this page was opened.", { cause }),
+    )
+    .then((screen) => screens.set(new Map(screens.get()).set(route, screen)));
+}
+
+function find(path: string): { route?: Route; params: Params } {
+  for (const route of ROUTES) {
+    const params = matchPath(route.pattern, path);
+    if (params) return { route, params };
+  }
+  return { params: {} };
+}
+
+/** Fetches the first screen's script while the server is still being asked who we are. */
+export function preloadScreen(): void {
+  load(find(placeOf(location.hash).path).route);
+}
+
+export function CurrentScreen({ place }: { place: Place }): ReactNode {
+  const { route, params } = find(place.path);
+  const loaded = useStore(screens);
+  useEffect(() => load(route), [route]);
+  if (!route) {
+    return (
+      <EmptyState icon={Compass} title="There is no such page">
+        Check the address, or <a href="#/">start a thread</a>.
+      </EmptyState>
+    );
+  }
+  const Screen = loaded.get(route);
+  if (Screen instanceof Error) return <ErrorState error={Screen} retry={() => location.reload()} />;
+  return Screen ? <Screen params={params} query={place.query} /> : <Loading />;
+}

@@ -1,0 +1,62 @@
+import { Menu, SquarePen } from "lucide-react";
+import { type ReactElement, useEffect, useRef, useState } from "react";
+import type { Info } from "../../../src/client/index.js";
+import { followActivity } from "../api/activity.js";
+import { usePendingApprovals } from "../api/queries.js";
+import { Button, IconButton } from "../components/button.js";
+import { Modal } from "../components/dialog.js";
+import { ErrorBoundary } from "../components/error-boundary.js";
+import { pageTitle } from "../components/page.js";
+import { Toasts } from "../components/toasts.js";
+import { useNarrow } from "../lib/hooks.js";
+import { usePlace } from "../lib/router.js";
+import { useStore } from "../lib/store.js";
+import { Banners } from "./banners.js";
+import { CurrentScreen } from "./routes.js";
+import { ApprovalsLink, Brand, Sidebar, startNewThread } from "./sidebar.js";
+
+export function Shell({ info }: { info: Info }): ReactElement {
+  const place = usePlace();
+  const narrow = useNarrow();
+  const [menuOpen, setMenuOpen] = useState(false);
+  const main = useRef<HTMLElement>(null);
+  const waiting = usePendingApprovals().data?.length ?? 0;
+  const title = useStore(pageTitle);
+
+  useEffect(followActivity, []);
+  useEffect(() => {
+    document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${title && `${title} · `}Longrein`;
+  }, [title, waiting]);
+
+  const closeMenu = (): void => setMenuOpen(false);
+  const sidebar = <Sidebar info={info} path={place.path} waiting={waiting} onLeave={closeMenu} />;
+  return (
+    <div className="shell">
+      <Button className="skip" onClick={() => main.current?.focus()}>
+        Skip to content
+      </Button>
+      {!narrow && sidebar}
+      {narrow && menuOpen && (
+        <Modal className="drawer" label="Menu" onClose={closeMenu}>
+          {sidebar}
+        </Modal>
+      )}
+      <main ref={main} className="main" tabIndex={-1}>
+        {narrow && (
+          <div className="top-bar">
+            <IconButton label="Menu" icon={Menu} onClick={() => setMenuOpen(true)} />
+            <Brand />
+            <span className="grow" />
+            {waiting > 0 && <ApprovalsLink path={place.path} waiting={waiting} />}
+            <IconButton label="New thread" icon={SquarePen} onClick={startNewThread} />
+          </div>
+        )}
+        <Banners info={info} />
+        <ErrorBoundary key={place.path}>
+          <CurrentScreen place={place} />
+        </ErrorBoundary>
+      </main>
+      <Toasts />
+    </div>
+  );
+}

@@ -1,0 +1,88 @@
+import { Inbox, LogOut, SquarePen } from "lucide-react";
+import type { ReactElement } from "react";
+import type { Info } from "../../../src/client/index.js";
+import { signOut } from "../api/session.js";
+import { Button, IconButton } from "../components/button.js";
+import { toastError } from "../components/toasts.js";
+import { href, navigate } from "../lib/router.js";
+import { ROUTES } from "./routes.js";
+import { ThemeButton } from "./theme.js";
+import { ThreadList } from "./thread-list.js";
+
+export function startNewThread(): void {
+  navigate("#/");
+  document.querySelector<HTMLElement>(".home textarea")?.focus();
+}
+
+export function Brand(): ReactElement {
+  return (
+    <a className="brand" href="#/">
+      <img src="logo.svg" alt="" width={22} height={22} />
+      Longrein
+    </a>
+  );
+}
+
+interface LinkProps {
+  path: string;
+  /** How many approvals are pending. */
+  waiting: number;
+  onLeave?: () => void;
+}
+
+export function ApprovalsLink({ path, waiting, onLeave }: LinkProps): ReactElement {
+  return (
+    <a
+      className="nav-link"
+      href={href(["approvals"])}
+      aria-current={path === "/approvals" ? "page" : undefined}
+      onClick={onLeave}
+    >
+      <Inbox />
+      <span className="grow">Approvals</span> {waiting > 0 && <span className="count">{waiting}</span>}
+    </a>
+  );
+}
+
+export function Sidebar({ info, path, waiting, onLeave }: Required<LinkProps> & { info: Info }): ReactElement {
+  return (
+    <nav className="sidebar" aria-label="Main">
+      <Brand />
+      <Button
+        icon={SquarePen}
+        onClick={() => {
+          onLeave();
+          startNewThread();
+        }}
+      >
+        New thread
+      </Button>
+      <ApprovalsLink path={path} waiting={waiting} onLeave={onLeave} />
+      <ThreadList path={path} onLeave={onLeave} />
+      <div className="sections">
+        {ROUTES.map(
+          ({ pattern, section }) =>
+            section && (
+              <a
+                key={pattern}
+                className="nav-link"
+                href={`#${pattern}`}
+                aria-current={path.startsWith(pattern) ? "page" : undefined}
+                onClick={onLeave}
+              >
+                <section.icon />
+                {section.label}
+              </a>
+            ),
+        )}
+      </div>
+      <div className="account">
+        <small className="grow truncate" title={`Longrein ${info.version}. Scopes: ${info.caller.scopes.join(", ")}`}>
+          Signed in as {info.caller.name}
+        </small>
+        <ThemeButton />
+        <IconButton small label="Sign out" icon={LogOut} onClick={() => signOut().catch(toastError)} />
+      </div>
+    </nav>
+  );
+}

@@ -1,0 +1,104 @@
+import { Hand, MessageCircleQuestionMark, Pencil, Undo2 } from "lucide-react";
+import { type ReactElement, useState } from "react";
+import type { PendingApproval } from "../../../src/client/index.js";
+import { Button } from "../components/button.js";
+import { Choice } from "../components/fields.js";
+import { Failure } from "../components/states.js";
+import { TimeLeft } from "../components/time.js";
+import { toolLabel } from "../conversation/tools.js";
+import { fromDraft, InputEditor, toDraft } from "./input-editor.js";
+import { QuestionForm } from "./question-form.js";
+import { questionsIn } from "./questions.js";
+import { Request } from "./request.js";
+import { type Answering, useAnswer } from "./use-answer.js";
+
+interface CardProps {
+  approval: PendingApproval;
+  /** The workspace, against which paths are shown. */
+  folder: string;
+}
+
+function DecisionForm({ approval, folder, answering }: CardProps & { answering: Answering }): ReactElement {
+  const [draft, setDraft] = useState<string>();
+  const [remember, setRemember] = useState(false);
+  const [reason, setReason] = useState("");
+  const editing = draft !== undefined;
+  const edited = editing ? fromDraft(draft, approval.input) : { input: undefined };
+  // The scope that is spelled out is that of the original input, so an edit cannot be remembered.
+  const scope = editing ? undefined : approval.rememberScope;
+
+  function approve(): void {
+    if ("problem" in edited) return;
+    answering.send({ decision: "approve", input: edited.input, remember: scope && remember ? "thread" : undefined });
+  }
+
+  // Enter in the reason's field submits the form, and so denies. Approving always takes its own button.
+  return (
+    <form
+      className="stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        answering.send({ decision: "deny", reason: reason.trim() || undefined });
+      }}
+    >
+      <p>
+        {approval.reason} <code className="muted">{approval.rule}</code>
+      </p>
+      {editing ? (
+        <InputEditor original={approval.input} draft={draft} onChange={setDraft} />
+      ) : (
+        <Request approval={approval} folder={folder} />
+      )}
+      {scope && (
+        <fieldset onKeyDown={(event) => event.key === "Enter" && event.preventDefault()}>
+          <Choice label="Remember for this thread" hint={scope} checked={remember} onChange={setRemember} />
+        </fieldset>
+      )}
+      <Failure error={answering.error} />
+      <div className="approval-actions">
+        <input
+          className="input"
+          aria-label="Reason"
+          placeholder="If you deny, tell the agent why (optional)"
+          maxLength={10_000}
+          value={reason}
+          onChange={(event) => setReason(event.target.value)}
+        />
+        <Button
+          tone="quiet"
+          icon={editing ? Undo2 : Pencil}
+          onClick={() => setDraft(editing ? undefined : toDraft(approval.input))}
+        >
+          {editing ? "Discard edit" : "Edit"}
+        </Button>
+        <Button type="submit" busy={answering.sending === "deny"}>
+          Deny
+        </Button>
+        <Button tone="primary" disabled={"problem" in edited} busy={answering.sending === "approve"} onClick={approve}>
+          Approve
+        </Button>
+      </div>
+    </form>
+  );
+}
+
+export function ApprovalCard({ approval, folder }: CardProps): ReactElement {
+  const answering = useAnswer(approval.approvalId);
+  const questions = approval.toolName === "AskUserQuestion" ? questionsIn(approval.input) : [];
+  const asks = questions.length > 0;
+  const title = asks ? "The agent has a question" : `${toolLabel(approval.toolName)} needs your approval`;
+  return (
+    <article className="approval" aria-label={title}>
+      <header>
+        {asks ? <MessageCircleQuestionMark /> : <Hand />}
+        <h2>{title}</h2>
+        <TimeLeft until={approval.expiresAt} />
+      </header>
+      {asks ? (
+        <QuestionForm questions={questions} answering={answering} />
+      ) : (
+        <DecisionForm approval={approval} folder={folder} answering={answering} />
+      )}
+    </article>
+  );
+}

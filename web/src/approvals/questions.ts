@@ -1,0 +1,25 @@
+import type { ToolInput } from "../../../src/client/index.js";
+import { isRecord } from "../../../src/protocol/errors.js";
+import { textOf } from "../conversation/tools.js";
+
+export interface Question {
+  question: string;
+  multiSelect: boolean;
+  options: { label: string; description: string }[];
+}
+
+function recordsIn(list: unknown): Record<string, unknown>[] {
+  return Array.isArray(list) ? list.filter(isRecord) : [];
+}
+
+/** The questions in the input of an AskUserQuestion call. */
+export function questionsIn(input: ToolInput): Question[] {
+  return recordsIn(input.questions).map((each) => ({
+    question: textOf(each.question),
+    multiSelect: each.multiSelect === true,
+    options: recordsIn(each.options).map((option) => ({
+      label: textOf(option.label),
+      description: textOf(option.description),
+    })),
+  }));
+}

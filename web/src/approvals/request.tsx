@@ -1,0 +1,38 @@
+import type { ReactElement } from "react";
+import type { PendingApproval } from "../../../src/client/index.js";
+import { Notice } from "../components/states.js";
+import { CodeBlock, JsonBlock } from "../content/code.js";
+import { Patch } from "../content/diff.js";
+import { textOf } from "../conversation/tools.js";
+import { relativeTo } from "../lib/format.js";
+
+/** Control and format characters, which can hide text or show it in another order than it runs. */
+const UNSEEN = /(?![\n\t]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+
+function revealed(text: string): string {
+  return text.replace(UNSEEN, (mark) => `⟨U+${mark.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}⟩`);
+}
+
+/** Exactly what would run. */
+export function Request({ approval, folder }: { approval: PendingApproval; folder: string }): ReactElement {
+  const { toolName, input, diff } = approval;
+  if (diff) {
+    const path = relativeTo(folder, textOf(input.file_path));
+    return (
+      <div className="card rows">
+        <code className="list-row compact verbatim">{revealed(path)}</code>
+        <Patch patch={revealed(diff)} path={path} />
+      </div>
+    );
+  }
+  const { command, description: _description, ...rest } = input;
+  if (toolName !== "Bash" || typeof command !== "string") return <JsonBlock value={input} />;
+  const shown = revealed(command);
+  return (
+    <>
+      <CodeBlock wrap language="bash" code={shown} />
+      {shown !== command && <Notice tone="warning">This command holds invisible characters, shown as ⟨U+…⟩.</Notice>}
+      {Object.keys(rest).length > 0 && <code className="muted verbatim">{JSON.stringify(rest)}</code>}
+    </>
+  );
+}

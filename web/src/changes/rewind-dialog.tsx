@@ -1,0 +1,71 @@
+import { useMutation } from "@tanstack/react-query";
+import { type ReactElement, useState } from "react";
+import { LongreinError, type Run } from "../../../src/client/index.js";
+import { client, refresh, refreshThread } from "../api/client.js";
+import { FormDialog } from "../components/dialog.js";
+import { Notice } from "../components/states.js";
+import { toast } from "../components/toasts.js";
+import { plural } from "../lib/format.js";
+
+const REWIND = {
+  title: "Rewind to before this run?",
+  effect: "The files and the conversation go back to how they were before this run. Later runs are rewound with it.",
+  label: "Rewind",
+  done: "Rewound",
+  send: client.runs.rewind,
+};
+
+const UNDO = {
+  title: "Undo the rewind?",
+  effect: "The files and the conversation return to how they were just before the rewind.",
+  label: "Undo rewind",
+  done: "Rewind undone",
+  send: client.runs.undoRewind,
+};
+
+const MAX_FILES_LISTED = 12;
+
+/** The files that stand in the way, if that is why the server refused. */
+function conflictIn(error: Error | null): string[] | undefined {
+  if (!(error instanceof LongreinError) || error.code !== "rewind_conflict") return undefined;
+  return Array.isArray(error.details.files) ? error.details.files.map(String) : [];
+}
+
+/** Rewinds a run, or undoes that if it is rewound. Overwriting newer work takes a second, informed yes. */
+export function RewindDialog({ run, onClose }: { run: Run; onClose(): void }): ReactElement {
+  const [{ title, effect, label, done, send }] = useState(run.rewound ? UNDO : REWIND);
+  const rewind = useMutation({
+    mutationFn: (force: boolean) => send(run.runId, { force }),
+    onSuccess({ files }) {
+      toast(`${done}. ${plural(files.length, "file")} restored.`);
+      refreshThread(run.threadId);
+      void refresh("files");
+      onClose();
+    },
+  });
+  const conflict = conflictIn(rewind.error);
+  return (
+    <FormDialog
+      title={title}
+      submitLabel={conflict ? `${label} anyway` : label}
+      danger={conflict !== undefined}
+      action={{ isPending: rewind.isPending, error: conflict ? null : rewind.error }}
+      onSubmit={() => rewind.mutate(conflict !== undefined)}
+      onClose={onClose}
+    >
+      <p>{effect}</p>
+      <p className="muted">What happened outside the workspace, such as a push, stays as it is.</p>
+      {conflict && (
+        <Notice tone="warning" role="alert">
+          Work that did not come from this run may be overwritten:
+          {conflict.slice(0, MAX_FILES_LISTED).map((file) => (
+            <code key={file} className="block">
+              {file}
+            </code>
+          ))}
+          {conflict.length > MAX_FILES_LISTED && `and ${conflict.length - MAX_FILES_LISTED} more`}
+        </Notice>
+      )}
+    </FormDialog>
+  );
+}

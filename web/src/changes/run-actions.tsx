@@ -1,0 +1,48 @@
+import { useMutation } from "@tanstack/react-query";
+import { GitFork, Redo2, Undo2 } from "lucide-react";
+import { type ReactElement, useState } from "react";
+import type { Run } from "../../../src/client/index.js";
+import { client, refresh } from "../api/client.js";
+import { Button } from "../components/button.js";
+import { toast, toastError } from "../components/toasts.js";
+import { navigate, threadHref } from "../lib/router.js";
+import { RewindDialog } from "./rewind-dialog.js";
+
+export function RewindButton({ run }: { run: Run }): ReactElement {
+  const [asking, setAsking] = useState(false);
+  return (
+    <>
+      <Button small tone="quiet" icon={run.rewound ? Redo2 : Undo2} onClick={() => setAsking(true)}>
+        {run.rewound ? "Undo rewind" : "Rewind"}
+      </Button>
+      {asking && <RewindDialog run={run} onClose={() => setAsking(false)} />}
+    </>
+  );
+}
+
+export function RunActions({ run }: { run: Run }): ReactElement {
+  const fork = useMutation({
+    mutationFn: () => client.threads.fork(run.threadId, { afterRunId: run.runId }),
+    onSuccess({ threadId }) {
+      void refresh("threads");
+      navigate(threadHref(threadId));
+      toast("Forked. Both threads work in the same folder.");
+    },
+    onError: toastError,
+  });
+  return (
+    <>
+      <RewindButton run={run} />
+      <Button
+        small
+        tone="quiet"
+        icon={GitFork}
+        title="Continue from here in a separate thread"
+        busy={fork.isPending}
+        onClick={() => fork.mutate()}
+      >
+        Fork
+      </Button>
+    </>
+  );
+}

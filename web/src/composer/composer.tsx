@@ -1,0 +1,116 @@
+import { ArrowUp, ImagePlus, ListEnd, Sparkles } from "lucide-react";
+import { type KeyboardEvent, type ReactElement, type ReactNode, useEffect, useRef, useState } from "react";
+import { Badge } from "../components/badge.js";
+import { Button, IconButton } from "../components/button.js";
+import { Select } from "../components/fields.js";
+import { FilePicker } from "../components/file-picker.js";
+import { Notice } from "../components/states.js";
+import { AttachmentChip } from "./attachments.js";
+import { IMAGE_TYPES } from "./images.js";
+import { SkillPicker } from "./skill-picker.js";
+import { type Send, useDraft } from "./use-draft.js";
+
+const WHEN_BUSY = [
+  { value: "queue", label: "Queue" },
+  { value: "steer", label: "Steer" },
+  { value: "interrupt", label: "Interrupt" },
+] as const;
+
+const BUSY_PLACEHOLDERS = {
+  queue: "Queue a message for when this run ends…",
+  steer: "Steer the run while it works…",
+  interrupt: "Stop this run and say what to do instead…",
+};
+
+interface ComposerProps {
+  /** Names the draft that is kept in the browser. */
+  name: string;
+  folder: string;
+  placeholder: string;
+  onSend: Send;
+  /** Controls at the start of the bar. */
+  pickers?: ReactNode;
+  /** Given while a run is busy. */
+  stopButton?: ReactNode;
+}
+
+/** On a phone, Enter makes a new line, and taking the focus would cover the page with the keyboard. */
+function hasKeyboard(): boolean {
+  return !matchMedia("(pointer: coarse)").matches;
+}
+
+export function Composer({ name, folder, placeholder, onSend, pickers, stopButton }: ComposerProps): ReactElement {
+  const draft = useDraft(name, onSend);
+  const [whenBusy, setWhenBusy] = useState<keyof typeof BUSY_PLACEHOLDERS>("queue");
+  const box = useRef<HTMLTextAreaElement>(null);
+  useEffect(() => {
+    if (hasKeyboard()) box.current?.focus();
+  }, []);
+
+  function send(): void {
+    draft.send(stopButton ? whenBusy : "queue");
+    if (hasKeyboard()) box.current?.focus();
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+    if (!hasKeyboard() && !event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    send();
+  }
+
+  function takeFiles(event: { preventDefault(): void }, transfer: DataTransfer): void {
+    // Text copied from a document comes with a picture of itself.
+    if (transfer.files.length === 0 || transfer.types.includes("text/rtf")) return;
+    event.preventDefault();
+    void draft.attach([...transfer.files]);
+  }
+
+  return (
+    <div className="composer">
+      {draft.problem && (
+        <Notice tone="danger" role="alert">
+          {draft.problem}
+        </Notice>
+      )}
+      {draft.skills.length + draft.attachments.length > 0 && (
+        <div className="row">
+          {draft.attachments.map((each) => (
+            <AttachmentChip key={each.id} attachment={each} onRemove={() => draft.detach(each)} />
+          ))}
+          {draft.skills.map((skill) => (
+            <Badge key={skill} tone="success" icon={Sparkles}>
+              {skill}
+            </Badge>
+          ))}
+        </div>
+      )}
+      <textarea
+        ref={box}
+        aria-label="Message"
+        placeholder={stopButton ? BUSY_PLACEHOLDERS[whenBusy] : placeholder}
+        value={draft.text}
+        onChange={(event) => draft.setText(event.target.value)}
+        onKeyDown={onKeyDown}
+        onPaste={(event) => takeFiles(event, event.clipboardData)}
+        onDrop={(event) => takeFiles(event, event.dataTransfer)}
+      />
+      <div className="composer-bar">
+        {pickers}
+        <FilePicker multiple accept={IMAGE_TYPES.join()} onFiles={draft.attach}>
+          {(open) => <IconButton small label="Attach images" icon={ImagePlus} onClick={open} />}
+        </FilePicker>
+        <SkillPicker folder={folder} chosen={draft.skills} onChange={draft.setSkills} />
+        <div className="composer-send">
+          {stopButton && (
+            <Select label="While busy" icon={ListEnd} options={WHEN_BUSY} value={whenBusy} onChange={setWhenBusy} />
+          )}
+          {stopButton}
+          <Button small tone="primary" icon={ArrowUp} disabled={!draft.text.trim()} busy={draft.sending} onClick={send}>
+            <span className="phone-hidden">Send</span>
+          </Button>
+        </div>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,71 @@
+import { useMutation } from "@tanstack/react-query";
+import { useRef, useState } from "react";
+import type { RunRequest } from "../../../src/client/index.js";
+import { messageOf } from "../../../src/protocol/errors.js";
+import { useStored } from "../lib/stored.js";
+import { type Attachment, MAX_IMAGES, toAttachment } from "./images.js";
+
+export type Message = Omit<RunRequest, "threadId">;
+export type Send = (message: Message, idempotencyKey: string) => Promise<unknown>;
+
+export interface Draft {
+  text: string;
+  setText(text: string): void;
+  skills: string[];
+  setSkills(skills: string[]): void;
+  attachments: Attachment[];
+  attach(files: File[]): Promise<void>;
+  detach(attachment: Attachment): void;
+  send(whenBusy: Message["whenBusy"]): void;
+  sending: boolean;
+  problem: string | undefined;
+}
+
+/** A message being written. It is cleared only once the server has it, and its text outlives a reload. */
+export function useDraft(name: string, deliver: Send): Draft {
+  const [text, setText] = useStored(`draft.${name}`);
+  const [skills, setSkills] = useState<string[]>([]);
+  const [attachments, setAttachments] = useState<Attachment[]>([]);
+  const [problem, setProblem] = useState<string>();
+  // Sending the same draft again reuses its key, in case the first try arrived and only its answer was lost.
+  const attempt = useRef({ content: "", key: "" });
+
+  const sending = useMutation({
+    mutationFn: (message: Message) => deliver(message, attempt.current.key),
+    onSuccess(_answer, { prompt }) {
+      attempt.current.content = "";
+      setText(text.startsWith(prompt) ? text.slice(prompt.length) : text);
+      setSkills([]);
+      setAttachments([]);
+    },
+    onError: (error) => setProblem(`${error.message} Your draft is kept.`),
+  });
+
+  function send(whenBusy: Message["whenBusy"]): void {
+    if (!text.trim() || sending.isPending) return;
+    const content = JSON.stringify([text, skills, attachments.map(({ id }) => id), whenBusy]);
+    if (attempt.current.content !== content) {
+      attempt.current = { content, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    }
+    setProblem(undefined);
+    sending.mutate({
+      prompt: text,
+      whenBusy,
+      skills: skills.length > 0 ? skills : undefined,
+      images: attachments.length > 0 ? attachments.map(({ image }) => image) : undefined,
+    });
+  }
+
+  async function attach(files: File[]): Promise<void> {
+    const room = MAX_IMAGES - attachments.length;
+    const results = await Promise.allSettled(files.slice(0, room).map(toAttachment));
+    const problems = results.flatMap((result) => (result.status === "rejected" ? messageOf(result.reason) : []));
+    if (files.length > room) problems.push(`A message can carry ${MAX_IMAGES} images at most.`);
+    const added = results.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
+    setAttachments((present) => [...present, ...added]);
+    setProblem(problems.join("\n") || undefined);
+  }
+
+  const detach = (gone: Attachment): void => setAttachments(attachments.filter((each) => each !== gone));
+  return { text, setText, skills, setSkills, attachments, attach, detach, send, sending: sending.isPending, problem };
+}

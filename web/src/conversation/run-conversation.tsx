@@ -1,0 +1,88 @@
+import { useMutation } from "@tanstack/react-query";
+import { Sparkles, X } from "lucide-react";
+import { memo, type ReactElement } from "react";
+import type { Run } from "../../../src/client/index.js";
+import { isFinished } from "../../../src/protocol/endings.js";
+import { client, refreshThread } from "../api/client.js";
+import { useRunState } from "../api/run-state.js";
+import { ApprovalCard } from "../approvals/approval-card.js";
+import { ChangesSummary } from "../changes/changes.js";
+import { RunActions } from "../changes/run-actions.js";
+import { Badge } from "../components/badge.js";
+import { Button } from "../components/button.js";
+import { Failure, Loading, Notice } from "../components/states.js";
+import { toastError } from "../components/toasts.js";
+import { JsonBlock } from "../content/code.js";
+import { Markdown } from "../content/markdown.js";
+import { Prompt } from "./prompt.js";
+import { RunStatusLine } from "./run-status.js";
+import { Steps } from "./steps.js";
+
+/** A finished run's answer is shown while its events load, unless it is too long to be worth drawing twice. */
+const MAX_PREVIEW_LENGTH = 5000;
+
+function Dequeue({ run }: { run: Run }): ReactElement {
+  const cancel = useMutation({
+    mutationFn: () => client.runs.cancel(run.runId),
+    onSuccess: () => refreshThread(run.threadId),
+    onError: toastError,
+  });
+  return (
+    <Button small tone="quiet" icon={X} busy={cancel.isPending} onClick={() => cancel.mutate()}>
+      Remove from queue
+    </Button>
+  );
+}
+
+interface RunConversationProps {
+  run: Run;
+  /** The workspace, against which paths are shown. */
+  folder: string;
+  /** It is queued behind another run, so it has nothing to show yet and should not take a connection. */
+  behind?: boolean;
+}
+
+/** One run, live, from its prompt to its changes. Give it the run's id as its key. */
+export const RunConversation = memo(function RunConversation(props: RunConversationProps): ReactElement {
+  const { run, folder, behind = false } = props;
+  const { state, error } = useRunState(run, !behind);
+  const status = state?.status ?? run.status;
+  const finished = isFinished(status);
+  const items = state?.items ?? [];
+  const opening = items.find((item) => item.kind === "user" && !item.steered);
+  const loading = !state && !error && finished;
+
+  return (
+    <article className="run" aria-busy={loading}>
+      <Prompt text={run.prompt} imageCount={opening?.kind === "user" ? opening.imageCount : 0} />
+      {state && state.activeSkills.length > 0 && (
+        <div className="row">
+          {state.activeSkills.map(({ skillName, description }) => (
+            <Badge key={skillName} tone="success" icon={Sparkles} title={description}>
+              Skill: {skillName}
+            </Badge>
+          ))}
+        </div>
+      )}
+      {loading && (run.text && run.text.length <= MAX_PREVIEW_LENGTH ? <Markdown text={run.text} /> : <Loading />)}
+      <Steps items={items.filter((item) => item !== opening)} folder={folder} />
+      {state?.pendingApprovals.map((approval) => (
+        <ApprovalCard key={approval.approvalId} approval={approval} folder={folder} />
+      ))}
+      {state?.output !== undefined && state.output !== null && <JsonBlock value={state.output} />}
+      {state?.error && (
+        <Notice tone="danger">
+          {state.error.message} <code className="muted">{state.error.code}</code>
+        </Notice>
+      )}
+      <Failure error={error} />
+      {finished && items.some(({ kind }) => kind === "tool") && <ChangesSummary runId={run.runId} />}
+      <RunStatusLine
+        run={run}
+        state={state}
+        status={status}
+        actions={behind ? <Dequeue run={run} /> : finished && !run.rewound && <RunActions run={run} />}
+      />
+    </article>
+  );
+});

@@ -1,0 +1,40 @@
+import type { ReactElement, ReactNode } from "react";
+import type { Run, RunState, RunStatus } from "../../../src/client/index.js";
+import { Status } from "../components/status.js";
+import { formatCost, formatCount, formatMoment, formatSpan } from "../lib/format.js";
+
+const LABELS: Partial<Record<RunStatus, string>> = { running: "Working…", waiting: "Waiting for you" };
+
+interface RunStatusLineProps {
+  run: Run;
+  state: RunState | undefined;
+  status: RunStatus;
+  actions: ReactNode;
+}
+
+export function RunStatusLine({ run, state, status, actions }: RunStatusLineProps): ReactElement {
+  const usage = state?.usage;
+  const startedAt = state?.items[0]?.at;
+  const tokensIn = usage ? usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens : 0;
+  return (
+    <div className="run-status">
+      <span role="status" title={`Sent by ${run.startedBy}, ${formatMoment(run.createdAt)}`}>
+        <Status status={status} label={LABELS[status]} />
+      </span>
+      {state?.iteration && (
+        <span className="figure">
+          Iteration {state.iteration.current} of {state.iteration.max}
+        </span>
+      )}
+      {startedAt && run.endedAt && (
+        <span className="figure">{formatSpan(Date.parse(run.endedAt) - Date.parse(startedAt))}</span>
+      )}
+      {usage && tokensIn > 0 && (
+        <span className="figure" title={`${formatCount(tokensIn)} tokens in, ${formatCount(usage.outputTokens)} out`}>
+          {formatCost(state.costUsd)}
+        </span>
+      )}
+      <div className="run-actions">{actions}</div>
+    </div>
+  );
+}

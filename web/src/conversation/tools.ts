@@ -1,0 +1,62 @@
+import {
+  Bot,
+  FilePen,
+  FilePlus,
+  FileText,
+  FolderOpen,
+  Globe,
+  ListChecks,
+  type LucideIcon,
+  MessageCircleQuestionMark,
+  Plug,
+  Search,
+  Sparkles,
+  SquareTerminal,
+  Wrench,
+} from "lucide-react";
+import type { ToolInput } from "../../../src/client/index.js";
+import { isRecord } from "../../../src/protocol/errors.js";
+import { relativeTo } from "../lib/format.js";
+
+const ICONS = new Map<string, LucideIcon>([
+  ["Bash", SquareTerminal],
+  ["Read", FileText],
+  ["Write", FilePlus],
+  ["Edit", FilePen],
+  ["Grep", Search],
+  ["Glob", Search],
+  ["ListDir", FolderOpen],
+  ["WebFetch", Globe],
+  ["WebSearch", Globe],
+  ["Agent", Bot],
+  ["Task", Bot],
+  ["Skill", Sparkles],
+  ["TodoWrite", ListChecks],
+  ["AskUserQuestion", MessageCircleQuestionMark],
+]);
+
+/** The fields that best say what a call is about, the most telling first. */
+const SUBJECT_FIELDS = ["command", "file_path", "pattern", "url", "query", "skill", "description", "path"];
+const MAX_SUBJECT_LENGTH = 300;
+
+export function textOf(value: unknown): string {
+  return typeof value === "string" ? value : "";
+}
+
+/** `mcp__reachy__nod` reads as `reachy: nod`. */
+export function toolLabel(toolName: string): string {
+  return toolName.replace(/^mcp__longrein__/, "").replace(/^mcp__(.+?)__/, "$1: ");
+}
+
+export function toolIcon(toolName: string): LucideIcon {
+  return ICONS.get(toolLabel(toolName)) ?? (toolName.startsWith("mcp__") ? Plug : Wrench);
+}
+
+export function subjectOf(input: ToolInput, folder: string): string {
+  const [firstQuestion] = Array.isArray(input.questions) ? input.questions : [];
+  const named = [...SUBJECT_FIELDS.map((field) => input[field]), isRecord(firstQuestion) && firstQuestion.question];
+  const field = named.findIndex((value) => textOf(value) !== "");
+  const isPath = SUBJECT_FIELDS[field]?.endsWith("path");
+  const subject = textOf(named[field]) || (Object.keys(input).length > 0 ? JSON.stringify(input) : "");
+  return (isPath ? relativeTo(folder, subject) : subject).slice(0, MAX_SUBJECT_LENGTH);
+}

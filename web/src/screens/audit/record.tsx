@@ -1,0 +1,71 @@
+import { Fragment, type ReactElement } from "react";
+import type { AuditRecord } from "../../../../src/client/index.js";
+import { Badge, type Tone } from "../../components/badge.js";
+import { Fold } from "../../components/fold.js";
+import { JsonBlock } from "../../content/code.js";
+import { subjectOf, toolLabel } from "../../conversation/tools.js";
+import { formatMoment } from "../../lib/format.js";
+import { threadHref } from "../../lib/router.js";
+
+const OUTCOME_TONES: Record<AuditRecord["outcome"], Tone> = {
+  asked: "warning",
+  allowed: "neutral",
+  refused: "danger",
+  succeeded: "success",
+  failed: "danger",
+  unknown: "warning",
+};
+
+function Details({ record }: { record: AuditRecord }): ReactElement {
+  const facts = {
+    Time: formatMoment(record.at),
+    Tier: record.tier,
+    Rule: record.rule,
+    Reason: record.reason,
+    Decision: [record.decision, record.approver].filter(Boolean).join(" by "),
+    Agent: record.agent,
+    "Started by": record.startedBy,
+    Workspace: record.workingDirectory,
+    Sandbox: record.sandbox === undefined ? undefined : record.sandbox ? "on" : "off",
+    Record: `${record.seq}, with the hash ${record.hash}`,
+  };
+  return (
+    <dl className="facts audit-details">
+      {Object.entries(facts).map(
+        ([name, value]) =>
+          value && (
+            <Fragment key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </Fragment>
+          ),
+      )}
+      <dt>Thread</dt>
+      <dd>
+        <a href={threadHref(record.threadId)}>{record.threadId}</a>
+      </dd>
+    </dl>
+  );
+}
+
+/** `input` is that of the call, which the record of its ending does not repeat. */
+export function AuditRow({ record, input }: { record: AuditRecord; input: AuditRecord["input"] }): ReactElement {
+  const summary = (
+    <>
+      <time className="figure audit-time wide-only" dateTime={record.at}>
+        {formatMoment(record.at)}
+      </time>
+      <span className="tool-name truncate">{toolLabel(record.toolName)}</span>
+      <code className="tool-subject truncate">{input && subjectOf(input, record.workingDirectory)}</code>
+      <span className="audit-outcome">
+        <Badge tone={OUTCOME_TONES[record.outcome]}>{record.outcome}</Badge>
+      </span>
+    </>
+  );
+  return (
+    <Fold className="strip" summary={summary}>
+      <Details record={record} />
+      {record.input && <JsonBlock value={record.input} />}
+    </Fold>
+  );
+}

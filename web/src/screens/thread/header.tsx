@@ -1,0 +1,76 @@
+import { Bot, Folder, GitFork, Pencil, Trash2 } from "lucide-react";
+import { type ReactElement, useState } from "react";
+import type { ContextUse, Thread } from "../../../../src/client/index.js";
+import { IconButton } from "../../components/button.js";
+import { usePageTitle } from "../../components/page.js";
+import { baseName, formatCost, formatCount, titleOf } from "../../lib/format.js";
+import { threadHref } from "../../lib/router.js";
+import { DeleteDialog, RenameDialog } from "./dialogs.js";
+
+const TABS = [
+  { name: "", label: "Conversation" },
+  { name: "changes", label: "Changes" },
+  { name: "files", label: "Files" },
+];
+
+function ContextMeter({ usedTokens, windowTokens }: ContextUse): ReactElement {
+  const percent = Math.min(100, Math.ceil((100 * usedTokens) / Math.max(1, windowTokens)));
+  return (
+    <span title={`${formatCount(usedTokens)} of ${formatCount(windowTokens)} tokens of the model's context are in use`}>
+      <svg className="ring" viewBox="0 0 16 16" aria-hidden="true">
+        <circle cx="8" cy="8" r="6" />
+        <circle cx="8" cy="8" r="6" pathLength={100} strokeDasharray={`${percent} 100`} />
+      </svg>
+      {percent}% context
+    </span>
+  );
+}
+
+export function ThreadHeader({ thread, tab }: { thread: Thread; tab: string }): ReactElement {
+  const [dialog, setDialog] = useState<"rename" | "delete">();
+  const close = (): void => setDialog(undefined);
+  usePageTitle(titleOf(thread));
+  return (
+    <header className="thread-header">
+      <div className="thread-title">
+        <h1 className="truncate">{titleOf(thread)}</h1>
+        {thread.forkedFrom && (
+          <a className="badge tone-neutral" href={threadHref(thread.forkedFrom)} title="Open the original thread">
+            <GitFork /> Forked
+          </a>
+        )}
+        <div className="thread-actions">
+          <IconButton small label="Rename thread" icon={Pencil} onClick={() => setDialog("rename")} />
+          <IconButton small label="Delete thread" icon={Trash2} onClick={() => setDialog("delete")} />
+        </div>
+      </div>
+      <div className="thread-bar">
+        <nav className="tabs" aria-label="Thread">
+          {TABS.map(({ name, label }) => (
+            <a
+              key={name}
+              href={`${threadHref(thread.threadId)}${name && `/${name}`}`}
+              aria-current={name === tab ? "page" : undefined}
+            >
+              {label}
+            </a>
+          ))}
+        </nav>
+        <div className="thread-facts">
+          <span title={thread.workingDirectory}>
+            <Folder />
+            <span className="truncate">{baseName(thread.workingDirectory)}</span>
+          </span>
+          <span title="Agent">
+            <Bot />
+            <span className="truncate">{thread.agent}</span>
+          </span>
+          {thread.context && <ContextMeter {...thread.context} />}
+          <span title="What this thread has cost">{formatCost(thread.costUsd)}</span>
+        </div>
+      </div>
+      {dialog === "rename" && <RenameDialog thread={thread} onClose={close} />}
+      {dialog === "delete" && <DeleteDialog thread={thread} onClose={close} />}
+    </header>
+  );
+}

@@ -1,0 +1,109 @@
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { CalendarDays, ChartColumn } from "lucide-react";
+import { type ReactElement, useState } from "react";
+import type { UsageQuery, UsageRow } from "../../../../src/client/index.js";
+import { client } from "../../api/client.js";
+import { Select } from "../../components/fields.js";
+import { Page } from "../../components/page.js";
+import { Scroller } from "../../components/scroller.js";
+import { EmptyState, Loaded } from "../../components/states.js";
+import { formatCost, formatCount } from "../../lib/format.js";
+import { CostChart } from "./chart.js";
+
+const DAY_MS = 86_400_000;
+const PERIODS = ["7", "30", "90"].map((value) => ({ value, label: `Last ${value} days` }));
+
+const MEASURES = [
+  { name: "Cost", format: formatCost, of: (row: UsageRow): number => row.costUsd },
+  { name: "Runs", format: formatCount, of: (row: UsageRow): number => row.runs },
+  {
+    name: "Tokens in",
+    format: formatCount,
+    of: ({ usage }: UsageRow): number => usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens,
+  },
+  { name: "Tokens out", format: formatCount, of: ({ usage }: UsageRow): number => usage.outputTokens },
+];
+
+function lastDays(count: number): string[] {
+  const first = Date.now() - (count - 1) * DAY_MS;
+  return Array.from({ length: count }, (_, index) => new Date(first + index * DAY_MS).toISOString().slice(0, 10));
+}
+
+function useUsage(query: UsageQuery): UseQueryResult<UsageRow[]> {
+  return useQuery({ queryKey: ["usage", query], queryFn: async () => (await client.usage(query)).items });
+}
+
+function AgentTable({ rows }: { rows: UsageRow[] }): ReactElement {
+  return (
+    <Scroller className="card">
+      <table className="table">
+        <thead>
+          <tr>
+            <th>Agent</th>
+            {MEASURES.map(({ name }) => (
+              <th key={name} className="figure">
+                {name}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr key={row.key}>
+              <td>{row.key}</td>
+              {MEASURES.map(({ name, format, of }) => (
+                <td key={name} className="figure">
+                  {format(of(row))}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </Scroller>
+  );
+}
+
+export default function Usage(): ReactElement {
+  const [period, setPeriod] = useState("30");
+  const days = lastDays(Number(period));
+  const byDay = useUsage({ groupBy: "day", from: days[0] });
+  const byAgent = useUsage({ groupBy: "agent", from: days[0] });
+
+  function report(rows: UsageRow[]): ReactElement {
+    if (rows.length === 0) {
+      return (
+        <EmptyState icon={ChartColumn} title="No runs in this period">
+          A run's cost is counted when it ends.
+        </EmptyState>
+      );
+    }
+    return (
+      <>
+        <dl className="stats">
+          {MEASURES.map(({ name, format, of }) => (
+            <div key={name} className="card padded">
+              <dt>{name}</dt>
+              <dd>{format(rows.reduce((sum, row) => sum + of(row), 0))}</dd>
+            </div>
+          ))}
+        </dl>
+        <section className="card padded stack">
+          <h2>Cost by day</h2>
+          <CostChart days={days} rows={rows} />
+        </section>
+        <Loaded query={byAgent}>{(agents) => <AgentTable rows={agents} />}</Loaded>
+      </>
+    );
+  }
+
+  return (
+    <Page
+      title="Usage"
+      description="What runs cost, as the engine estimates it. Days are in UTC."
+      actions={<Select label="Period" icon={CalendarDays} options={PERIODS} value={period} onChange={setPeriod} />}
+    >
+      <Loaded query={byDay}>{report}</Loaded>
+    </Page>
+  );
+}

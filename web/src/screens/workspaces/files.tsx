@@ -1,0 +1,26 @@
+import { SquarePen } from "lucide-react";
+import type { ReactElement } from "react";
+import { Page } from "../../components/page.js";
+import { FileBrowser } from "../../files/file-browser.js";
+import { baseName } from "../../lib/format.js";
+import { href, type ScreenProps } from "../../lib/router.js";
+
+export default function WorkspaceFiles({ query: { workspace = ".", path = "" } }: ScreenProps): ReactElement {
+  return (
+    <Page
+      title={baseName(workspace)}
+      back={{ href: "#/workspaces", label: "Workspaces" }}
+      actions={
+        <a className="button plain" href={href([], { workspace })}>
+          <SquarePen /> Start a thread here
+        </a>
+      }
+    >
+      <FileBrowser
+        folder={workspace}
+        path={path}
+        hrefOf={(inside) => href(["workspaces", "files"], { workspace, path: inside })}
+      />
+    </Page>
+  );
+}

@@ -1,0 +1,18 @@
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  // Relative addresses keep the page working behind a proxy that adds a path prefix.
+  base: "./",
+  logLevel: "warn",
+  build: {
+    outDir: "../dist/web",
+    emptyOutDir: true,
+    // The content security policy allows no data: fonts.
+    assetsInlineLimit: 0,
+    cssCodeSplit: false,
+    cssTarget: ["chrome123", "firefox120", "safari17.5"],
+    reportCompressedSize: false,
+    // Libraries mark modules "use client" for server rendering, which this page does not use.
+    rolldownOptions: { checks: { moduleLevelDirective: false } },
+  },
+});
