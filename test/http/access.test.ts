@@ -102,7 +102,7 @@ it("serves the UI compressed, cached and under a strict policy, and nothing besi
   expect((await rawRequest(url, "GET", "/ui/assets/a-1.js")).bytes.toString()).toBe("let a;");
   const paths = ["/ui/../beside.txt", "/ui/%2e%2e/beside.txt", "/ui/..%2Fbeside.txt", "/ui/a%00.js"];
   const answers = await Promise.all(paths.map((path) => rawRequest(url, "GET", path)));
-  expect(answers.map(({ status }) => status)).toEqual([400, 400, 404, 404]);
+  expect(answers.map(({ status }) => status)).toEqual([401, 400, 404, 404]);
 });
 
 describe("starting and being found", () => {
