@@ -93,9 +93,3 @@ export type RunEvent<T extends EventType = EventType> = {
   seq: number;
   at: string;
 } & EventDraft<T>;
-
-export type FinalEventType = "run.completed" | "run.failed" | "run.cancelled";
-
-export function isFinalType(type: string): type is FinalEventType {
-  return type === "run.completed" || type === "run.failed" || type === "run.cancelled";
-}

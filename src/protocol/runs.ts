@@ -17,12 +17,6 @@ export const nameSchema = z
 export const runStatusSchema = z.enum(["queued", "running", "waiting", "completed", "failed", "cancelled"]);
 export type RunStatus = z.infer<typeof runStatusSchema>;
 
-export const UNFINISHED_STATUSES = ["queued", "running", "waiting"] as const;
-
-export function isFinished(status: RunStatus): boolean {
-  return status === "completed" || status === "failed" || status === "cancelled";
-}
-
 export const imageSchema = z.strictObject({
   mediaType: z.enum(["image/png", "image/jpeg", "image/gif", "image/webp"]),
   data: z

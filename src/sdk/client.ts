@@ -14,6 +14,7 @@ import type {
   SDKControlGetContextUsageResponse,
   SDKControlInitializeResponse,
   SDKMessage,
+  SDKResultMessage,
 } from "./upstream.js";
 
 /** The last 8 KiB that a running command has written. */
@@ -138,6 +139,16 @@ export class ClaudeAgentClient implements AsyncDisposable {
   /** How full the context window is. */
   getContextUsage(options?: CallOptions): Promise<SDKControlGetContextUsageResponse> {
     return this.#request((query) => query.getContextUsage(), options);
+  }
+
+  /** What this engine has spent so far, as a result would report it. Unlike a result, it can be had in mid-turn. */
+  getSessionCost(options?: CallOptions): Promise<Pick<SDKResultMessage, "total_cost_usd" | "modelUsage">> {
+    return this.#request(async (query) => {
+      const { session } = await query.usage_EXPERIMENTAL_MAY_CHANGE_DO_NOT_RELY_ON_THIS_API_YET({
+        skipBehaviors: true,
+      });
+      return { total_cost_usd: session.total_cost_usd, modelUsage: session.model_usage };
+    }, options);
   }
 
   mcpServerStatus(options?: CallOptions): Promise<McpServerStatus[]> {

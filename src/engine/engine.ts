@@ -1,0 +1,190 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { NOTHING_SPENT, type Spent, spentSince } from "../protocol/spent.js";
+import {
+  ClaudeAgentClient,
+  type SDKMessage,
+  type SDKResultMessage,
+  type SessionKey,
+  type SessionStoreEntry,
+} from "../sdk/index.js";
+import { gateOptions } from "./hooks.js";
+import { type HostedTool, ToolHost } from "./hosted-tools.js";
+import type { EngineListener } from "./listener.js";
+import { type EngineDefaults, type EngineSpec, engineOptions } from "./options.js";
+import type { Relay, RelayPass } from "./relay.js";
+import { Scratch } from "./scratch.js";
+import { isConversation } from "./transcript.js";
+
+const MCP_START_MS = 20_000;
+
+export interface SavedSession {
+  id: string;
+  entries: readonly SessionStoreEntry[];
+}
+
+/** What an engine does for the thread that it belongs to, between runs too. */
+export interface ThreadBinding {
+  threadId: string;
+  mirror(key: SessionKey, entries: SessionStoreEntry[]): Promise<void>;
+  /** The engine has begun a turn by itself, because a background command ended. */
+  onUnpromptedTurn(summary: string): void;
+}
+
+/** One engine process. It is only a cache: it may be ended at any moment, and its thread resumes from the store. */
+export class Engine {
+  readonly id = randomUUID();
+  readonly sessionId: string;
+  readonly scratch: Scratch;
+  readonly pass: RelayPass;
+  readonly client: ClaudeAgentClient;
+  /** Resolves when it can take a prompt, with a note for each MCP server that is not ready. */
+  readonly ready: Promise<string[]>;
+  /** Resolves when the process and its scratch folder are gone. */
+  readonly ended: Promise<void>;
+  binding: ThreadBinding | undefined;
+  backgroundTasks = 0;
+  readonly #tools: ToolHost;
+  readonly #closing = new AbortController();
+  #listener: EngineListener | undefined;
+  #waitingHooks: (() => void)[] = [];
+  /** The messages of a turn that no run has taken yet. */
+  #backlog: SDKMessage[] | undefined;
+  #lastTaskSummary = "";
+  #accounted = NOTHING_SPENT;
+  #death: { error: unknown } | undefined;
+
+  constructor(
+    readonly spec: EngineSpec,
+    tools: readonly HostedTool[],
+    context: { relay: Relay; defaults: EngineDefaults },
+    session?: SavedSession,
+  ) {
+    this.sessionId = session?.id ?? randomUUID();
+    this.scratch = new Scratch(spec.sandbox !== undefined);
+    this.pass = context.relay.issuePass();
+    this.#tools = new ToolHost(tools);
+    if (session) this.scratch.writeTranscript(session.id, session.entries);
+    this.client = new ClaudeAgentClient({
+      ...engineOptions(spec, context.defaults, this.scratch, this.pass),
+      ...gateOptions(spec.workspace, () => this.#nextListener()),
+      ...(session ? { resume: this.sessionId } : { sessionId: this.sessionId }),
+      mcpServers: { ...spec.mcpServers, longrein: { type: "sdk", name: "longrein", instance: this.#tools.server } },
+      sessionStoreFlush: "eager",
+      // The transcript is already in the scratch folder. The SDK would copy it to one that other sandboxes can read.
+      sessionStore: { load: async () => null, append: (key, entries) => this.#mirror(key, entries) },
+    });
+    this.ready = this.#start();
+    this.ended = this.#listen();
+  }
+
+  get alive(): boolean {
+    return !this.#closing.signal.aborted;
+  }
+
+  get hasUnpromptedTurn(): boolean {
+    return this.#backlog !== undefined;
+  }
+
+  async offer(tools: readonly HostedTool[]): Promise<void> {
+    // A request that the engine answers shows that it has also taken in the new list.
+    if (await this.#tools.offer(tools)) await this.client.mcpServerStatus();
+  }
+
+  attach(listener: EngineListener): void {
+    if (this.#death) return listener.onDeath(this.#death.error);
+    this.#listener = listener;
+    const backlog = this.#backlog ?? [];
+    this.#backlog = undefined;
+    for (const message of backlog) this.#route(message);
+    for (const resume of this.#waitingHooks.splice(0)) resume();
+  }
+
+  detach(): void {
+    this.#listener = undefined;
+  }
+
+  /** What was spent since the last call. The engine reports running totals. */
+  takeSpending(totals: Pick<SDKResultMessage, "total_cost_usd" | "modelUsage">): Spent {
+    const models = Object.values(totals.modelUsage);
+    const sum = (count: (model: (typeof models)[number]) => number): number =>
+      models.reduce((total, model) => total + count(model), 0);
+    const usage = {
+      inputTokens: sum((model) => model.inputTokens),
+      outputTokens: sum((model) => model.outputTokens),
+      cacheReadTokens: sum((model) => model.cacheReadInputTokens),
+      cacheWriteTokens: sum((model) => model.cacheCreationInputTokens),
+    };
+    const total = { usage, costUsd: totals.total_cost_usd };
+    if (total.costUsd < this.#accounted.costUsd) return NOTHING_SPENT;
+    const spent = spentSince(this.#accounted, total);
+    this.#accounted = total;
+    return spent;
+  }
+
+  /** From this moment the engine can neither call the model, start a tool nor add to the transcript. */
+  close(): Promise<void> {
+    this.#closing.abort(new Error("The engine was closed."));
+    this.#listener = undefined;
+    this.pass.revoke();
+    for (const resume of this.#waitingHooks.splice(0)) resume();
+    void this.client.disconnect();
+    return this.ended;
+  }
+
+  async #start(): Promise<string[]> {
+    await this.client.connect();
+    if (!this.spec.trusted && Object.keys(this.spec.mcpServers).length === 0) return [];
+    for (const deadline = Date.now() + MCP_START_MS; ; await sleep(50)) {
+      const notReady = (await this.client.mcpServerStatus()).filter(({ status }) => status !== "connected");
+      if (Date.now() < deadline && notReady.some(({ status }) => status === "pending")) continue;
+      return notReady.map(
+        ({ name, status, error }) =>
+          `The MCP server "${name}" is not ready (${error ?? status}), so its tools are missing.`,
+      );
+    }
+  }
+
+  async #listen(): Promise<void> {
+    let error: unknown = new Error("The engine exited.");
+    try {
+      await this.ready;
+      for await (const message of this.client.receiveMessages()) this.#route(message);
+    } catch (failure) {
+      error = failure;
+    }
+    const listener = this.#listener;
+    this.#death = { error };
+    void this.close();
+    await this.client.disconnect();
+    listener?.onDeath(error);
+    await this.scratch.remove().catch(() => {});
+  }
+
+  #route(message: SDKMessage): void {
+    if (!this.alive) return;
+    if (message.type === "system" && message.subtype === "background_tasks_changed") {
+      this.backgroundTasks = message.tasks.filter(({ ambient }) => !ambient).length;
+    }
+    if (this.#listener) return this.#listener.onMessage(message);
+    if (this.#backlog) return void this.#backlog.push(message);
+    if (message.type !== "system") return;
+    if (message.subtype === "task_notification") this.#lastTaskSummary = message.summary;
+    if (message.subtype !== "init") return;
+    this.#backlog = [message];
+    this.binding?.onUnpromptedTurn(this.#lastTaskSummary);
+  }
+
+  async #nextListener(): Promise<EngineListener> {
+    while (!this.#listener) {
+      this.#closing.signal.throwIfAborted();
+      await new Promise<void>((resolve) => this.#waitingHooks.push(resolve));
+    }
+    return this.#listener;
+  }
+
+  async #mirror(key: SessionKey, entries: SessionStoreEntry[]): Promise<void> {
+    const kept = entries.filter(isConversation);
+    if (this.alive && kept.length > 0) await this.binding?.mirror(key, kept);
+  }
+}

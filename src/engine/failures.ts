@@ -1,0 +1,48 @@
+import type { SDKResultMessage } from "../sdk/index.js";
+
+export interface Failure {
+  code: string;
+  message: string;
+}
+
+const BY_STATUS: Record<number, { code: string; advice: string }> = {
+  401: {
+    code: "model_auth_failed",
+    advice: "The model refused the key. Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL.",
+  },
+  403: {
+    code: "model_auth_failed",
+    advice: "The key may not use this model. Check ANTHROPIC_API_KEY and CLAUDE_MODEL.",
+  },
+  404: { code: "model_not_found", advice: "The model was not found. Check CLAUDE_MODEL and ANTHROPIC_BASE_URL." },
+  429: { code: "model_rate_limited", advice: "The model's rate limit was reached. Try again later." },
+  502: {
+    code: "model_unreachable",
+    advice: "The model could not be reached. Check ANTHROPIC_BASE_URL and the network.",
+  },
+  504: {
+    code: "model_timeout",
+    advice: "The model did not answer in time. Try again, or raise LONGREIN_MODEL_TIMEOUT_SECONDS.",
+  },
+  529: { code: "model_overloaded", advice: "The model is overloaded. Try again later." },
+};
+
+export function modelFailure(status: number | null | undefined, detail = ""): Failure {
+  // After several overloads in a row the engine gives up with no status.
+  const known = BY_STATUS[status ?? (/overloaded/i.test(detail) ? 529 : 0)];
+  const { code, advice } = known ?? { code: "model_error", advice: "The model call failed." };
+  return { code, message: `${advice} ${detail}`.trim() };
+}
+
+/** Why a turn failed, if it did. The engine reports a failed model call as a "success" with `is_error`. */
+export function failureOf(result: SDKResultMessage): Failure | undefined {
+  if (result.terminal_reason === "prompt_too_long" || result.terminal_reason === "blocking_limit") {
+    return {
+      code: "context_full",
+      message: "The conversation no longer fits the model's context. Start a new thread, or rewind.",
+    };
+  }
+  if (result.subtype === "success")
+    return result.is_error ? modelFailure(result.api_error_status, result.result) : undefined;
+  return { code: "engine_error", message: `The engine failed: ${result.errors.join("; ") || result.subtype}` };
+}

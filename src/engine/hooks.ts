@@ -1,0 +1,59 @@
+import { isRecord, messageOf } from "../protocol/errors.js";
+import type { CanUseTool, ClaudeAgentOptions, HookCallback } from "../sdk/index.js";
+import type { EngineListener, GateAnswer } from "./listener.js";
+
+/** The longest that a timer can wait, about 24 days. A hook that times out blocks its call. */
+const HOOK_TIMEOUT_SECONDS = 2_000_000;
+
+async function closedOnFailure(ask: () => Promise<GateAnswer>): Promise<GateAnswer> {
+  try {
+    return await ask();
+  } catch (error) {
+    return { allowed: false, reason: `The call was refused because it could not be checked: ${messageOf(error)}` };
+  }
+}
+
+/** Sends every tool call and permission question of an engine to the run that it works for. */
+export function gateOptions(
+  workspace: string,
+  listener: () => Promise<EngineListener>,
+): Pick<ClaudeAgentOptions, "hooks" | "canUseTool"> {
+  const beforeTool: HookCallback = async (hook, _toolId, { signal }) => {
+    const answer = await closedOnFailure(async () => {
+      if (hook.hook_event_name !== "PreToolUse" || !isRecord(hook.tool_input))
+        throw new Error("its input is not an object");
+      const call = { toolId: hook.tool_use_id, toolName: hook.tool_name, input: hook.tool_input };
+      return (await listener()).decide({ ...call, cwd: hook.cwd, agentId: hook.agent_id, signal });
+    });
+    return {
+      hookSpecificOutput: answer.allowed
+        ? {
+            hookEventName: "PreToolUse",
+            permissionDecision: "allow",
+            updatedInput: answer.input,
+            additionalContext: answer.noteForModel,
+          }
+        : { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: answer.reason },
+    };
+  };
+  const afterTools: HookCallback = async (hook) => {
+    const stopReason = await listener()
+      .then((run) => run.reasonToStop(hook.agent_id))
+      .catch(messageOf);
+    return stopReason === undefined ? {} : { continue: false, stopReason };
+  };
+  const canUseTool: CanUseTool = async (toolName, input, { toolUseID, agentID, signal }) => {
+    const request = { toolId: toolUseID, toolName, input, cwd: workspace, agentId: agentID, signal };
+    const answer = await closedOnFailure(async () => (await listener()).confirm(request));
+    return answer.allowed
+      ? { behavior: "allow", updatedInput: answer.input }
+      : { behavior: "deny", message: answer.reason };
+  };
+  return {
+    canUseTool,
+    hooks: {
+      PreToolUse: [{ hooks: [beforeTool], timeout: HOOK_TIMEOUT_SECONDS, onFailure: "block" }],
+      PostToolBatch: [{ hooks: [afterTools], timeout: HOOK_TIMEOUT_SECONDS }],
+    },
+  };
+}

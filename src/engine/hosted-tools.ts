@@ -1,0 +1,91 @@
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import {
+  CallToolRequestSchema,
+  type CallToolResult,
+  CallToolResultSchema,
+  ListToolsRequestSchema,
+  type Tool,
+} from "@modelcontextprotocol/sdk/types.js";
+import { messageOf } from "../protocol/errors.js";
+import type { ToolInput } from "../protocol/events.js";
+import { settlesWithin } from "../sdk/abort.js";
+
+const RELIST_TIMEOUT_MS = 10_000;
+
+/** A tool that runs in Longrein's process. The model sees it under exactly the name in its definition. */
+export interface HostedTool {
+  definition: Tool;
+  call(input: ToolInput, signal: AbortSignal): CallToolResult | Promise<CallToolResult>;
+}
+
+export function textResult(text: string, isError = false): CallToolResult {
+  return { content: [{ type: "text", text }], isError };
+}
+
+/** One engine's in-process MCP server. Its tools can change between runs, with no restart. */
+export class ToolHost {
+  readonly server = new McpServer(
+    { name: "longrein", version: "1" },
+    { capabilities: { tools: { listChanged: true } } },
+  );
+  /** The definitions that the engine last read, as JSON. */
+  #listed: string | undefined;
+  #onListed: (() => void) | undefined;
+
+  constructor(private tools: readonly HostedTool[]) {
+    this.server.server.setRequestHandler(ListToolsRequestSchema, () => {
+      this.#listed = JSON.stringify(this.#definitions());
+      // By then the answer has been written, ahead of any prompt that follows.
+      setImmediate(() => this.#onListed?.());
+      return { tools: this.#definitions() };
+    });
+    this.server.server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
+      const tool = this.tools.find(({ definition }) => definition.name === params.name);
+      try {
+        return tool
+          ? await tool.call(params.arguments ?? {}, signal)
+          : textResult(`There is no tool ${params.name}.`, true);
+      } catch (error) {
+        return textResult(messageOf(error), true);
+      }
+    });
+  }
+
+  /** Resolves once the engine knows of the tools, with whether it had to be told. */
+  async offer(tools: readonly HostedTool[]): Promise<boolean> {
+    this.tools = tools;
+    if (this.#listed === undefined || this.#listed === JSON.stringify(this.#definitions())) return false;
+    const listed = new Promise<void>((resolve) => {
+      this.#onListed = resolve;
+    });
+    await this.server.server.sendToolListChanged();
+    await settlesWithin(listed, RELIST_TIMEOUT_MS);
+    return true;
+  }
+
+  #definitions(): Tool[] {
+    return this.tools.map(({ definition }) => definition);
+  }
+}
+
+/** The tools of an in-process MCP server, named as the engine would name them. Any number of engines can share them. */
+export async function toolsOfServer(name: string, server: McpServer): Promise<HostedTool[]> {
+  const [{ Client }, { InMemoryTransport }] = await Promise.all([
+    import("@modelcontextprotocol/sdk/client/index.js"),
+    import("@modelcontextprotocol/sdk/inMemory.js"),
+  ]);
+  const [clientEnd, serverEnd] = InMemoryTransport.createLinkedPair();
+  const client = new Client({ name: "longrein", version: "1" });
+  await server.connect(serverEnd);
+  await client.connect(clientEnd);
+  const { tools } = client.getServerCapabilities()?.tools ? await client.listTools() : { tools: [] };
+  return tools.map((tool) => ({
+    definition: { ...tool, name: `mcp__${name}__${tool.name}` },
+    call: (input, signal) =>
+      client.request({ method: "tools/call", params: { name: tool.name, arguments: input } }, CallToolResultSchema, {
+        signal,
+        // A cancel ends the call; the client's own limit of one minute should not.
+        timeout: 2 ** 31 - 1,
+      }),
+  }));
+}

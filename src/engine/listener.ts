@@ -1,0 +1,29 @@
+import type { ToolInput } from "../protocol/events.js";
+import type { SDKMessage } from "../sdk/index.js";
+
+export interface GateRequest {
+  toolId: string;
+  toolName: string;
+  input: ToolInput;
+  /** The shell's current folder. */
+  cwd: string;
+  /** Set when a subagent makes the call. */
+  agentId?: string;
+  /** Aborts when the engine no longer wants the answer. */
+  signal: AbortSignal;
+}
+
+export type GateAnswer =
+  { allowed: true; input: ToolInput; noteForModel?: string } | { allowed: false; reason: string };
+
+/** The run that an engine is working for. */
+export interface EngineListener {
+  onMessage(message: SDKMessage): void;
+  onDeath(error: unknown): void;
+  /** Asked before every tool call. */
+  decide(request: GateRequest): Promise<GateAnswer>;
+  /** Asked for what the engine wants confirmed besides: a network host, or a call that `decide` has already seen. */
+  confirm(request: GateRequest): Promise<GateAnswer>;
+  /** Asked between a response's tool calls and the next model call. A reason ends the turn there. */
+  reasonToStop(agentId: string | undefined): Promise<string | undefined>;
+}

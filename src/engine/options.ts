@@ -1,0 +1,129 @@
+import { dirname } from "node:path";
+import { findEngine } from "../sdk/find-engine.js";
+import type { ClaudeAgentOptions, McpServerConfig, SandboxSettings } from "../sdk/index.js";
+import type { RelayPass } from "./relay.js";
+import { PROJECT_NAME, type Scratch, scratchRoot } from "./scratch.js";
+
+/** What is fixed when an engine starts. Engines with equal specs can stand in for each other. */
+export interface EngineSpec {
+  workspace: string;
+  model: string;
+  /** Added to the engine's own prompt for coding, or used alone. */
+  systemPrompt: { text: string; alone: boolean };
+  /** The engine's own tools. */
+  tools: string[];
+  /** Servers that the engine starts or connects to. */
+  mcpServers: Record<string, McpServerConfig>;
+  /** Whether the workspace's own settings, hooks and MCP entries may run. */
+  trusted: boolean;
+  sandbox: { denyRead: string[]; allowRead: string[]; denyWrite: string[]; allowedDomains: string[] } | undefined;
+  /** Bedrock or Vertex settings; with them the engine reaches the model without the relay. */
+  cloudEnv: Readonly<Record<string, string>> | undefined;
+}
+
+export interface EngineDefaults {
+  /** The operator's environment. Only the variables named below are taken from it. */
+  env: Readonly<Record<string, string | undefined>>;
+  maxRetries: number;
+  timeoutSeconds: number;
+}
+
+const INHERITED =
+  /^(PATH|PATHEXT|SYSTEMROOT|COMSPEC|LANG|LC_\w+|TZ|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|HTTPS?_PROXY|ANTHROPIC_DEFAULT_\w+_MODEL|ANTHROPIC_CUSTOM_HEADERS|CLAUDE_CODE_MAX_OUTPUT_TOKENS)$/i;
+
+function environment(
+  spec: EngineSpec,
+  defaults: EngineDefaults,
+  scratch: Scratch,
+  pass: RelayPass,
+): ClaudeAgentOptions["env"] {
+  const noProxy = ["127.0.0.1", defaults.env.NO_PROXY ?? defaults.env.no_proxy].filter(Boolean).join(",");
+  return {
+    PATH: process.env.PATH,
+    ...Object.fromEntries(Object.entries(defaults.env).filter(([name]) => INHERITED.test(name))),
+    ...(spec.cloudEnv ?? { ANTHROPIC_BASE_URL: pass.url, ANTHROPIC_API_KEY: pass.token }),
+    NO_PROXY: noProxy,
+    HOME: scratch.home,
+    CLAUDE_CONFIG_DIR: scratch.config,
+    CLAUDE_CODE_TMPDIR: scratch.writable,
+    // The sandbox's sockets go here, and are removed with the rest even if the engine is killed.
+    TMPDIR: scratch.writable,
+    CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT_NAME,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
+    CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING: "1",
+    // The transcript is written before the result is sent.
+    CLAUDE_CODE_EAGER_FLUSH: "1",
+    CLAUDE_CODE_MAX_RETRIES: String(defaults.maxRetries),
+    // A little longer than the relay's limit, whose error says more.
+    API_TIMEOUT_MS: String((defaults.timeoutSeconds + 5) * 1000),
+    // Our in-process tools keep their own names, such as ListDir and Skill.
+    CLAUDE_AGENT_SDK_MCP_NO_PREFIX: "1",
+    ENABLE_TOOL_SEARCH: "false",
+  };
+}
+
+function sandboxSettings(spec: EngineSpec, scratch: Scratch, cliPath: string): SandboxSettings {
+  if (!spec.sandbox) return { enabled: false };
+  const { denyRead, allowRead, denyWrite, allowedDomains } = spec.sandbox;
+  const hidden = ["ANTHROPIC_API_KEY", "ANTHROPIC_CUSTOM_HEADERS", ...Object.keys(spec.cloudEnv ?? {})];
+  return {
+    enabled: true,
+    failIfUnavailable: true,
+    allowUnsandboxedCommands: false,
+    autoAllowBashIfSandboxed: false,
+    network: { allowedDomains },
+    filesystem: {
+      denyRead: [...denyRead, scratchRoot()],
+      // The engine runs its own program inside the sandbox, and may be installed under a hidden folder.
+      allowRead: [...allowRead, scratch.folder, dirname(cliPath)],
+      allowWrite: [scratch.writable],
+      denyWrite,
+    },
+    credentials: { envVars: hidden.map((name) => ({ name, mode: "deny" })) },
+  };
+}
+
+/** Nothing is pre-approved, and nothing of the operator's or the workspace's own set-up is loaded unless trusted. */
+export function engineOptions(
+  spec: EngineSpec,
+  defaults: EngineDefaults,
+  scratch: Scratch,
+  pass: RelayPass,
+): ClaudeAgentOptions {
+  const cliPath = findEngine(undefined, {});
+  const { text, alone } = spec.systemPrompt;
+  return {
+    cliPath,
+    cwd: spec.workspace,
+    inheritEnv: false,
+    env: environment(spec, defaults, scratch, pass),
+    model: spec.model,
+    tools: spec.tools,
+    // Without `snapshot: false` a resumed thread would keep its first prompt, and miss a changed skill or CLAUDE.md.
+    systemPrompt: alone
+      ? { type: "custom", prompt: text, snapshot: false }
+      : { type: "preset", preset: "claude_code", append: text, snapshot: false },
+    permissionMode: "default",
+    settingSources: spec.trusted ? ["project", "local"] : [],
+    strictMcpConfig: !spec.trusted,
+    // Otherwise `@path` in a prompt reads that file past the gate.
+    verbatimPrompts: true,
+    includePartialMessages: true,
+    forwardSubagentText: true,
+    // With a title, the engine makes no model call to invent one.
+    title: "Longrein",
+    sandbox: sandboxSettings(spec, scratch, cliPath),
+    settingsDelivery: "initialize",
+    settings: {
+      disableBundledSkills: true,
+      disableSkillShellExecution: true,
+      disableAllHooks: false,
+      enableAllProjectMcpServers: spec.trusted,
+      // It would run `git status` outside the sandbox, with the workspace's own git settings.
+      includeGitInstructions: false,
+      // The check asks a host other than the model's; the policy has already judged the address.
+      skipWebFetchPreflight: true,
+    },
+  };
+}

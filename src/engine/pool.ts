@@ -1,0 +1,186 @@
+import { Semaphore } from "../protocol/semaphore.js";
+import { Engine, type SavedSession } from "./engine.js";
+import type { HostedTool } from "./hosted-tools.js";
+import type { EngineDefaults, EngineSpec } from "./options.js";
+import type { Relay } from "./relay.js";
+import { removeSandboxLitter } from "./sandbox.js";
+
+/** Starting an engine takes a core for a moment, so a spare waits for runs to end, but not for ever. */
+const SPARE_DELAY_MS = { quiet: 25, busy: 3000 };
+
+export interface PoolLimits {
+  spare: number;
+  max: number;
+  idleSeconds: number;
+}
+
+export interface EngineOrder {
+  spec: EngineSpec;
+  tools: readonly HostedTool[];
+}
+
+function keyOf(spec: EngineSpec): string {
+  return JSON.stringify(spec);
+}
+
+/** Keeps engines warm within a cap: one for each recent thread, and spares for the most recently used set-ups. */
+export class EnginePool {
+  /** A run holds one for as long as it has an engine. The queue is first come, first served. */
+  readonly slots: Semaphore;
+  readonly #busy = new Set<Engine>();
+  /** The longest idle first. */
+  readonly #idle = new Map<Engine, NodeJS.Timeout>();
+  readonly #spares = new Set<Engine>();
+  /** Every engine whose process may still exist. */
+  readonly #all = new Set<Engine>();
+  /** The set-ups that deserve a spare, the most recent first. */
+  #wanted: EngineOrder[] = [];
+  #spareTimer: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  constructor(
+    private readonly limits: PoolLimits,
+    private readonly context: { relay: Relay; defaults: EngineDefaults },
+    private readonly onError: (error: unknown) => void,
+  ) {
+    this.slots = new Semaphore(limits.max);
+  }
+
+  get counts(): { busy: number; idle: number; spare: number } {
+    return { busy: this.#busy.size, idle: this.#idle.size, spare: this.#spares.size };
+  }
+
+  /** The thread's live engine, if it is the one that wrote the transcript last and its set-up still holds. */
+  takeLive(threadId: string, engineId: string | null, spec: EngineSpec): Engine | undefined {
+    const engine = this.#idleEngineOf(threadId);
+    if (!engine) return undefined;
+    if (engine.alive && engine.id === engineId && keyOf(engine.spec) === keyOf(spec)) return this.#markBusy(engine);
+    void this.discard(engine);
+    return undefined;
+  }
+
+  /** A spare if there is one for a new conversation; otherwise a new engine. */
+  takeNew(order: EngineOrder, session: SavedSession | undefined): Engine {
+    const spare = session ? undefined : this.#spareFor(order.spec);
+    if (spare) return this.#markBusy(spare);
+    this.#makeRoom([...this.#spares]);
+    return this.#markBusy(this.#start(order, session));
+  }
+
+  /** Keeps the engine for its thread's next run. */
+  release(engine: Engine): void {
+    if (!engine.alive || this.#closed) return void this.discard(engine);
+    engine.detach();
+    this.#forget(engine);
+    const timer = setTimeout(
+      () => {
+        if (engine.backgroundTasks > 0) timer.refresh();
+        else void this.discard(engine);
+      },
+      Math.max(this.limits.idleSeconds * 1000, engine.backgroundTasks > 0 ? 1000 : 0),
+    );
+    this.#idle.set(engine, timer);
+    this.#tidy(engine.spec);
+    this.#scheduleSpares();
+  }
+
+  async discard(engine: Engine): Promise<void> {
+    this.#forget(engine);
+    await engine.close();
+    this.#tidy(engine.spec);
+    this.#scheduleSpares();
+  }
+
+  hasEngineFor(threadId: string): boolean {
+    return this.#idleEngineOf(threadId) !== undefined;
+  }
+
+  async dropThread(threadId: string): Promise<void> {
+    const engine = this.#idleEngineOf(threadId);
+    if (engine) await this.discard(engine);
+  }
+
+  /** Asks for a spare with this set-up: when runs allow, or `now` for a run that is known to be coming. */
+  wantSpare(order: EngineOrder, when: "soon" | "now"): void {
+    const others = this.#wanted.filter(({ spec }) => keyOf(spec) !== keyOf(order.spec));
+    this.#wanted = [order, ...others].slice(0, this.limits.spare);
+    if (when === "now") this.#startSpares();
+    else this.#scheduleSpares();
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearTimeout(this.#spareTimer);
+    await Promise.all([...this.#all].map((engine) => this.discard(engine)));
+  }
+
+  #idleEngineOf(threadId: string): Engine | undefined {
+    return [...this.#idle.keys()].find((engine) => engine.binding?.threadId === threadId);
+  }
+
+  #spareFor(spec: EngineSpec): Engine | undefined {
+    const key = keyOf(spec);
+    return [...this.#spares].find((engine) => engine.alive && keyOf(engine.spec) === key);
+  }
+
+  #start({ spec, tools }: EngineOrder, session?: SavedSession): Engine {
+    const engine = new Engine(spec, tools, this.context, session);
+    this.#all.add(engine);
+    void engine.ended.then(() => {
+      // A spare that dies by itself would only die again; the next run will say why.
+      if (this.#spares.has(engine)) this.#wanted = this.#wanted.filter((order) => keyOf(order.spec) !== keyOf(spec));
+      this.#forget(engine);
+      this.#all.delete(engine);
+    });
+    return engine;
+  }
+
+  #markBusy(engine: Engine): Engine {
+    this.#forget(engine);
+    this.#busy.add(engine);
+    this.#scheduleSpares();
+    return engine;
+  }
+
+  #forget(engine: Engine): void {
+    clearTimeout(this.#idle.get(engine));
+    for (const group of [this.#busy, this.#idle, this.#spares]) group.delete(engine);
+  }
+
+  /** Frees a place by ending the longest idle engine, or else one of `others`; a background command goes last. */
+  #makeRoom(others?: Engine[]): boolean {
+    if (this.#busy.size + this.#idle.size + this.#spares.size < this.limits.max) return true;
+    const idle = [...this.#idle.keys()];
+    const resting = idle.filter((engine) => engine.backgroundTasks === 0);
+    // A spare never displaces the engine of the latest thread, whose follow-up is as likely as a new thread.
+    const [victim] = others ? [...resting, ...others, ...idle] : resting.slice(0, -1);
+    if (victim) void this.discard(victim);
+    return victim !== undefined;
+  }
+
+  #scheduleSpares(): void {
+    clearTimeout(this.#spareTimer);
+    if (this.#closed || this.#wanted.length === 0) return;
+    const delay = this.#busy.size > 0 ? SPARE_DELAY_MS.busy : SPARE_DELAY_MS.quiet;
+    this.#spareTimer = setTimeout(() => this.#startSpares(), delay).unref();
+  }
+
+  #startSpares(): void {
+    if (this.#closed) return;
+    const wanted = new Set(this.#wanted.map(({ spec }) => keyOf(spec)));
+    for (const spare of this.#spares) if (!wanted.has(keyOf(spare.spec))) void this.discard(spare);
+    try {
+      for (const order of this.#wanted) {
+        if (!this.#spareFor(order.spec) && this.#makeRoom()) this.#spares.add(this.#start(order));
+      }
+    } catch (error) {
+      this.#wanted = [];
+      this.onError(error);
+    }
+  }
+
+  #tidy({ workspace, sandbox }: EngineSpec): void {
+    const working = [...this.#busy, ...[...this.#idle.keys()].filter((engine) => engine.backgroundTasks > 0)];
+    if (sandbox && !working.some(({ spec }) => spec.workspace === workspace)) removeSandboxLitter(workspace);
+  }
+}

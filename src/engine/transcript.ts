@@ -1,0 +1,105 @@
+import { randomUUID } from "node:crypto";
+import { isRecord } from "../protocol/errors.js";
+import type { SessionStoreEntry } from "../sdk/index.js";
+
+/** Notes that an engine keeps about its own process. A later engine must not inherit them, its running cost least of all. */
+const PROCESS_NOTES = new Set([
+  "cost-state",
+  "last-prompt",
+  "call-started",
+  "queue-operation",
+  "custom-title",
+  "api-request-route",
+]);
+
+export function isConversation(entry: SessionStoreEntry): boolean {
+  return !PROCESS_NOTES.has(entry.type);
+}
+
+export function hasMessages(entries: readonly SessionStoreEntry[]): boolean {
+  return entries.some(({ type }) => type === "user");
+}
+
+/** The entries before the first of these prompts. A run's prompt is stored under the run's id. */
+export function entriesBefore(
+  entries: readonly SessionStoreEntry[],
+  promptIds: readonly string[],
+): SessionStoreEntry[] {
+  const ids = new Set(promptIds);
+  const cut = entries.findIndex(({ uuid }) => uuid !== undefined && ids.has(uuid));
+  return entries.slice(0, cut === -1 ? undefined : cut);
+}
+
+/** Whether the model has been given this message, as a prompt of its own or in the middle of a turn. */
+export function holdsMessage(entries: readonly SessionStoreEntry[], id: string): boolean {
+  return entries.some(({ uuid, attachment }) => uuid === id || (isRecord(attachment) && attachment.source_uuid === id));
+}
+
+function idsIn({ message }: SessionStoreEntry, blockType: string, field: string): string[] {
+  const blocks: unknown[] = isRecord(message) && Array.isArray(message.content) ? message.content : [];
+  return blocks.flatMap((block) => (isRecord(block) && block.type === blockType ? [String(block[field])] : []));
+}
+
+export function callsIn(entry: SessionStoreEntry): string[] {
+  return idsIn(entry, "tool_use", "id");
+}
+
+/**
+ * The longest start of a run's entries in which every response has tool calls, and each of those has a result that is
+ * also in the log. What follows was cut short, or may never have reached a client.
+ */
+export function settledEntries(
+  entries: readonly SessionStoreEntry[],
+  isSettled: (toolId: string) => boolean,
+): SessionStoreEntry[] {
+  const answered = new Set(entries.flatMap((entry) => idsIn(entry, "tool_result", "tool_use_id")));
+  // The engine stores each block of a response as an entry of its own.
+  const responses = new Map<unknown, { start: number; calls: string[] }>();
+  for (const [index, entry] of entries.entries()) {
+    if (entry.type !== "assistant" || !isRecord(entry.message)) continue;
+    const response = responses.get(entry.message.id) ?? { start: index, calls: [] };
+    response.calls.push(...callsIn(entry));
+    responses.set(entry.message.id, response);
+  }
+  let cut: number | undefined;
+  for (const { start, calls } of responses.values()) {
+    cut ??= start;
+    if (calls.some((id) => !answered.has(id) || !isSettled(id))) break;
+    if (calls.length > 0) cut = undefined;
+  }
+  return entries.slice(0, cut);
+}
+
+export interface NewMessage {
+  role: "user" | "assistant";
+  content: unknown;
+  uuid?: string;
+}
+
+/** Adds messages to the end of a conversation, in the form that the engine writes. */
+export function withMessages(
+  entries: readonly SessionStoreEntry[],
+  messages: readonly NewMessage[],
+  context: { sessionId: string; cwd: string },
+): SessionStoreEntry[] {
+  let parentUuid = entries.findLast(({ uuid }) => uuid !== undefined)?.uuid ?? null;
+  const lastResponse = entries.findLast(({ type }) => type === "assistant")?.message;
+  const model = isRecord(lastResponse) ? lastResponse.model : "unknown";
+  const added = messages.map(({ role, content, uuid = randomUUID() }) => {
+    const usage = { input_tokens: 0, output_tokens: 0 };
+    const response = { id: `msg_${uuid}`, type: "message", model, stop_reason: "tool_use", usage };
+    const message = { role, content, ...(role === "assistant" ? response : {}) };
+    const entry = {
+      type: role,
+      uuid,
+      parentUuid,
+      isSidechain: false,
+      message,
+      timestamp: new Date().toISOString(),
+      ...context,
+    };
+    parentUuid = uuid;
+    return entry;
+  });
+  return [...entries, ...added];
+}

@@ -1,0 +1,153 @@
+import { randomUUID } from "node:crypto";
+import { isRecord } from "../protocol/errors.js";
+import type { EventDraft, ToolInput } from "../protocol/events.js";
+import type { SDKAssistantMessage, SDKMessage, SDKPartialAssistantMessage, SDKUserMessage } from "../sdk/index.js";
+
+/** What the engine's messages mean for a run. */
+export interface TranslatorOutput {
+  emit(draft: EventDraft): void;
+  /** A new model call of the main agent has begun. */
+  turnBegan(): void;
+  callAsked(call: { toolId: string; toolName: string; input: ToolInput; parentToolId?: string }): void;
+  callAnswered(toolId: string, output: string, isError: boolean): void;
+  /** The model call failed and is being made again; `discarded` are the messages that it had begun. */
+  retrying(message: string, discarded: string[]): void;
+}
+
+interface Response {
+  id: string;
+  /** How many text blocks have ended. Each is a message of its own, and thinking belongs to the one that follows it. */
+  texts: number;
+  streamed: boolean;
+  messageIds: Set<string>;
+}
+
+function textOf(content: unknown): string {
+  if (!Array.isArray(content)) return typeof content === "string" ? content : "";
+  return content
+    .map((block: unknown) => (isRecord(block) ? String(block.text ?? `[${String(block.type)}]`) : ""))
+    .join("\n");
+}
+
+/** Turns the engine's messages into events. Kinds that it does not know are passed over. */
+export class Translator {
+  /** The size of the conversation at the latest response, in tokens. */
+  contextTokens = 0;
+  /** The latest response of the main agent (under `undefined`) and of each subagent. */
+  readonly #responses = new Map<string | undefined, Response>();
+  #unfinished: Response | undefined;
+  #inputTokens = 0;
+
+  /** `stagedId` names a response that is served again, whose turn and text the log already has. */
+  constructor(
+    private readonly output: TranslatorOutput,
+    private readonly stagedId: string | undefined,
+  ) {}
+
+  /** Whether a response of the main agent is arriving. */
+  get streaming(): boolean {
+    return this.#unfinished !== undefined;
+  }
+
+  translate(message: SDKMessage): void {
+    if (message.type === "stream_event") this.#onStreamEvent(message);
+    else if (message.type === "assistant") this.#onAssistant(message);
+    else if (message.type === "user") this.#onUser(message);
+    else if (message.type === "result") this.#unfinished = undefined;
+    else if (message.type !== "system") return;
+    else if (message.subtype === "api_retry") {
+      const cause = `${message.error}${message.error_status ? `, HTTP ${message.error_status}` : ""}`;
+      this.#retry(`The model call failed (${cause}). Trying again: ${message.attempt} of ${message.max_retries}.`);
+    } else if (message.subtype === "compact_boundary") {
+      this.output.emit({
+        type: "run.notice",
+        payload: { message: "The conversation was summarised to free context." },
+      });
+    } else if (message.subtype === "mirror_error") {
+      const payload = { message: "Part of the transcript could not be stored; a later run may lack some context." };
+      this.output.emit({ type: "run.notice", payload });
+    }
+  }
+
+  #retry(message: string): void {
+    this.output.retrying(message, [...(this.#unfinished?.messageIds ?? [])]);
+    this.#unfinished = undefined;
+  }
+
+  #begin(id: string, parent: string | undefined, streamed: boolean): Response {
+    const response = { id, texts: 0, streamed, messageIds: new Set<string>() };
+    this.#responses.set(parent, response);
+    if (parent) return response;
+    // The engine asks again without a word when a stream breaks.
+    if (this.#unfinished) this.#retry("The model's answer broke off. Trying again.");
+    else if (id !== this.stagedId) this.output.turnBegan();
+    if (streamed) this.#unfinished = response;
+    return response;
+  }
+
+  #messageIdOf(response: Response): string {
+    const messageId = [...response.messageIds][response.texts] ?? randomUUID();
+    response.messageIds.add(messageId);
+    return messageId;
+  }
+
+  #delta(
+    kind: "assistant" | "thinking",
+    response: Response,
+    textDelta: string,
+    parentToolId: string | undefined,
+  ): void {
+    if (textDelta === "" || response.id === this.stagedId) return;
+    const payload = { messageId: this.#messageIdOf(response), textDelta };
+    this.output.emit({ type: `ui.message.${kind}.delta`, payload, parentToolId });
+  }
+
+  #onStreamEvent({ event, parent_tool_use_id }: SDKPartialAssistantMessage): void {
+    const parent = parent_tool_use_id ?? undefined;
+    const response =
+      event.type === "message_start" ? this.#begin(event.message.id, parent, true) : this.#responses.get(parent);
+    if (!response) return;
+    if (event.type === "content_block_delta") {
+      if (event.delta.type === "text_delta") this.#delta("assistant", response, event.delta.text, parent);
+      if (event.delta.type === "thinking_delta") this.#delta("thinking", response, event.delta.thinking, parent);
+    }
+    if (parent) return;
+    if (event.type === "message_start") {
+      const { input_tokens, cache_read_input_tokens, cache_creation_input_tokens } = event.message.usage;
+      this.#inputTokens = input_tokens + (cache_read_input_tokens ?? 0) + (cache_creation_input_tokens ?? 0);
+    } else if (event.type === "message_delta") {
+      this.#unfinished = undefined;
+      if (response.id !== this.stagedId) this.contextTokens = this.#inputTokens + event.usage.output_tokens;
+    }
+  }
+
+  #onAssistant({ message, parent_tool_use_id, error }: SDKAssistantMessage): void {
+    // The engine words its own faults as the model's; the result reports them.
+    if (error || message.model === "<synthetic>") return;
+    const parentToolId = parent_tool_use_id ?? undefined;
+    const known = this.#responses.get(parentToolId);
+    const response = known?.id === message.id ? known : this.#begin(message.id, parentToolId, false);
+    for (const block of message.content) {
+      if (block.type === "tool_use") {
+        const input = isRecord(block.input) ? block.input : {};
+        this.output.callAsked({ toolId: block.id, toolName: block.name, input, parentToolId });
+      } else if (block.type === "thinking" && !response.streamed) {
+        this.#delta("thinking", response, block.thinking, parentToolId);
+      } else if (block.type === "text" && block.text !== "" && response.id !== this.stagedId) {
+        // Clients that only join deltas must get the text of a response that was not streamed, too.
+        if (!response.streamed) this.#delta("assistant", response, block.text, parentToolId);
+        const payload = { messageId: this.#messageIdOf(response), text: block.text };
+        this.output.emit({ type: "ui.message.assistant.final", payload, parentToolId });
+        response.texts++;
+      }
+    }
+  }
+
+  #onUser({ message }: Pick<SDKUserMessage, "message">): void {
+    if (typeof message.content === "string") return;
+    for (const block of message.content) {
+      if (block.type === "tool_result")
+        this.output.callAnswered(block.tool_use_id, textOf(block.content), block.is_error === true);
+    }
+  }
+}

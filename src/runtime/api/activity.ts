@@ -1,0 +1,70 @@
+import type { Activity } from "../../protocol/overview.js";
+import { findApproval, toApproval } from "../../store/approvals.js";
+import type { Signal } from "../../store/signals.js";
+import { type Actor, requireScope } from "../actor.js";
+import type { Context } from "../context.js";
+import { endSignals, visibleThread } from "./access.js";
+
+/** A reader that falls further behind than this is told to read the lists again. */
+const MAX_UNREAD = 1000;
+/** Another process's every commit says "anything may have changed", so that is passed on sparingly. */
+const RESYNC_GAP_MS = 1000;
+
+type Change = Exclude<Signal, { kind: "events" | "control" }>;
+
+async function toActivity(context: Context, actor: Actor, change: Change): Promise<Activity | undefined> {
+  if (change.kind === "unknown") return { type: "resync" };
+  const { threadId } = change;
+  if ((actor.agents ?? actor.workspaces) && !(await visibleThread(context, actor, threadId))) return undefined;
+  if (change.kind === "thread") return { type: "thread.changed", threadId };
+  if (change.kind === "run") return { type: "run.status", threadId, runId: change.runId, status: change.status };
+  const approval = await findApproval(context.store.db, change.approvalId);
+  return (
+    approval && {
+      type: change.settled ? "approval.resolved" : "approval.requested",
+      threadId,
+      approval: toApproval(approval),
+    }
+  );
+}
+
+export async function* watchActivity(
+  context: Context,
+  actor: Actor,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<Activity> {
+  requireScope(actor, "read");
+  const ends = endSignals(context, actor, signal);
+  let unread: Change[] = [{ kind: "unknown" }];
+  let resync: NodeJS.Timeout | undefined;
+  let resume = (): void => {};
+  const wake = (): void => resume();
+  const add = (change: Change): void => {
+    if (unread.push(change) > MAX_UNREAD) unread = [{ kind: "unknown" }];
+    wake();
+  };
+  const unsubscribe = context.store.signals.subscribe((heard) => {
+    if (heard.kind === "events" || heard.kind === "control") return;
+    if (heard.kind !== "unknown") return add(heard);
+    resync ??= setTimeout(() => {
+      resync = undefined;
+      add(heard);
+    }, RESYNC_GAP_MS);
+  });
+  for (const end of ends) end.addEventListener("abort", wake);
+  try {
+    while (!ends.some(({ aborted }) => aborted)) {
+      const change = unread.shift();
+      const activity = change && (await toActivity(context, actor, change));
+      if (activity) yield activity;
+      if (change) continue;
+      await new Promise<void>((resolve) => {
+        resume = resolve;
+      });
+    }
+  } finally {
+    unsubscribe();
+    clearTimeout(resync);
+    for (const end of ends) end.removeEventListener("abort", wake);
+  }
+}

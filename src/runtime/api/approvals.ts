@@ -1,0 +1,97 @@
+import { rememberScope } from "../../policy/index.js";
+import type { ApprovalsApi } from "../../protocol/api.js";
+import { type ApprovalAnswer, approvalAnswerSchema, approvalQuerySchema } from "../../protocol/approvals.js";
+import { LongreinError } from "../../protocol/errors.js";
+import type { Scope } from "../../protocol/overview.js";
+import { parseRequest } from "../../protocol/parse.js";
+import {
+  type ApprovalRecord,
+  findApproval,
+  listApprovals,
+  type Settlement,
+  toApproval,
+} from "../../store/approvals.js";
+import { now } from "../../store/schema.js";
+import type { ThreadRow } from "../../store/threads.js";
+import { type Actor, requireScope } from "../actor.js";
+import type { Context } from "../context.js";
+import { agentNamed, judge, NETWORK_TOOL, policyContextOf, QUESTION_TOOL, skillsOf } from "../judge.js";
+import { expire, settle } from "../settle.js";
+import { notFound, visibleThread } from "./access.js";
+
+/** Judges an edited input at once, so that the person hears of a refusal and can still answer. The gate judges it again. */
+function scopeOfEdit(
+  context: Context,
+  thread: ThreadRow,
+  { shown, cwd }: ApprovalRecord,
+  input: unknown,
+): string | undefined {
+  if (shown.toolName === NETWORK_TOOL)
+    throw new LongreinError("invalid", "edit_refused", "A network request cannot be edited. Approve or deny it.");
+  const agent = agentNamed(context.settings, thread.agent);
+  const place = {
+    ...policyContextOf(context, agent, thread.workspace, skillsOf(context.settings, agent, thread.workspace)),
+    cwd,
+  };
+  const call = { tool: shown.toolName, input };
+  const { tier, reason, rule } = judge(context.settings, agent, call, place);
+  if (tier !== "forbidden") return rememberScope(call, place)?.key;
+  throw new LongreinError(
+    "invalid",
+    "edit_refused",
+    `The policy forbids the edited input: ${reason} The approval is still pending.`,
+    { details: { rule } },
+  );
+}
+
+function settlementOf(
+  context: Context,
+  thread: ThreadRow,
+  approval: ApprovalRecord,
+  answer: ApprovalAnswer,
+  by: string,
+): Settlement {
+  const { decision, input, answers, reason, remember } = answer;
+  if (decision === "deny") return { status: "denied", by, answer: { reason } };
+  if (approval.shown.toolName === QUESTION_TOOL && Object.keys(answers ?? {}).length === 0) {
+    throw new LongreinError(
+      "invalid",
+      "answers_missing",
+      "This is a question. Send `answers`, with each question's text as a key, or deny it.",
+    );
+  }
+  const scopeKey = input ? scopeOfEdit(context, thread, approval, input) : approval.scopeKey;
+  return { status: "approved", by, answer: { input, answers, reason }, rememberedKey: remember ? scopeKey : undefined };
+}
+
+export function approvalsApi(context: Context, actor: Actor): ApprovalsApi {
+  const { store } = context;
+  const find = async (scope: Scope, id: string): Promise<{ approval: ApprovalRecord; thread: ThreadRow }> => {
+    requireScope(actor, scope);
+    const approval = await findApproval(store.db, id);
+    const thread = approval && (await visibleThread(context, actor, approval.threadId));
+    if (!approval || !thread) throw notFound("approval", id);
+    return { approval, thread };
+  };
+  return {
+    async list(query = {}) {
+      requireScope(actor, "read");
+      return listApprovals(store.db, parseRequest(approvalQuerySchema, query), actor);
+    },
+    get: async (approvalId) => toApproval((await find("read", approvalId)).approval),
+    async answer(approvalId, input) {
+      const { approval, thread } = await find("approve", approvalId);
+      const answer = parseRequest(approvalAnswerSchema, input);
+      if (approval.status === "pending" && approval.shown.expiresAt <= now()) await expire(context, approval);
+      else if (approval.status === "pending") {
+        const settled = await settle(store, approval, settlementOf(context, thread, approval, answer, actor.name));
+        context.dispatcher.wake(thread.id);
+        if (settled) return toApproval(settled);
+      }
+      const { status } = (await find("approve", approvalId)).approval;
+      throw new LongreinError("conflict", "approval_settled", `This approval is already ${status}.`, {
+        details: { approvalStatus: status },
+      });
+    },
+  };
+}

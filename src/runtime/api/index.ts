@@ -1,0 +1,90 @@
+import { auditQuerySchema } from "../../protocol/audit.js";
+import { type AgentSummary, policyQuestionSchema, usageQuerySchema } from "../../protocol/overview.js";
+import { parseRequest } from "../../protocol/parse.js";
+import { listAudit, verifyAudit } from "../../store/audit.js";
+import { summariseSpending } from "../../store/spending.js";
+import { resolveWorkspace } from "../../workspaces/index.js";
+import { type Actor, mayUseAgent, requireAgent, requireScope, requireUnlimited, requireWorkspace } from "../actor.js";
+import type { ApiContext } from "../context.js";
+import type { ActorApi } from "../core.js";
+import { agentNamed, judge, policyContextOf, skillsOf } from "../judge.js";
+import type { Agent } from "../settings/types.js";
+import { VERSION } from "../version.js";
+import { watchActivity } from "./activity.js";
+import { approvalsApi } from "./approvals.js";
+import { openLog, runsApi } from "./runs.js";
+import { startRun } from "./start-run.js";
+import { threadsApi } from "./threads.js";
+
+function summaryOf({ name, model, policy, tools, mcpServers, memory, maxTurns, maxBudgetUsd }: Agent): AgentSummary {
+  return {
+    name,
+    model,
+    policy: policy.name,
+    tools: [...tools],
+    mcpServers: Object.keys(mcpServers),
+    memory,
+    maxTurns,
+    maxBudgetUsd: maxBudgetUsd ?? null,
+  };
+}
+
+/** The API for one actor. Every method checks its input and the actor's rights, so no door has to. */
+export function apiFor(context: ApiContext, actor: Actor): ActorApi {
+  const { settings, store } = context;
+  return {
+    threads: threadsApi(context, actor),
+    runs: runsApi(context, actor),
+    approvals: approvalsApi(context, actor),
+    startRun: (request, options) => startRun(context, actor, request, options),
+    openLog: (runId, options) => openLog(context, actor, runId, options),
+    activity: (options) => watchActivity(context, actor, options?.signal),
+    agents: {
+      async list() {
+        requireScope(actor, "read");
+        const agents = [...settings.agents.values()].filter(({ name }) => mayUseAgent(actor, name));
+        return { items: agents.map(summaryOf), nextCursor: null };
+      },
+    },
+    audit: {
+      async list(query = {}) {
+        requireScope(actor, "read");
+        return listAudit(store.db, parseRequest(auditQuerySchema, query), actor);
+      },
+      async verify() {
+        requireScope(actor, "read");
+        requireUnlimited(actor);
+        return verifyAudit(store.db);
+      },
+    },
+    policy: {
+      async check(input) {
+        requireScope(actor, "read");
+        const question = parseRequest(policyQuestionSchema, input);
+        const agent = agentNamed(settings, question.agent ?? "default");
+        const workspace = resolveWorkspace(settings.workspacesRoot, question.workingDirectory ?? ".", [settings.home]);
+        requireAgent(actor, agent.name);
+        requireWorkspace(actor, workspace);
+        return judge(
+          settings,
+          agent,
+          question,
+          policyContextOf(context, agent, workspace, skillsOf(settings, agent, workspace)),
+        );
+      },
+    },
+    async usage(query = {}) {
+      requireScope(actor, "read");
+      return {
+        items: await summariseSpending(store.db, parseRequest(usageQuerySchema, query), actor),
+        nextCursor: null,
+      };
+    },
+    async info() {
+      requireScope(actor, "read");
+      const { workspacesRoot, policyEnabled, demo } = settings;
+      const caller = { name: actor.name, scopes: [...actor.scopes] };
+      return { version: VERSION, workspacesRoot, sandbox: context.sandbox, policyEnabled, demo: demo ?? null, caller };
+    },
+  };
+}

@@ -1,0 +1,116 @@
+import { createHash } from "node:crypto";
+import { LongreinError } from "../../protocol/errors.js";
+import { parseRequest } from "../../protocol/parse.js";
+import { type Run, type RunRequest, runRequestSchema } from "../../protocol/runs.js";
+import { findKey, saveKey } from "../../store/idempotency.js";
+import { countQueuedRuns, describeRun, type RunRow, unfinishedRuns } from "../../store/runs.js";
+import type { Db } from "../../store/schema.js";
+import { addSteer } from "../../store/steers.js";
+import type { ThreadRow } from "../../store/threads.js";
+import { resolveWorkspace } from "../../workspaces/index.js";
+import { type Actor, requireScope } from "../actor.js";
+import type { ApiContext } from "../context.js";
+import type { StartOptions } from "../core.js";
+import { announceQueued, appendRun, lockThread } from "../enqueue.js";
+import { agentNamed, chooseSkills, skillsOf } from "../judge.js";
+import type { Settings } from "../settings/types.js";
+import { threadFor } from "./access.js";
+import { cancelRun } from "./cancel.js";
+
+export const MAX_IDEMPOTENCY_KEY_LENGTH = 255;
+export const MAX_STEERS_PER_RUN = 1000;
+
+function hashOf(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
+}
+
+function keyReused(): LongreinError {
+  return new LongreinError(
+    "conflict",
+    "idempotency_key_reused",
+    "This Idempotency-Key was used for a different request. Use a new key.",
+  );
+}
+
+/** Refuses now what would only fail the run later. */
+async function checkRunnable(settings: Settings, thread: ThreadRow, request: RunRequest): Promise<void> {
+  const agent = agentNamed(settings, thread.agent);
+  resolveWorkspace(settings.workspacesRoot, thread.workspace, [settings.home]);
+  if (request.skills?.length) chooseSkills(skillsOf(settings, agent, thread.workspace), request.skills);
+  if (request.outputSchema) await (await import("../tools/structured-output.js")).outputContract(request.outputSchema);
+}
+
+async function checkRoom(trx: Db, { limits }: Settings, queue: readonly RunRow[]): Promise<void> {
+  const full = (message: string): LongreinError =>
+    new LongreinError("rate_limited", "queue_full", `${message} Try again when some have ended.`, {
+      details: { retryAfterSeconds: 5 },
+    });
+  const queued = queue.filter(({ status }) => status === "queued").length;
+  if (queued >= limits.queuedRunsPerThread)
+    throw full(`This thread has ${queued} runs queued (limits.queuedRunsPerThread).`);
+  if ((await countQueuedRuns(trx)) >= limits.queuedRuns)
+    throw full(`${limits.queuedRuns} runs are queued (limits.queuedRuns).`);
+}
+
+/** A message can only join a run as it is set up, so one that asks for other settings is queued instead. */
+function canSteer(
+  { threadId, prompt, images, whenBusy, unattended, skills, ...settings }: RunRequest,
+  run: RunRow,
+): boolean {
+  const asksForMore = Boolean(skills?.length) || Object.values(settings).some((value) => value !== undefined);
+  return whenBusy === "steer" && !asksForMore && run.steer_count < MAX_STEERS_PER_RUN;
+}
+
+export async function startRun(
+  context: ApiContext,
+  actor: Actor,
+  input: RunRequest,
+  options: StartOptions = {},
+): Promise<Run> {
+  const { store, settings } = context;
+  requireScope(actor, "run");
+  const request = parseRequest(runRequestSchema, input);
+  const { idempotencyKey, overrides } = options;
+  if (idempotencyKey !== undefined && (idempotencyKey === "" || idempotencyKey.length > MAX_IDEMPOTENCY_KEY_LENGTH)) {
+    throw new LongreinError(
+      "invalid",
+      "invalid_idempotency_key",
+      `Idempotency-Key must have 1 to ${MAX_IDEMPOTENCY_KEY_LENGTH} characters.`,
+    );
+  }
+  await checkRunnable(settings, await threadFor(context, actor, "run", request.threadId), request);
+  const key =
+    idempotencyKey === undefined
+      ? undefined
+      : { key: hashOf([actor.name, idempotencyKey]), request_hash: hashOf(request) };
+  const { threadId, whenBusy, images, ...wanted } = request;
+
+  const { run, effect, queue } = await store.transaction(async (trx) => {
+    const thread = await lockThread(trx, threadId);
+    const used = key && (await findKey(trx, key.key));
+    if (used && used.request_hash !== key.request_hash) throw keyReused();
+    if (used) return { run: await describeRun(trx, used.run_id), effect: "none", queue: [] } as const;
+    const queue = await unfinishedRuns(trx, threadId);
+    const [current] = queue;
+    if (current && whenBusy === "reject") {
+      const message = `The thread is busy with run ${current.id}. Wait for it, or choose another whenBusy.`;
+      throw new LongreinError("conflict", "thread_busy", message, { details: { runId: current.id } });
+    }
+    const steered =
+      current && canSteer(request, current) && (await addSteer(trx, current.id, { text: request.prompt, images }));
+    if (!steered && whenBusy !== "interrupt") await checkRoom(trx, settings, queue);
+    const stored = { ...wanted, imageCount: images?.length, overrides };
+    const owner = context.worker ? context.processId : null;
+    const run = steered
+      ? await describeRun(trx, current.id)
+      : await appendRun(trx, thread, { request: stored, images, started_by: actor.name, owner });
+    if (key && !(await saveKey(trx, { ...key, run_id: run.runId }))) throw keyReused();
+    return { run, effect: steered ? "steered" : "queued", queue } as const;
+  });
+
+  if (effect === "steered") store.signals.publish({ kind: "control", runId: run.runId });
+  // From the back, so that no cancelled run lets the next one start.
+  if (whenBusy === "interrupt") for (const { id } of queue.toReversed()) await cancelRun(context, id);
+  if (effect === "queued") announceQueued(context, run);
+  return run;
+}

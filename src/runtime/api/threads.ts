@@ -1,0 +1,135 @@
+import type { ThreadsApi } from "../../protocol/api.js";
+import { LongreinError } from "../../protocol/errors.js";
+import { pageQuerySchema } from "../../protocol/paging.js";
+import { parseRequest } from "../../protocol/parse.js";
+import {
+  type ForkRequest,
+  forkRequestSchema,
+  type Thread,
+  threadPatchSchema,
+  threadQuerySchema,
+  threadRequestSchema,
+} from "../../protocol/threads.js";
+import { listRuns, runsFrom, unfinishedRuns } from "../../store/runs.js";
+import {
+  deleteThread,
+  describeThread,
+  insertThread,
+  listThreads,
+  type ThreadRow,
+  titleColumns,
+  toThread,
+  updateThread,
+} from "../../store/threads.js";
+import { Transcripts } from "../../store/transcripts.js";
+import { resolveWorkspace } from "../../workspaces/index.js";
+import { type Actor, requireAgent, requireScope, requireWorkspace } from "../actor.js";
+import type { ApiContext } from "../context.js";
+import { agentNamed } from "../judge.js";
+import { checkpointLabels } from "../run/checkpoint.js";
+import { threadFor } from "./access.js";
+import { cancelRun, untilEnded } from "./cancel.js";
+import { copyConversation, whileIdle } from "./history.js";
+
+const CANCEL_WAIT_MS = 15_000;
+
+async function fork({ store }: ApiContext, source: ThreadRow, { afterRunId }: ForkRequest): Promise<Thread> {
+  return store.transaction(async (trx) => {
+    const runs = await runsFrom(trx, source.id, 1);
+    const last = runs.find(({ id }) => id === afterRunId);
+    if (afterRunId !== undefined && !last)
+      throw new LongreinError("invalid", "run_not_in_thread", `This thread has no run ${afterRunId}.`);
+    if (last && (last.ended_at === null || last.rewound)) {
+      throw new LongreinError(
+        "conflict",
+        "run_not_forkable",
+        `Run ${last.id} ${last.rewound ? "was rewound" : "has not ended"}. Fork after another run.`,
+      );
+    }
+    const leftOut = runs
+      .filter((run) => (last ? run.position > last.position : run.ended_at === null))
+      .map(({ id }) => id);
+    const { workspace, agent, title, user_id, preamble } = source;
+    const thread = await insertThread(trx, { workspace, agent, title, user_id, preamble, forked_from: source.id });
+    await updateThread(trx, thread.id, { session_id: await copyConversation(trx, source, thread.id, leftOut) });
+    return toThread(thread);
+  });
+}
+
+/** Cancels the thread's runs, then removes it with its events, transcripts and checkpoints. */
+export async function removeThread(context: ApiContext, threadId: string): Promise<void> {
+  const { store } = context;
+  const unfinished = (await unfinishedRuns(store.db, threadId)).reverse();
+  for (const { id } of unfinished) await cancelRun(context, id);
+  const patience = AbortSignal.timeout(CANCEL_WAIT_MS);
+  for (const { id } of unfinished) await untilEnded(context, id, [patience, context.closed]);
+  await whileIdle(context, threadId, async ({ workspace }) => {
+    const saved = (await runsFrom(store.db, threadId, 1)).filter(
+      (run) => run.checkpoint_before !== null || run.rewound,
+    );
+    await context.worker?.pool.dropThread(threadId);
+    await store.transaction(async (trx) => {
+      await deleteThread(trx, threadId);
+      await new Transcripts(trx).deleteProject(threadId);
+    });
+    if (saved.length === 0) return;
+    await context.checkpoints
+      .forget(
+        workspace,
+        saved.flatMap(({ id }) => checkpointLabels(id)),
+      )
+      .catch((error: unknown) => context.onError(error, {}));
+  });
+}
+
+export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
+  const { store, settings } = context;
+  const changed = (thread: Thread): Thread => {
+    store.signals.publish({ kind: "thread", threadId: thread.threadId });
+    return thread;
+  };
+  return {
+    async create(input) {
+      requireScope(actor, "run");
+      const request = parseRequest(threadRequestSchema, input);
+      const agent = agentNamed(settings, request.agent ?? "default");
+      const workspace = resolveWorkspace(settings.workspacesRoot, request.workingDirectory, [settings.home]);
+      requireAgent(actor, agent.name);
+      requireWorkspace(actor, workspace);
+      const thread = await insertThread(store.db, {
+        workspace,
+        agent: agent.name,
+        title: request.title ?? null,
+        user_id: request.userId ?? null,
+        preamble: null,
+      });
+      void context.worker?.warmUp(thread, {}, "soon");
+      return changed(toThread(thread));
+    },
+    async list(query = {}) {
+      requireScope(actor, "read");
+      return listThreads(store.db, parseRequest(threadQuerySchema, query), actor);
+    },
+    async get(threadId) {
+      await threadFor(context, actor, "read", threadId);
+      return describeThread(store.db, threadId);
+    },
+    async update(threadId, patch) {
+      const { workspace } = await threadFor(context, actor, "run", threadId);
+      await updateThread(store.db, threadId, titleColumns(parseRequest(threadPatchSchema, patch).title, workspace));
+      return changed(await describeThread(store.db, threadId));
+    },
+    async delete(threadId) {
+      await threadFor(context, actor, "run", threadId);
+      await removeThread(context, threadId);
+    },
+    async fork(threadId, request = {}) {
+      const source = await threadFor(context, actor, "run", threadId);
+      return changed(await fork(context, source, parseRequest(forkRequestSchema, request)));
+    },
+    async runs(threadId, query = {}) {
+      await threadFor(context, actor, "read", threadId);
+      return listRuns(store.db, threadId, parseRequest(pageQuerySchema, query));
+    },
+  };
+}

@@ -1,0 +1,29 @@
+import type { SandboxStatus } from "../engine/sandbox.js";
+import type { Store } from "../store/store.js";
+import type { Checkpoints } from "../workspaces/index.js";
+import type { Dispatcher } from "./dispatcher.js";
+import type { EventHub } from "./event-hub.js";
+import type { Settings } from "./settings/types.js";
+import type { Worker } from "./worker.js";
+
+/** The parts of one runtime, as its modules share them. */
+export interface Context {
+  /** Names this process as the owner of runs. */
+  readonly processId: string;
+  readonly settings: Settings;
+  readonly store: Store;
+  readonly sandbox: SandboxStatus;
+  readonly checkpoints: Checkpoints;
+  readonly hub: EventHub;
+  readonly dispatcher: Dispatcher;
+  /** Aborts when the runtime has closed, which ends every stream. */
+  readonly closed: AbortSignal;
+  /** Takes Longrein's own secrets out of JSON that is about to be stored. */
+  redact(json: string): string;
+  onError(error: unknown, about: { runId?: string }): void;
+}
+
+/** The context as the API sees it: with this process's worker, if it has one. */
+export interface ApiContext extends Context {
+  readonly worker: Worker | undefined;
+}

@@ -1,0 +1,48 @@
+import type { EventStreamOptions, LongreinApi } from "../protocol/api.js";
+import type { Run, RunRequest } from "../protocol/runs.js";
+import type { LoggedEvent } from "../store/events.js";
+import type { RunOverrides, StoredRequest } from "../store/records.js";
+import type { Store } from "../store/store.js";
+import type { Actor } from "./actor.js";
+import type { PlannedThread } from "./run/plan.js";
+import type { Settings } from "./settings/types.js";
+
+export type { LoggedEvent };
+
+export interface StartOptions {
+  idempotencyKey?: string;
+  overrides?: RunOverrides;
+}
+
+/** The public API as one actor sees it, and the little more that Longrein's own doors need. */
+export interface ActorApi extends LongreinApi {
+  /** `runs.create`, with settings that no outside caller may choose. */
+  startRun(request: RunRequest, options?: StartOptions): Promise<Run>;
+  /** `runs.events` in batches. It rejects for an unknown run before any streaming begins. */
+  openLog(runId: string, options?: EventStreamOptions): Promise<AsyncIterable<readonly LoggedEvent[]>>;
+}
+
+/** What Longrein's doors stand on. It is never exported from the package. */
+export interface Core {
+  readonly settings: Settings;
+  readonly store: Store;
+  readonly sandbox: { on: boolean; reason: string };
+  as(actor: Actor): ActorApi;
+  /** Starts an engine now for a run that is known to be coming, in a new thread with these settings. */
+  warmUp(thread: PlannedThread, request: Omit<StoredRequest, "prompt">): Promise<void>;
+  /** Undefined in a process that runs no engine. */
+  engineCounts(): { busy: number; idle: number; spare: number } | undefined;
+  /** Lets running tools finish for up to `drainSeconds`; runs that are still going resume at the next start. */
+  close(options?: { drainSeconds?: number }): Promise<void>;
+}
+
+export interface CoreOptions {
+  /** Claims the home for a server, and refuses if another server has it. */
+  server?: boolean;
+  /** False for a process that serves the API and runs no engine. */
+  worker?: boolean;
+  /** False for a short-lived process, which leaves the runs of dead processes to a server and keeps no spare. */
+  longLived?: boolean;
+  /** Told of faults that belong to no request. */
+  onError?: (error: unknown, context: { runId?: string }) => void;
+}

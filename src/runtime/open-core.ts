@@ -1,0 +1,113 @@
+import { randomUUID } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { chmodSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { detectSandbox } from "../engine/sandbox.js";
+import { LongreinError, messageOf } from "../protocol/errors.js";
+import { tryLock } from "../store/file-lock.js";
+import { listThreads } from "../store/threads.js";
+import { Checkpoints } from "../workspaces/index.js";
+import { apiFor } from "./api/index.js";
+import { openBackend } from "./backend.js";
+import type { ApiContext, Context } from "./context.js";
+import type { Core, CoreOptions } from "./core.js";
+import { EventHub } from "./event-hub.js";
+import { redactor } from "./redact.js";
+import { Routine } from "./routine.js";
+import type { Settings } from "./settings/types.js";
+import { expireOverdueApprovals } from "./settle.js";
+import { startWebhooks } from "./webhooks.js";
+import type { Worker } from "./worker.js";
+
+const DEFAULT_DRAIN_SECONDS = 20;
+const EXPIRY_CHECK_MS = 250;
+
+function prepareHome(home: string): void {
+  try {
+    mkdirSync(home, { recursive: true, mode: 0o700 });
+    chmodSync(home, 0o700);
+  } catch (error) {
+    throw new LongreinError(
+      "invalid",
+      "home_unusable",
+      `Cannot use ${home} as the home: ${messageOf(error)}. Set LONGREIN_HOME.`,
+    );
+  }
+}
+
+/** Returns the function that gives the claim up. */
+function claimHome(home: string): () => void {
+  const unlock = tryLock(join(home, "server.lock"));
+  if (unlock) return unlock;
+  const message = `Another server is already using the home ${home}. Stop it, or give this one its own LONGREIN_HOME.`;
+  throw new LongreinError("invalid", "home_in_use", message);
+}
+
+/** The first spare goes where the last thread worked. */
+async function warmUpLastWorkspace({ store, settings }: Context, worker: Worker): Promise<void> {
+  const [last] = (await listThreads(store.db, { limit: 1 }, {})).items;
+  const workspace = last?.workingDirectory ?? settings.demo?.workingDirectory ?? settings.workspacesRoot;
+  await worker.warmUp({ workspace, agent: last?.agent ?? "default", user_id: null, preamble: null }, {}, "soon");
+}
+
+export async function openCore(settings: Settings, options: CoreOptions = {}): Promise<Core> {
+  const { longLived = true, onError = (error: unknown) => process.emitWarning(messageOf(error), "Longrein") } = options;
+  const report = (error: unknown): void => onError(error, {});
+  prepareHome(settings.home);
+  const sandbox = await detectSandbox(settings.sandbox.mode);
+  const releaseHome = options.server && !settings.databaseUrl ? claimHome(settings.home) : undefined;
+  const processId = randomUUID();
+  const { store, dispatcher } = await openBackend(settings, { processId, recovers: longLived, onError: report }).catch(
+    (error: unknown) => {
+      releaseHome?.();
+      throw error;
+    },
+  );
+
+  const closed = new AbortController();
+  setMaxListeners(0, closed.signal);
+  const shared: Context = {
+    processId,
+    settings,
+    store,
+    sandbox,
+    dispatcher,
+    checkpoints: new Checkpoints(settings.checkpointsPath, { exclude: [settings.home] }),
+    hub: new EventHub(store, report),
+    closed: closed.signal,
+    redact: redactor(settings),
+    onError,
+  };
+  // The worker brings in the Agent SDK, which a process that only serves the API does without.
+  const worker =
+    options.worker === false ? undefined : await (await import("./worker.js")).Worker.start(shared, longLived);
+  const context: ApiContext = { ...shared, worker };
+  const expiry = new Routine(() => expireOverdueApprovals(context), report, EXPIRY_CHECK_MS);
+  const stopWebhooks = startWebhooks(context);
+  if (worker && options.server) await warmUpLastWorkspace(context, worker);
+
+  let closing: Promise<void> | undefined;
+  const close = async (drainSeconds: number): Promise<void> => {
+    // A database that stays out of reach must not hold the shutdown for ever.
+    const giveUp = setTimeout(() => closed.abort(), (drainSeconds + 5) * 1000);
+    await (worker ? worker.close(drainSeconds) : dispatcher.close());
+    clearTimeout(giveUp);
+    await expiry.stop();
+    await stopWebhooks();
+    closed.abort();
+    await store.close();
+    releaseHome?.();
+  };
+  return {
+    settings,
+    store,
+    sandbox,
+    as: (actor) => apiFor(context, actor),
+    warmUp: async (thread, request) => worker?.warmUp(thread, request, "now"),
+    engineCounts: () => worker?.pool.counts,
+    close: ({ drainSeconds = DEFAULT_DRAIN_SECONDS } = {}) => {
+      closing ??= close(drainSeconds);
+      return closing;
+    },
+  };
+}

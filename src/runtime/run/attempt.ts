@@ -1,0 +1,280 @@
+import { once } from "node:events";
+import type { Engine } from "../../engine/engine.js";
+import { failureOf, modelFailure } from "../../engine/failures.js";
+import type { EngineListener, GateAnswer, GateRequest } from "../../engine/listener.js";
+import { Translator } from "../../engine/translator.js";
+import { codeOf, messageOf } from "../../protocol/errors.js";
+import { CliNotFoundError, ProcessError, type SDKMessage, type SDKResultMessage } from "../../sdk/index.js";
+import { findRun } from "../../store/runs.js";
+import { STORAGE_UNREACHABLE } from "../../store/store.js";
+import { Routine } from "../routine.js";
+import { Conversation } from "./conversation.js";
+import type { Ending, Job, Pause } from "./job.js";
+import { takenOver } from "./journal.js";
+import { endingFromCalls, hasBudget, MAX_OUTPUT_TRIES, missingOutput, spentBudget, turnLimit } from "./limits.js";
+import type { Plan } from "./plan.js";
+import { reminder } from "./prompts.js";
+import type { Start } from "./recovery.js";
+import { ToolTraffic } from "./tool-traffic.js";
+
+/** How long an interrupted engine may take to report, before it is ended instead. */
+const INTERRUPT_MS = 3000;
+const PAUSE_CHECK_MS = 200;
+
+/** How far a shutdown has come: runs go on, then no new tool starts, then everything stops. */
+export type Shutdown = "draining" | "holding" | "now";
+
+function deathOf(error: unknown): Ending | Pause {
+  if (error instanceof CliNotFoundError) return { kind: "failed", code: "engine_unavailable", message: error.message };
+  const cause =
+    error instanceof ProcessError && error.signal ? `was killed by ${error.signal}` : `stopped (${messageOf(error)})`;
+  return { kind: "paused", reason: `The engine ${cause}.`, crashed: true };
+}
+
+/** One stretch of a run on one engine: until the run ends, parks, or loses the engine. */
+export class Attempt implements EngineListener {
+  /** Whether the engine ended its turn and owes nothing, so that the thread's next run can have it. */
+  engineIsIdle = false;
+  readonly #over = new AbortController();
+  readonly #traffic: ToolTraffic;
+  readonly #translator: Translator;
+  readonly #conversation: Conversation;
+  readonly #control = new Routine(
+    () => this.#obeyControls(),
+    (error) => this.#fail(error),
+  );
+  readonly #subagentTurns = new Map<string, number>();
+  #outcome: Ending | Pause | undefined;
+  #prompted = false;
+  /** Set once the run is to end this way, as soon as the engine has stopped. */
+  #stopping: Ending | undefined;
+  /** Set when every message has its answer. It holds unless one more message slips in. */
+  #answer: Ending | undefined;
+  #outputTries = 0;
+  #windowTokens = 0;
+
+  constructor(
+    private readonly job: Job,
+    private readonly plan: Plan,
+    private readonly engine: Engine,
+    private readonly start: Start,
+    private readonly shutdown: () => Shutdown | undefined,
+  ) {
+    const traffic = new ToolTraffic(job, plan, engine, {
+      over: this.#over.signal,
+      mayStart: () => this.#mayStartTool(),
+    });
+    this.#traffic = traffic;
+    this.#conversation = new Conversation(job, engine, start.deliveredSteers);
+    this.#translator = new Translator(
+      {
+        emit: (draft) => job.journal.emit(draft),
+        turnBegan: () => this.#onTurn(),
+        callAsked: (call) => traffic.asked(call),
+        callAnswered: (toolId, output, isError) => traffic.answered(toolId, output, isError),
+        retrying: (message, discardedMessageIds) =>
+          job.journal.emit({ type: "run.retrying", payload: { message, discardedMessageIds } }),
+      },
+      start.staged?.id,
+    );
+  }
+
+  /** Rejects if the run can no longer be recorded. */
+  async run(): Promise<Ending | Pause> {
+    const { context, run, journal } = this.job;
+    const { signal } = this.#over;
+    const unsubscribe = context.store.signals.subscribe((heard) => {
+      if (heard.kind === "unknown" || (heard.kind === "control" && heard.runId === run.id)) this.#control.trigger();
+    });
+    journal.failed.addEventListener("abort", () => this.#fail(journal.failed.reason), { signal });
+    const pauseTimer = setInterval(() => this.#pauseIfDue(), PAUSE_CHECK_MS);
+    const over = once(signal, "abort");
+    this.#begin().catch((error: unknown) => this.onDeath(error));
+    this.#control.trigger();
+    await over;
+    clearInterval(pauseTimer);
+    unsubscribe();
+    await this.#control.stop();
+    if (!this.#outcome) throw signal.reason;
+    return this.#outcome;
+  }
+
+  onMessage(message: SDKMessage): void {
+    if (this.#over.signal.aborted) return;
+    // The engine would go on retrying a refused key for minutes.
+    if (message.type === "system" && message.subtype === "api_retry" && message.error === "authentication_failed") {
+      return this.#stop({ kind: "failed", ...modelFailure(401) });
+    }
+    this.#traffic.observe(message);
+    this.#translator.translate(message);
+    if (message.type === "result") this.#onResult(message);
+  }
+
+  onDeath(error: unknown): void {
+    this.#end(this.#stopping ?? deathOf(error));
+  }
+
+  decide(request: GateRequest): Promise<GateAnswer> {
+    return this.#traffic.decide(request);
+  }
+
+  confirm(request: GateRequest): Promise<GateAnswer> {
+    return this.#traffic.confirm(request);
+  }
+
+  async reasonToStop(agentId: string | undefined): Promise<string | undefined> {
+    const { job, plan } = this;
+    await this.#checkBudget();
+    if (agentId !== undefined && !this.#stopping) {
+      const turns = (this.#subagentTurns.get(agentId) ?? 0) + 1;
+      this.#subagentTurns.set(agentId, turns);
+      return turns >= plan.maxTurns ? `The subagent has used its ${plan.maxTurns} turns.` : undefined;
+    }
+    if (endingFromCalls(job, plan)) return "The answer was recorded. This turn is over.";
+    if (job.ledger.turn >= plan.maxTurns) this.#stopping ??= { kind: "failed", ...turnLimit(plan.maxTurns) };
+    return this.#stopping && "This run was stopped.";
+  }
+
+  async #begin(): Promise<void> {
+    const { engine, job, start } = this;
+    const notices = await engine.ready;
+    await engine.offer(this.plan.tools);
+    if (this.#over.signal.aborted) return;
+    for (const notice of notices.splice(0)) job.journal.notice(notice);
+    engine.pass.staged = start.staged;
+    const sent =
+      job.request.overrides?.unprompted && engine.hasUnpromptedTurn
+        ? undefined
+        : this.#conversation.send(start.content, start.id);
+    this.#prompted = true;
+    engine.attach(this);
+    await sent;
+    this.#control.trigger();
+  }
+
+  #onTurn(): void {
+    const { journal, ledger } = this.job;
+    const max = this.plan.maxTurns;
+    if (ledger.turn >= max) this.#stop({ kind: "failed", ...turnLimit(max) });
+    else journal.emit({ type: "ui.iteration", payload: { current: ledger.turn + 1, max } });
+  }
+
+  #onResult(result: SDKResultMessage): void {
+    const { job, plan, engine } = this;
+    job.journal.spend(engine.takeSpending(result));
+    this.#windowTokens = Math.max(0, ...Object.values(result.modelUsage).map(({ contextWindow }) => contextWindow));
+    this.#conversation.takeResult(result);
+    const failure = failureOf(result);
+    this.engineIsIdle = !this.#conversation.awaitsAnswer;
+    const failed = this.#stopping ?? (failure && ({ kind: "failed", ...failure } as const));
+    if (failed) return this.#end(failed);
+    if (!this.engineIsIdle) return;
+
+    const settled = endingFromCalls(job, plan);
+    if (!settled && plan.output) {
+      if (++this.#outputTries >= MAX_OUTPUT_TRIES)
+        return this.#end({ kind: "failed", ...missingOutput("It answered in prose.") });
+      this.engineIsIdle = false;
+      return void this.#conversation
+        .send(reminder(plan.output.instruction))
+        .catch((error: unknown) => this.onDeath(error));
+    }
+    this.#answer = settled ?? { kind: "completed", text: result.subtype === "success" ? result.result : "" };
+    // A turn that the engine now begins by itself belongs to the next run.
+    engine.detach();
+    this.#control.trigger();
+  }
+
+  /** Acts on what people have done meanwhile, and ends the run once nothing more is waiting for an answer. */
+  async #obeyControls(): Promise<void> {
+    const { context, run } = this.job;
+    const conversation = this.#conversation;
+    try {
+      if (this.#answer && (await conversation.close())) return this.#end(this.#answer);
+      const stored = await findRun(context.store.db, run.id);
+      if (stored?.epoch !== run.epoch) throw takenOver();
+      if (this.#over.signal.aborted || this.#stopping) return;
+      if (stored.cancel_requested) return this.#stop({ kind: "cancelled" });
+      await this.#traffic.gate.desk.refresh();
+      if (!this.#prompted || stored.steer_count === conversation.steersRead) return;
+      this.#answer = undefined;
+      this.engineIsIdle = false;
+      this.engine.attach(this);
+      await conversation.sendSteers(this.#over.signal);
+    } catch (error) {
+      // The store signals when it is back; an engine's death is reported by the engine.
+      if (codeOf(error) !== STORAGE_UNREACHABLE && this.engine.alive) throw error;
+    }
+  }
+
+  async #checkBudget(): Promise<void> {
+    const spent = this.engine.takeSpending(await this.engine.client.getSessionCost());
+    this.#over.signal.throwIfAborted();
+    this.job.journal.spend(spent);
+    const failure = await spentBudget(this.job, this.plan);
+    if (failure && !endingFromCalls(this.job, this.plan)) this.#stopping ??= { kind: "failed", ...failure };
+  }
+
+  async #mayStartTool(): Promise<void> {
+    if (hasBudget(this.job, this.plan)) await this.#checkBudget();
+    if (this.#stopping)
+      throw new Error(this.#stopping.kind === "failed" ? this.#stopping.message : "the run was cancelled.");
+    const shutdown = this.shutdown();
+    if (shutdown === "holding" || shutdown === "now") await once(this.#over.signal, "abort");
+  }
+
+  #pauseIfDue(): void {
+    const shutdown = this.shutdown();
+    const { desk } = this.#traffic.gate;
+    // A subagent's call, and a command's wish for the network, keep the call around them running.
+    const quiet = !this.#traffic.anyRunning;
+    if (shutdown === "now" || (shutdown === "holding" && quiet)) {
+      return this.#end(this.#stopping ?? { kind: "paused", reason: "Longrein was restarted." });
+    }
+    // Without the relay, the waiting call could not be served to a new engine.
+    const canPark = quiet && !this.#translator.streaming && !this.#stopping && !this.plan.spec.cloudEnv;
+    const patience = shutdown ? 0 : this.job.context.settings.engines.parkAfterSeconds * 1000;
+    if (!canPark || Date.now() - desk.waitingSince < patience || (this.engine.backgroundTasks > 0 && !shutdown)) return;
+    const park = (): void => {
+      if (desk.waitingCalls.length > 0 && !this.#traffic.anyRunning)
+        this.#end({ kind: "paused", reason: "The wait for approval is over." });
+    };
+    this.#checkBudget().then(park, park);
+  }
+
+  /** Interrupts the engine, which then reports what was spent and can serve the next run. */
+  #stop(ending: Ending): void {
+    if (this.#stopping) return;
+    this.#stopping = ending;
+    if (!this.#prompted || this.#answer) return this.#end(ending);
+    const timer = setTimeout(() => this.#end(ending), INTERRUPT_MS);
+    this.#over.signal.addEventListener("abort", () => clearTimeout(timer));
+    this.engine.client.interrupt().catch(() => this.#end(ending));
+  }
+
+  #end(outcome: Ending | Pause): void {
+    if (this.#over.signal.aborted) return;
+    const usedTokens = this.#translator.contextTokens;
+    const context =
+      usedTokens > 0 && this.#windowTokens > 0 ? { usedTokens, windowTokens: this.#windowTokens } : undefined;
+    this.#outcome = outcome.kind === "paused" ? outcome : { ...outcome, context };
+    // A cancel also ends the commands that run in the background.
+    if (outcome.kind === "paused" || (outcome.kind === "cancelled" && this.engine.backgroundTasks > 0))
+      this.engineIsIdle = false;
+    this.#leaveEngine();
+    this.#over.abort(new Error("The run is over."));
+  }
+
+  #fail(error: unknown): void {
+    if (this.#over.signal.aborted) return;
+    this.engineIsIdle = false;
+    this.#leaveEngine();
+    this.#over.abort(error);
+  }
+
+  /** Closing comes before the gate's refusals can reach the engine, or a parked call would be answered as refused. */
+  #leaveEngine(): void {
+    if (this.engineIsIdle) this.engine.detach();
+    else void this.engine.close();
+  }
+}

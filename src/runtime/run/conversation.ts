@@ -1,0 +1,68 @@
+import { randomUUID } from "node:crypto";
+import type { Engine } from "../../engine/engine.js";
+import type { SDKResultMessage } from "../../sdk/index.js";
+import { closeSteering, readSteers } from "../../store/steers.js";
+import type { Job } from "./job.js";
+import { type Content, contentOf } from "./prompts.js";
+
+function isUuid(id: string): id is ReturnType<typeof randomUUID> {
+  return id.split("-").length === 5;
+}
+
+/** Sends a run's messages to its engine, and knows which of them still lack an answer. */
+export class Conversation {
+  readonly #unanswered = new Set<string>();
+  #steersRead = 0;
+
+  /** `delivered` are the steering messages that the transcript already holds. */
+  constructor(
+    private readonly job: Job,
+    private readonly engine: Engine,
+    private readonly delivered: ReadonlySet<string>,
+  ) {}
+
+  get awaitsAnswer(): boolean {
+    return this.#unanswered.size > 0;
+  }
+
+  get steersRead(): number {
+    return this.#steersRead;
+  }
+
+  async send(content: Content, id: string = randomUUID()): Promise<void> {
+    if (!isUuid(id)) throw new Error(`${id} cannot name a message.`);
+    this.#unanswered.add(id);
+    await this.engine.client.query({
+      type: "user",
+      uuid: id,
+      parent_tool_use_id: null,
+      message: { role: "user", content },
+    });
+  }
+
+  /** Passes on the messages that people have added since the last look. Calls must not overlap. */
+  async sendSteers(over: AbortSignal): Promise<void> {
+    const { context, run, journal, ledger } = this.job;
+    for (const steer of await readSteers(context.store.db, run.id, this.#steersRead)) {
+      over.throwIfAborted();
+      this.#steersRead++;
+      if (!ledger.steerIds.has(steer.id)) {
+        journal.emit({
+          type: "ui.message.user",
+          payload: { text: steer.text, imageCount: steer.images?.length, steerId: steer.id },
+        });
+      }
+      if (!this.delivered.has(steer.id)) await this.send(contentOf(steer), steer.id);
+    }
+  }
+
+  /** A result names the messages that it answers. One for a turn that the engine began itself names none. */
+  takeResult(result: SDKResultMessage): void {
+    for (const id of result.user_message_uuids ?? [result.user_message_uuid ?? ""]) this.#unanswered.delete(id);
+  }
+
+  /** Stops taking messages. False if one has arrived that has not been sent yet. */
+  close(): Promise<boolean> {
+    return closeSteering(this.job.context.store.db, this.job.run.id, this.#steersRead);
+  }
+}

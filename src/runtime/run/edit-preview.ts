@@ -1,0 +1,35 @@
+import { readFile, stat } from "node:fs/promises";
+import { relative, resolve } from "node:path";
+import type { ToolInput } from "../../protocol/events.js";
+import { shorten } from "../../protocol/text.js";
+
+const MAX_PREVIEW_FILE_BYTES = 2 * 1024 * 1024;
+const MAX_PREVIEW_LENGTH = 200_000;
+const DIFF_TIMEOUT_MS = 1000;
+
+/** Empty for a new file; undefined for one that is too large or not a plain file. */
+async function currentText(file: string): Promise<string | undefined> {
+  const stats = await stat(file).catch(() => undefined);
+  if (!stats) return "";
+  return stats.isFile() && stats.size <= MAX_PREVIEW_FILE_BYTES ? readFile(file, "utf8") : undefined;
+}
+
+function textsOf(toolName: string, input: ToolInput, current: string | undefined): [string, string] | undefined {
+  if (toolName === "Write") return current === undefined ? undefined : [current, String(input.content)];
+  const [from, to] = [String(input.old_string), String(input.new_string)];
+  if (!from || !current?.includes(from)) return [from, to];
+  return [current, input.replace_all ? current.replaceAll(from, () => to) : current.replace(from, () => to)];
+}
+
+/** What a Write or Edit would change, as a unified diff. */
+export async function previewEdit(toolName: string, input: ToolInput, workspace: string): Promise<string | undefined> {
+  if ((toolName !== "Write" && toolName !== "Edit") || typeof input.file_path !== "string") return undefined;
+  const file = resolve(workspace, input.file_path);
+  const texts = textsOf(toolName, input, await currentText(file));
+  if (!texts) return undefined;
+  const { createTwoFilesPatch, FILE_HEADERS_ONLY } = await import("diff");
+  const name = relative(workspace, file);
+  const options = { timeout: DIFF_TIMEOUT_MS, context: 3, headerOptions: FILE_HEADERS_ONLY };
+  const patch = createTwoFilesPatch(`a/${name}`, `b/${name}`, ...texts, undefined, undefined, options);
+  return patch && shorten(patch, MAX_PREVIEW_LENGTH);
+}

@@ -1,0 +1,110 @@
+import type { Failure } from "../../engine/failures.js";
+import type { EnginePool } from "../../engine/pool.js";
+import { LongreinError } from "../../protocol/errors.js";
+import { fromJson } from "../../store/schema.js";
+import { skillActivated } from "../tools/skill.js";
+import { Attempt, type Shutdown } from "./attempt.js";
+import { finishRun, pauseRun } from "./finish.js";
+import type { Ending, Job, Pause } from "./job.js";
+import { endingFromCalls, spentBudget } from "./limits.js";
+import { type Plan, planRun, skippedSettingsNotice } from "./plan.js";
+import { freshStart, recover, type Start } from "./recovery.js";
+import { engineFor } from "./thread-engine.js";
+
+/** Crashes in a row, with no tool result between them, after which a run fails. */
+export const MAX_CRASHES = 4;
+
+export interface Engines {
+  pool: EnginePool;
+  shutdown(): Shutdown | undefined;
+}
+
+function announce({ context, thread, run, request, journal }: Job, plan: Plan | undefined): void {
+  const named = request.skills?.length ? (plan?.skills ?? []) : [];
+  journal.emit({
+    type: "run.started",
+    payload: { threadId: thread.id, skills: plan?.skills.map(({ name }) => name) ?? [] },
+  });
+  if (request.overrides?.unprompted) journal.notice(request.prompt);
+  else journal.emit({ type: "ui.message.user", payload: { text: request.prompt, imageCount: request.imageCount } });
+  for (const skill of named) journal.emit(skillActivated(skill));
+  const skipped = plan && run.position === 1 && skippedSettingsNotice(context.settings, thread.workspace);
+  if (skipped) journal.notice(skipped);
+}
+
+function pauseReasonOf({ run }: Job): string {
+  return run.pause_reason === null ? "The process that ran it stopped." : fromJson(run.pause_reason);
+}
+
+/** Ends a claimed run with no engine. */
+export async function endRun(job: Job, ending: Ending): Promise<void> {
+  if (job.run.next_seq === 0) announce(job, undefined);
+  else await recover(job, undefined);
+  await finishRun(job, ending);
+}
+
+async function attempt(job: Job, plan: Plan, start: Start, { pool, shutdown }: Engines): Promise<Ending | Pause> {
+  const engine = await engineFor(job, plan, pool);
+  const stretch = new Attempt(job, plan, engine, start, shutdown);
+  try {
+    return await stretch.run();
+  } finally {
+    if (stretch.engineIsIdle) pool.release(engine);
+    else await pool.discard(engine);
+  }
+}
+
+async function resume(job: Job, plan: Plan, engines: Engines): Promise<Ending | Pause> {
+  const { run, ledger, journal } = job;
+  const reason = pauseReasonOf(job);
+  const start = await recover(job, plan);
+  const settled = endingFromCalls(job, plan);
+  if (settled) return settled;
+  if (ledger.isWaiting && !ledger.openCalls.some(({ approval }) => approval && !approval.open)) {
+    journal.update({ crashes: 0 });
+    return { kind: "paused", reason };
+  }
+  if (run.crashes >= MAX_CRASHES) {
+    return {
+      kind: "failed",
+      code: "engine_crashed",
+      message: `The run crashed ${run.crashes} times in a row. ${reason}`,
+    };
+  }
+  const payload = { message: `${reason} The run goes on.`, discardedMessageIds: [...ledger.latestMessages.keys()] };
+  journal.emit({ type: "run.resumed", payload });
+  journal.setStatus(ledger.isWaiting ? "waiting" : "running");
+  return withinBudget(job, plan, start, engines);
+}
+
+async function withinBudget(job: Job, plan: Plan, start: Start, engines: Engines): Promise<Ending | Pause> {
+  const spent = await spentBudget(job, plan);
+  return spent ? { kind: "failed", ...spent } : attempt(job, plan, start, engines);
+}
+
+/** What is wrong with a run's own set-up, such as a folder or an agent that has gone, fails the run. */
+async function planOrFailure({ context, thread, request }: Job): Promise<Plan | Failure> {
+  try {
+    return await planRun(context, thread, request);
+  } catch (error) {
+    if (error instanceof LongreinError && error.kind === "invalid") return { code: error.code, message: error.message };
+    throw error;
+  }
+}
+
+/** Takes a claimed run as far as it can go: to its end, or to a pause. */
+export async function executeRun(job: Job, engines: Engines): Promise<void> {
+  const { run, journal } = job;
+  if (run.cancel_requested) return endRun(job, { kind: "cancelled" });
+  const plan = await planOrFailure(job);
+  if ("code" in plan) return endRun(job, { kind: "failed", ...plan });
+
+  const isNew = run.next_seq === 0;
+  if (isNew) {
+    announce(job, plan);
+    journal.setStatus("running");
+    if (run.position === 1 && !job.request.overrides?.call) engines.pool.wantSpare(plan, "soon");
+  }
+  const outcome = await (isNew ? withinBudget(job, plan, freshStart(job, plan), engines) : resume(job, plan, engines));
+  await (outcome.kind === "paused" ? pauseRun(job, outcome) : finishRun(job, outcome));
+}

@@ -1,0 +1,157 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { AuditEntry } from "../../protocol/audit.js";
+import { LongreinError } from "../../protocol/errors.js";
+import type { EventDraft } from "../../protocol/events.js";
+import type { RunStatus } from "../../protocol/runs.js";
+import { addSpent, type Spent } from "../../protocol/spent.js";
+import { appendAudit } from "../../store/audit.js";
+import { addDelivery } from "../../store/deliveries.js";
+import { insertEvents, type LoggedEvent } from "../../store/events.js";
+import { findRun, type RunRow, updateClaimedRun } from "../../store/runs.js";
+import { type Db, now } from "../../store/schema.js";
+import type { Signal } from "../../store/signals.js";
+import { addSpending } from "../../store/spending.js";
+import type { ThreadRow } from "../../store/threads.js";
+import { whenReachable } from "../../store/when-reachable.js";
+import type { Context } from "../context.js";
+import type { Ledger } from "./ledger.js";
+
+export const RUN_TAKEN_OVER = "run_taken_over";
+
+export function takenOver(): LongreinError {
+  return new LongreinError("conflict", RUN_TAKEN_OVER, "Another process has taken the run over.");
+}
+
+export type CallAudit = Omit<AuditEntry, "at" | "runId" | "threadId" | "agent" | "workingDirectory" | "startedBy">;
+
+interface Batch {
+  events: LoggedEvent[];
+  audit: string[];
+  changes: Partial<RunRow>;
+  writes: ((trx: Db) => Promise<unknown>)[];
+  signals: Signal[];
+}
+
+/**
+ * The only writer of a claimed run. What is recorded in one turn of the event loop is committed as one transaction,
+ * and reaches watchers only afterwards. Once a commit fails, nothing more is written.
+ */
+export class Journal {
+  readonly #failure = new AbortController();
+  #committedSeq: number;
+  #batch: Batch | undefined;
+  #written: Promise<void> = Promise.resolve();
+
+  /** `run` and `spent` are kept up to date with what is recorded here. */
+  constructor(
+    private readonly context: Context,
+    readonly run: RunRow,
+    private readonly thread: ThreadRow,
+    readonly ledger: Ledger,
+    public spent: Spent,
+  ) {
+    this.#committedSeq = run.next_seq;
+  }
+
+  /** Aborts, with the cause, when a commit fails or the run has been taken over. */
+  get failed(): AbortSignal {
+    return this.#failure.signal;
+  }
+
+  emit(draft: EventDraft): void {
+    const { type, payload, parentToolId } = draft;
+    const event = { v: 1, runId: this.run.id, seq: this.run.next_seq++, at: now(), type, parentToolId, payload };
+    this.ledger.apply(draft);
+    this.#open().events.push({ seq: event.seq, type, json: this.context.redact(JSON.stringify(event)) });
+    for (const { url, events } of this.context.settings.webhooks) {
+      if (!events.includes(type)) continue;
+      const data = { runId: this.run.id, threadId: this.thread.id, seq: event.seq, ...payload };
+      const body = this.context.redact(JSON.stringify({ type, timestamp: event.at, data }));
+      this.write((trx) => addDelivery(trx, url, body));
+    }
+  }
+
+  notice(message: string): void {
+    this.emit({ type: "run.notice", payload: { message } });
+  }
+
+  audit(entry: CallAudit): void {
+    const { run, thread } = this;
+    const about = { runId: run.id, threadId: thread.id, agent: thread.agent, workingDirectory: thread.workspace };
+    this.#open().audit.push(
+      this.context.redact(JSON.stringify({ at: now(), ...about, startedBy: run.started_by, ...entry })),
+    );
+  }
+
+  update(changes: Partial<RunRow>): void {
+    Object.assign(this.run, changes);
+    Object.assign(this.#open().changes, changes);
+  }
+
+  setStatus(status: RunStatus): void {
+    if (status === this.run.status) return;
+    this.update({ status });
+    this.announce({ kind: "run", runId: this.run.id, threadId: this.thread.id, status });
+  }
+
+  spend(amount: Spent): void {
+    if (amount.costUsd + amount.usage.inputTokens + amount.usage.outputTokens === 0) return;
+    this.spent = addSpent(this.spent, amount);
+    const { id, agent, workspace } = this.thread;
+    this.write((trx) => addSpending(trx, { run_id: this.run.id, thread_id: id, agent, workspace }, amount));
+  }
+
+  write(work: (trx: Db) => Promise<unknown>): void {
+    this.#open().writes.push(work);
+  }
+
+  /** Published after the commit. */
+  announce(signal: Signal): void {
+    this.#open().signals.push(signal);
+  }
+
+  /** Resolves when everything recorded so far is committed. */
+  async flush(): Promise<void> {
+    await this.#written;
+    this.failed.throwIfAborted();
+  }
+
+  #open(): Batch {
+    if (this.#batch) return this.#batch;
+    const batch: Batch = { events: [], audit: [], changes: {}, writes: [], signals: [] };
+    this.#batch = batch;
+    this.#written = this.#written
+      .then(async () => {
+        await nextTurn();
+        this.#batch = undefined;
+        if (!this.failed.aborted) await this.#commit(batch);
+      })
+      .catch((error: unknown) => this.#failure.abort(error));
+    return batch;
+  }
+
+  async #commit(batch: Batch): Promise<void> {
+    const { store, hub, closed } = this.context;
+    await whenReachable(closed, (retried) => store.transaction((trx) => this.#store(trx, batch, retried)));
+    this.#committedSeq += batch.events.length;
+    hub.committed(this.run.id, batch.events);
+    if (batch.events.length > 0)
+      store.signals.publish({ kind: "events", runId: this.run.id, lastSeq: this.#committedSeq - 1 });
+    for (const signal of batch.signals) store.signals.publish(signal);
+  }
+
+  async #store(trx: Db, batch: Batch, retried: boolean): Promise<void> {
+    const { id, epoch } = this.run;
+    const next_seq = this.#committedSeq + batch.events.length;
+    if (!(await updateClaimedRun(trx, { id, epoch, next_seq: this.#committedSeq }, { ...batch.changes, next_seq }))) {
+      // The connection may have broken after the commit went through.
+      const stored = retried ? await findRun(trx, id) : undefined;
+      if (stored?.epoch === epoch && stored.next_seq === next_seq) return;
+      throw takenOver();
+    }
+    await insertEvents(trx, id, batch.events);
+    for (const write of batch.writes) await write(trx);
+    // Last, because every run shares the chain's lock.
+    if (batch.audit.length > 0) await appendAudit(trx, batch.audit);
+  }
+}

@@ -1,0 +1,90 @@
+import type { EventDraft, RunEvent, ToolInput } from "../../protocol/events.js";
+import { readEvents } from "../../store/events.js";
+import { type Db, fromJson } from "../../store/schema.js";
+
+export interface Call {
+  toolId: string;
+  toolName: string;
+  input: ToolInput;
+  parentToolId?: string;
+  /** What the model said just before it. */
+  textBefore: string;
+  started: boolean;
+  /** Set once the call has its one `ui.tool.result` or `ui.tool.blocked`. */
+  outcome?: { output: string; isError: boolean; blocked: boolean; unknown: boolean };
+  approval?: { id: string; open: boolean };
+}
+
+/** What a run's log says so far. It is a fold over events, so a run that resumes knows what it knew before. */
+export class Ledger {
+  readonly calls = new Map<string, Call>();
+  readonly steerIds = new Set<string>();
+  /** The main agent's messages since its last call, by id, with their text once it is final. */
+  readonly latestMessages = new Map<string, string>();
+  turn = 0;
+  /** The turn to go on from after a crash: whatever followed the last call is asked for again. */
+  turnOfLastCall = 0;
+
+  static async read(db: Db, runId: string, eventCount: number): Promise<Ledger> {
+    const ledger = new Ledger();
+    for (let next = 0; next < eventCount; ) {
+      const page = await readEvents(db, runId, next - 1);
+      for (const { json } of page) ledger.apply(fromJson<RunEvent>(json));
+      next = (page.at(-1)?.seq ?? eventCount) + 1;
+    }
+    return ledger;
+  }
+
+  get openCalls(): Call[] {
+    return [...this.calls.values()].filter((call) => !call.outcome);
+  }
+
+  get isWaiting(): boolean {
+    return this.openCalls.some((call) => call.approval?.open);
+  }
+
+  apply({ type, payload, parentToolId }: EventDraft): void {
+    const update = (toolId: string, changes: Partial<Call>): void =>
+      void Object.assign(this.calls.get(toolId) ?? {}, changes);
+    switch (type) {
+      case "ui.iteration":
+        this.turn = payload.current;
+        return;
+      case "ui.message.user":
+        if (payload.steerId) this.steerIds.add(payload.steerId);
+        return;
+      case "ui.message.assistant.delta":
+      case "ui.message.thinking.delta":
+      case "ui.message.assistant.final":
+        if (!parentToolId) this.latestMessages.set(payload.messageId, "text" in payload ? payload.text : "");
+        return;
+      case "run.resumed":
+      case "run.retrying":
+        for (const id of payload.discardedMessageIds) this.latestMessages.delete(id);
+        if (type === "run.resumed") this.turn = this.turnOfLastCall;
+        return;
+      case "ui.tool.call": {
+        const textBefore = parentToolId ? "" : [...this.latestMessages.values()].filter(Boolean).join("\n\n");
+        this.calls.set(payload.toolId, { ...payload, parentToolId, textBefore, started: false });
+        if (parentToolId) return;
+        this.latestMessages.clear();
+        this.turnOfLastCall = this.turn;
+        return;
+      }
+      case "ui.tool.call.start":
+        return update(payload.toolId, { started: true, input: payload.input });
+      case "ui.tool.blocked":
+        return update(payload.toolId, {
+          outcome: { output: payload.reason, isError: true, blocked: true, unknown: false },
+        });
+      case "ui.tool.result": {
+        const { output, isError, outcomeUnknown = false } = payload;
+        return update(payload.toolId, { outcome: { output, isError, blocked: false, unknown: outcomeUnknown } });
+      }
+      case "approval.requested":
+        return update(payload.toolId, { approval: { id: payload.approvalId, open: true } });
+      case "approval.resolved":
+        for (const { approval } of this.openCalls) if (approval?.id === payload.approvalId) approval.open = false;
+    }
+  }
+}

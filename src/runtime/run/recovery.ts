@@ -1,0 +1,113 @@
+import { randomUUID } from "node:crypto";
+import type { StagedBlock, StagedResponse } from "../../engine/staged-response.js";
+import {
+  callsIn,
+  entriesBefore,
+  holdsMessage,
+  type NewMessage,
+  settledEntries,
+  withMessages,
+} from "../../engine/transcript.js";
+import type { SessionStoreEntry } from "../../sdk/index.js";
+import { updateThread } from "../../store/threads.js";
+import { Transcripts, transcriptKey } from "../../store/transcripts.js";
+import { NETWORK_TOOL } from "../judge.js";
+import type { Job } from "./job.js";
+import type { Call } from "./ledger.js";
+import type { Plan } from "./plan.js";
+import { type Content, openingOf, reminder } from "./prompts.js";
+
+const CARRY_ON = reminder("This conversation was paused and has now resumed. Carry on with the task where it stood.");
+const NOT_RUN = "This call did not run, because its process stopped first. Make it again if it is still needed.";
+
+/** How an engine is set going on a run. */
+export interface Start {
+  content: Content;
+  id?: string;
+  /** Calls that the model has already asked for. They are served again, so nothing depends on it repeating itself. */
+  staged?: StagedResponse;
+  deliveredSteers: ReadonlySet<string>;
+}
+
+function blocksOf({ textBefore, toolId, toolName, input }: Call): StagedBlock[] {
+  const call = { type: "tool_use", id: toolId, name: toolName, input } as const;
+  return textBefore ? [{ type: "text", text: textBefore }, call] : [call];
+}
+
+function stage(content: StagedBlock[]): StagedResponse | undefined {
+  return content.length > 0 ? { id: `msg_${randomUUID().replaceAll("-", "")}`, content } : undefined;
+}
+
+function isModelsOwn({ parentToolId, toolName }: Call): boolean {
+  return parentToolId === undefined && toolName !== NETWORK_TOOL;
+}
+
+export function freshStart(job: Job, plan: Plan | undefined): Start {
+  const { call } = job.request.overrides ?? {};
+  const staged = call && stage([{ type: "tool_use", id: `toolu_${job.run.id.replaceAll("-", "")}`, ...call }]);
+  return { content: openingOf(job, plan), id: job.run.id, staged, deliveredSteers: new Set() };
+}
+
+/**
+ * Brings a run that lost its engine to a state that a new one can go on from. The log is the truth: the transcript is
+ * cut back to where it agrees with the log, and what the log has beyond that is written into it.
+ */
+export async function recover(job: Job, plan: Plan | undefined): Promise<Start> {
+  const { context, run, thread, journal, ledger, calls } = job;
+  // From here on, an engine that is somehow still alive cannot add to the transcript.
+  journal.write((trx) => updateThread(trx, thread.id, { engine_id: null }));
+  await journal.flush();
+  const sessionId = thread.session_id ?? randomUUID();
+  const key = transcriptKey(thread.id, sessionId);
+  const stored = (await new Transcripts(context.store.db).load(key)) ?? [];
+  const earlier = entriesBefore(stored, [run.id]);
+  const agreed = settledEntries(stored.slice(earlier.length), (id) => ledger.calls.get(id)?.outcome !== undefined);
+
+  for (const call of ledger.openCalls) {
+    const approval = await calls.approvalOf(call);
+    if (approval) calls.approvalSettled(call, approval);
+    if (call.started || !isModelsOwn(call) || plan?.spec.cloudEnv) await calls.abandon(call, NOT_RUN);
+  }
+
+  const entries = [...earlier, ...completed(job, plan, agreed, { sessionId, earlier })];
+  Object.assign(thread, { session_id: sessionId, engine_id: null });
+  journal.write(async (trx) => {
+    await new Transcripts(trx).replace(key, entries);
+    await updateThread(trx, thread.id, { session_id: sessionId });
+  });
+
+  const fresh = freshStart(job, plan);
+  const staged = ledger.calls.size > 0 ? stage(ledger.openCalls.flatMap(blocksOf)) : fresh.staged;
+  if (entries.length === earlier.length) return { ...fresh, staged };
+  const deliveredSteers = new Set([...ledger.steerIds].filter((id) => holdsMessage(entries, id)));
+  return { content: CARRY_ON, staged, deliveredSteers };
+}
+
+/** The run's entries, with every call that the log has settled. With no such call, none: the run starts over. */
+function completed(
+  job: Job,
+  plan: Plan | undefined,
+  agreed: readonly SessionStoreEntry[],
+  { sessionId, earlier }: { sessionId: string; earlier: readonly SessionStoreEntry[] },
+): SessionStoreEntry[] {
+  const known = new Set(agreed.flatMap(callsIn));
+  const missing = [...job.ledger.calls.values()].flatMap((call): NewMessage[] => {
+    if (!call.outcome || !isModelsOwn(call) || known.has(call.toolId)) return [];
+    const result = {
+      type: "tool_result",
+      tool_use_id: call.toolId,
+      content: call.outcome.output,
+      is_error: call.outcome.isError,
+    };
+    return [
+      { role: "assistant", content: blocksOf(call) },
+      { role: "user", content: [result] },
+    ];
+  });
+  if (known.size === 0 && missing.length === 0) return [];
+  const prompt: NewMessage[] =
+    agreed.length > 0 ? [] : [{ role: "user", content: openingOf(job, plan), uuid: job.run.id }];
+  return withMessages([...earlier, ...agreed], [...prompt, ...missing], { sessionId, cwd: job.thread.workspace }).slice(
+    earlier.length,
+  );
+}

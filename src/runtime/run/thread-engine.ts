@@ -1,0 +1,61 @@
+import type { Engine, SavedSession } from "../../engine/engine.js";
+import type { EnginePool } from "../../engine/pool.js";
+import { hasMessages } from "../../engine/transcript.js";
+import type { SessionKey, SessionStoreEntry } from "../../sdk/index.js";
+import { hasHistory } from "../../store/runs.js";
+import { holdsThread, updateThread } from "../../store/threads.js";
+import { Transcripts, transcriptKey } from "../../store/transcripts.js";
+import { whenReachable } from "../../store/when-reachable.js";
+import type { Context } from "../context.js";
+import { enqueueUnpromptedRun } from "../enqueue.js";
+import type { Job } from "./job.js";
+import type { Plan } from "./plan.js";
+
+async function savedSession({ context, thread }: Job): Promise<SavedSession | undefined> {
+  const id = thread.session_id;
+  if (id === null) return undefined;
+  const transcripts = new Transcripts(context.store.db);
+  const main = await transcripts.load(transcriptKey(thread.id, id));
+  return main && hasMessages(main) ? { id, entries: main } : undefined;
+}
+
+function bind(context: Context, engine: Engine, threadId: string): void {
+  const { store, closed } = context;
+  const mirror = (key: SessionKey, entries: SessionStoreEntry[]): Promise<void> =>
+    whenReachable(closed, () =>
+      store.transaction(async (trx) => {
+        if (!(await holdsThread(trx, threadId, engine.id))) return;
+        await new Transcripts(trx).append(transcriptKey(threadId, engine.sessionId, key.subpath), entries);
+      }),
+    );
+  engine.binding = {
+    threadId,
+    mirror,
+    onUnpromptedTurn: (summary) => {
+      enqueueUnpromptedRun(context, threadId, summary).catch((error: unknown) => context.onError(error, {}));
+    },
+  };
+}
+
+/** The thread's live engine if it has one; otherwise a spare or a new one, which takes over the transcript. */
+export async function engineFor(job: Job, plan: Plan, pool: EnginePool): Promise<Engine> {
+  const { context, thread, run, journal } = job;
+  const live = pool.takeLive(thread.id, thread.engine_id, plan.spec);
+  if (live) return live;
+  // A repaired transcript may still be on its way to the store.
+  if (run.epoch > 1) await journal.flush();
+  const session = await savedSession(job);
+  if (!session && run.epoch === 1 && thread.session_id !== null && (await hasHistory(context.store.db, thread.id))) {
+    journal.notice("This thread's earlier context is lost, so the agent goes on without it.");
+  }
+  const engine = pool.takeNew(plan, session);
+  bind(context, engine, thread.id);
+  journal.write((trx) => updateThread(trx, thread.id, { session_id: engine.sessionId, engine_id: engine.id }));
+  try {
+    await journal.flush();
+  } catch (error) {
+    await pool.discard(engine);
+    throw error;
+  }
+  return engine;
+}

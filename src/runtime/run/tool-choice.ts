@@ -1,0 +1,42 @@
+import type { StoredRequest } from "../../store/records.js";
+import type { Agent } from "../settings/types.js";
+
+const OTHER_NAMES: Readonly<Record<string, string>> = { LS: "ListDir", View: "Read", Task: "Agent" };
+
+/** Whether `entry` names the MCP tool: in full, by its server, or by its bare name. */
+function namesMcpTool(entry: string, tool: string): boolean {
+  return entry === tool || tool.startsWith(`${entry.replace(/__\*$/, "")}__`) || tool.endsWith(`__${entry}`);
+}
+
+/** Which of its agent's tools one run has. */
+export class ToolChoice {
+  /** Those that belong to no MCP server. */
+  readonly builtIn: readonly string[];
+
+  constructor(
+    private readonly agent: Agent,
+    private readonly request: Pick<StoredRequest, "tools" | "overrides">,
+  ) {
+    const narrowed = request.tools?.map((name) => OTHER_NAMES[name] ?? name);
+    const offered = [...agent.tools, ...(request.overrides?.allowPublicFetch ? ["WebFetch"] : [])];
+    const chosen = offered.filter((name) => !name.startsWith("mcp__") && (narrowed?.includes(name) ?? true));
+    this.builtIn = [...new Set(request.overrides?.call ? [request.overrides.call.name] : chosen)];
+  }
+
+  has(tool: string): boolean {
+    if (!tool.startsWith("mcp__")) return this.builtIn.includes(OTHER_NAMES[tool] ?? tool);
+    // An agent has every tool of its servers, unless it names some of that server's.
+    const server = `mcp__${tool.split("__")[1]}__`;
+    const named = this.agent.tools.filter((entry) => entry.startsWith(server));
+    const lists = [named.length > 0 ? named : undefined, this.request.tools];
+    return lists.every((list) => list?.some((entry) => namesMcpTool(entry, tool)) ?? true);
+  }
+
+  /** False only when the run can have none of the server's tools, so that it need not be started. */
+  mayUseServer(name: string): boolean {
+    if (this.request.overrides?.call) return false;
+    return (
+      this.request.tools?.some((entry) => entry.startsWith(`mcp__${name}`) || /^[a-z]+(_[a-z]+)*$/.test(entry)) ?? true
+    );
+  }
+}

@@ -1,0 +1,36 @@
+import type { LongreinApi } from "../protocol/api.js";
+import { LongreinError } from "../protocol/errors.js";
+import { ADMIN } from "./actor.js";
+import type { Core } from "./core.js";
+import { openCore } from "./open-core.js";
+import { loadSettings, type RuntimeOptions } from "./settings/index.js";
+
+/** Longrein inside your own program. */
+export interface Runtime extends LongreinApi, AsyncDisposable {
+  /** Gives running tools up to `drainSeconds` (20) to finish. Unfinished runs go on when the home is next opened. */
+  close(options?: { drainSeconds?: number }): Promise<void>;
+}
+
+const cores = new WeakMap<Runtime, Core>();
+
+export function runtimeOf(core: Core): Runtime {
+  const { startRun, openLog, ...api } = core.as(ADMIN);
+  const runtime: Runtime = {
+    ...api,
+    close: (options) => core.close(options),
+    [Symbol.asyncDispose]: () => core.close(),
+  };
+  cores.set(runtime, core);
+  return runtime;
+}
+
+export function coreOf(runtime: Runtime): Core {
+  const core = cores.get(runtime);
+  if (core) return core;
+  throw new LongreinError("invalid", "not_a_runtime", "`runtime` must be the very object that createRuntime returned.");
+}
+
+/** Opens the home and carries on the runs that a dead process left unfinished. Options beat the environment. */
+export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
+  return runtimeOf(await openCore(loadSettings(options)));
+}

@@ -1,0 +1,49 @@
+import { type HostedTool, toolsOfServer } from "../../engine/hosted-tools.js";
+import { LongreinError } from "../../protocol/errors.js";
+import type { McpServerConfig } from "../../sdk/index.js";
+import { forOneConnection } from "../../sdk/tools.js";
+import type { Agent } from "../settings/types.js";
+
+export interface AgentServers {
+  /** Those that the engine starts or connects to. */
+  external: Record<string, McpServerConfig>;
+  /** The tools of those that run in this process. */
+  tools: HostedTool[];
+}
+
+/** An in-process server is connected once, whatever the number of agents and engines that use it. */
+const connected = new Map<string, Promise<HostedTool[]>>();
+const connectedInstances = new WeakMap<object, Map<string, Promise<HostedTool[]>>>();
+
+function once(
+  cache: Map<string, Promise<HostedTool[]>>,
+  name: string,
+  connect: () => Promise<HostedTool[]>,
+): Promise<HostedTool[]> {
+  const tools = cache.get(name) ?? connect();
+  cache.set(name, tools);
+  return tools;
+}
+
+async function builtInTools(name: string): Promise<HostedTool[]> {
+  if (name !== "healthcare")
+    throw new LongreinError("invalid", "unknown_server", `There is no built-in MCP server "${name}".`);
+  const { createHealthcareServer } = await import("../../healthcare/index.js");
+  return toolsOfServer(name, createHealthcareServer());
+}
+
+export async function serversOf(agent: Agent): Promise<AgentServers> {
+  const servers: AgentServers = { external: {}, tools: [] };
+  for (const [name, server] of Object.entries(agent.mcpServers)) {
+    if (server === "builtin") servers.tools.push(...(await once(connected, name, () => builtInTools(name))));
+    else if (!("instance" in server)) servers.external[name] = server;
+    else {
+      const cache = connectedInstances.get(server.instance) ?? new Map();
+      connectedInstances.set(server.instance, cache);
+      const free = forOneConnection(server);
+      if ("instance" in free)
+        servers.tools.push(...(await once(cache, name, () => toolsOfServer(name, free.instance))));
+    }
+  }
+  return servers;
+}

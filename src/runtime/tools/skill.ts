@@ -1,0 +1,58 @@
+import { type HostedTool, textResult } from "../../engine/hosted-tools.js";
+import type { EventDraft, ToolInput } from "../../protocol/events.js";
+import type { Skill } from "../../skills/index.js";
+
+export const SKILL_TOOL = "Skill";
+const MAX_LISTED_DESCRIPTION = 1024;
+
+export function skillAskedFor(skills: readonly Skill[], input: ToolInput): Skill | undefined {
+  const name = String(input.skill ?? input.name ?? "").replace(/^\//, "");
+  return skills.find((skill) => skill.name === name);
+}
+
+/** All that the system prompt says of skills: names and descriptions. */
+export function skillListing(skills: readonly Skill[]): string {
+  const lines = skills.map(
+    ({ name, description }) => `- ${name}: ${description.replace(/\s+/g, " ").slice(0, MAX_LISTED_DESCRIPTION)}`,
+  );
+  return [
+    "# Skills",
+    `When a task fits one of these, call the ${SKILL_TOOL} tool with its name first, and follow it.`,
+    ...lines,
+  ].join("\n");
+}
+
+/** A skill is only text here, so inline shell in it runs only if the model makes a Bash call of it, through the gate. */
+export function skillText({ name, folder, instructions }: Skill, args = ""): string {
+  const body = instructions.replaceAll("$ARGUMENTS", () => args).replace(/\$\{CLAUDE_SKILL_DIR\}/g, () => folder);
+  return `# Skill: ${name}\nIts other files are in ${folder}\n\n${body}`;
+}
+
+export function skillActivated({ name, description, scope }: Skill, parentToolId?: string): EventDraft {
+  return { type: "ui.skill.activated", payload: { skillName: name, description, scope }, parentToolId };
+}
+
+export function skillTool(skills: readonly Skill[]): HostedTool {
+  return {
+    definition: {
+      name: SKILL_TOOL,
+      description: "Loads the instructions of one of the skills that the system prompt lists.",
+      inputSchema: {
+        type: "object",
+        properties: {
+          skill: { type: "string", description: "The skill's name." },
+          args: { type: "string", description: "Arguments, if the skill takes any." },
+        },
+        required: ["skill"],
+      },
+      annotations: { readOnlyHint: true },
+      // Without this, the engine would swap a long skill for a preview.
+      _meta: { "anthropic/maxResultSizeChars": 500_000 },
+    },
+    call: (input) => {
+      const skill = skillAskedFor(skills, input);
+      if (skill) return textResult(skillText(skill, typeof input.args === "string" ? input.args : ""));
+      return textResult(`There is no such skill. Choose one of: ${skills.map(({ name }) => name).join(", ")}.`, true);
+    },
+  };
+}

@@ -1,0 +1,115 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Failure } from "../engine/failures.js";
+import { EnginePool } from "../engine/pool.js";
+import { Relay } from "../engine/relay.js";
+import { removeAbandonedScratch } from "../engine/scratch.js";
+import { codeOf, LongreinError, messageOf } from "../protocol/errors.js";
+import type { StoredRequest } from "../store/records.js";
+import { isParked, type RunRow, unfinishedRuns } from "../store/runs.js";
+import { STORAGE_UNREACHABLE } from "../store/store.js";
+import { findThread } from "../store/threads.js";
+import { isInside } from "../workspaces/paths.js";
+import type { Context } from "./context.js";
+import { proxyFor } from "./proxy.js";
+import type { Shutdown } from "./run/attempt.js";
+import { endRun, executeRun } from "./run/execute.js";
+import { claimJob } from "./run/job.js";
+import { RUN_TAKEN_OVER } from "./run/journal.js";
+import { type PlannedThread, planRun } from "./run/plan.js";
+
+const RETRY_MS = 1000;
+
+/** Runs threads on this process's engines. */
+export class Worker {
+  readonly pool: EnginePool;
+  readonly #stopping = new AbortController();
+  #shutdown: Shutdown | undefined;
+
+  private constructor(
+    private readonly context: Context,
+    private readonly relay: Relay,
+    keepsSpares: boolean,
+  ) {
+    const { engines, env, model } = context.settings;
+    const limits = { ...engines, spare: keepsSpares ? engines.spare : 0 };
+    const defaults = { env, maxRetries: model.maxRetries, timeoutSeconds: model.timeoutSeconds };
+    this.pool = new EnginePool(limits, { relay, defaults }, (error) => context.onError(error, {}));
+    // Every thread that waits for an engine listens to it.
+    setMaxListeners(0, this.#stopping.signal);
+  }
+
+  static async start(context: Context, keepsSpares: boolean): Promise<Worker> {
+    const { model, env } = context.settings;
+    const relay = await Relay.start({ ...model, proxyUrl: proxyFor(model.baseUrl, env) });
+    removeAbandonedScratch().catch((error: unknown) => context.onError(error, {}));
+    const worker = new Worker(context, relay, keepsSpares);
+    await context.dispatcher.start((threadId, mayTake) => worker.#work(threadId, mayTake));
+    return worker;
+  }
+
+  /** Has an engine ready for a new thread with these settings. It is only a head start, so a fault is left to the run. */
+  async warmUp(thread: PlannedThread, request: Omit<StoredRequest, "prompt">, when: "soon" | "now"): Promise<void> {
+    const plan = await planRun(this.context, thread, request).catch(() => undefined);
+    if (plan && !this.#shutdown) this.pool.wantSpare(plan, when);
+  }
+
+  /** For the first quarter of `drainSeconds` runs go on; then only the tools that are running may finish. */
+  async close(drainSeconds: number): Promise<void> {
+    this.#shutdown = drainSeconds > 0 ? "draining" : "now";
+    this.#stopping.abort();
+    const after = (seconds: number, stage: Shutdown): NodeJS.Timeout =>
+      setTimeout(() => {
+        this.#shutdown = stage;
+      }, seconds * 1000);
+    const timers = drainSeconds > 0 ? [after(drainSeconds / 4, "holding"), after(drainSeconds, "now")] : [];
+    await this.context.dispatcher.close();
+    for (const timer of timers) clearTimeout(timer);
+    await this.pool.close();
+    this.relay.close();
+  }
+
+  async #work(threadId: string, mayTake: (run: RunRow) => boolean): Promise<void> {
+    const { signal } = this.#stopping;
+    /** A run that met a fault of ours, and is failed with it as soon as that can be written. */
+    let doomed: { runId: string; failure: Failure } | undefined;
+    while (!signal.aborted) {
+      let run: RunRow | undefined;
+      try {
+        [run] = await unfinishedRuns(this.context.store.db, threadId);
+        if (!run || isParked(run) || !mayTake(run) || !(await this.#serves(run))) return;
+        await this.#advance(run, doomed?.runId === run.id ? doomed.failure : undefined);
+      } catch (error) {
+        if (signal.aborted || codeOf(error) === RUN_TAKEN_OVER) return;
+        this.context.onError(error, { runId: run?.id });
+        const code = error instanceof LongreinError ? error.code : "internal_error";
+        if (run && code !== STORAGE_UNREACHABLE && doomed?.runId !== run.id) {
+          doomed = { runId: run.id, failure: { code, message: messageOf(error) } };
+        }
+        await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
+      }
+    }
+  }
+
+  /** Another process's run may be in a folder, or of an agent, that only a process with its settings can serve. */
+  async #serves(run: RunRow): Promise<boolean> {
+    const { processId, store, settings } = this.context;
+    if (run.owner === processId || run.cancel_requested) return true;
+    const thread = await findThread(store.db, run.thread_id);
+    return (
+      thread !== undefined && isInside(settings.workspacesRoot, thread.workspace) && settings.agents.has(thread.agent)
+    );
+  }
+
+  async #advance(run: RunRow, failure: Failure | undefined): Promise<void> {
+    const needsEngine = !failure && !run.cancel_requested;
+    if (needsEngine) await this.pool.slots.acquire(this.#stopping.signal);
+    try {
+      const job = await claimJob(this.context, run);
+      if (job && failure) await endRun(job, { kind: "failed", ...failure });
+      else if (job) await executeRun(job, { pool: this.pool, shutdown: () => this.#shutdown });
+    } finally {
+      if (needsEngine) this.pool.slots.release();
+    }
+  }
+}

@@ -1,0 +1,130 @@
+import { createHash } from "node:crypto";
+import type { Approval, ApprovalStatus } from "../protocol/approvals.js";
+import type { Page } from "../protocol/paging.js";
+import { beforeCursor, isId, timeCursor, toPage, type Visibility, visibleIn } from "./paging.js";
+import type { StoredAnswer, StoredApprovalRequest } from "./records.js";
+import { type ApprovalsTable, type Db, fromJson, now } from "./schema.js";
+
+export interface ApprovalRecord extends StoredApprovalRequest {
+  id: string;
+  runId: string;
+  threadId: string;
+  status: ApprovalStatus;
+  answer: StoredAnswer;
+  resolvedBy: string | null;
+  createdAt: string;
+}
+
+export interface Settlement {
+  status: Exclude<ApprovalStatus, "pending">;
+  by: string;
+  answer?: StoredAnswer;
+  rememberedKey?: string;
+}
+
+function toRecord(row: ApprovalsTable): ApprovalRecord {
+  return {
+    ...fromJson<StoredApprovalRequest>(row.request),
+    id: row.id,
+    runId: row.run_id,
+    threadId: row.thread_id,
+    status: row.status,
+    answer: row.answer === null ? {} : fromJson(row.answer),
+    resolvedBy: row.resolved_by,
+    createdAt: row.created_at,
+  };
+}
+
+export function toApproval({ shown, runId, threadId, status, createdAt, resolvedBy }: ApprovalRecord): Approval {
+  return { ...shown, runId, threadId, status, createdAt, resolvedBy };
+}
+
+function hashOf(scopeKey: string): string {
+  return createHash("sha256").update(scopeKey).digest("hex");
+}
+
+export async function insertApproval(
+  db: Db,
+  runId: string,
+  threadId: string,
+  request: StoredApprovalRequest,
+): Promise<void> {
+  await db
+    .insertInto("approvals")
+    .values({
+      id: request.shown.approvalId,
+      run_id: runId,
+      thread_id: threadId,
+      status: "pending",
+      request: JSON.stringify(request),
+      created_at: now(),
+      expires_at: request.shown.expiresAt,
+    })
+    .execute();
+}
+
+export async function findApproval(db: Db, id: string): Promise<ApprovalRecord | undefined> {
+  const row = isId(id) && (await db.selectFrom("approvals").selectAll().where("id", "=", id).executeTakeFirst());
+  return row ? toRecord(row) : undefined;
+}
+
+/** Of a person, the timeout and a cancel, only the first gets a record back. It also wakes a parked run. */
+export async function settleApproval(
+  trx: Db,
+  approval: ApprovalRecord,
+  settlement: Settlement,
+): Promise<ApprovalRecord | undefined> {
+  // The run's row comes first, as in every other transaction, so that no two can deadlock.
+  await trx.updateTable("runs").set({ wake: 1 }).where("id", "=", approval.runId).execute();
+  const row = await trx
+    .updateTable("approvals")
+    .set({
+      status: settlement.status,
+      resolved_by: settlement.by,
+      answer: settlement.answer ? JSON.stringify(settlement.answer) : null,
+      remembered: settlement.rememberedKey === undefined ? null : hashOf(settlement.rememberedKey),
+    })
+    .where("id", "=", approval.id)
+    .where("status", "=", "pending")
+    .returningAll()
+    .executeTakeFirst();
+  return row && toRecord(row);
+}
+
+export async function overdueApprovals(db: Db): Promise<ApprovalRecord[]> {
+  const pending = db.selectFrom("approvals").selectAll().where("status", "=", "pending");
+  return (await pending.where("expires_at", "<=", now()).limit(200).execute()).map(toRecord);
+}
+
+/** Who said to remember this scope for the thread, if anyone did. */
+export async function rememberedBy(db: Db, threadId: string, scopeKey: string): Promise<string | undefined> {
+  const approvals = db.selectFrom("approvals").select("resolved_by").where("thread_id", "=", threadId);
+  return (await approvals.where("remembered", "=", hashOf(scopeKey)).executeTakeFirst())?.resolved_by ?? undefined;
+}
+
+export async function listApprovals(
+  db: Db,
+  filter: { limit: number; cursor?: string; status?: ApprovalStatus; threadId?: string; runId?: string },
+  visibility: Visibility,
+): Promise<Page<Approval>> {
+  let query = db
+    .selectFrom("approvals")
+    .innerJoin("threads", "threads.id", "approvals.thread_id")
+    .selectAll("approvals")
+    .where(visibleIn("threads", visibility));
+  if (filter.cursor) query = query.where(beforeCursor("approvals.created_at", "approvals.id", filter.cursor));
+  if (filter.status) query = query.where("status", "=", filter.status);
+  if (filter.threadId) query = query.where("thread_id", "=", filter.threadId);
+  if (filter.runId) query = query.where("run_id", "=", filter.runId);
+  const rows = await query
+    .orderBy("approvals.created_at", "desc")
+    .orderBy("approvals.id", "desc")
+    .limit(filter.limit + 1)
+    .execute();
+  return toPage(
+    rows,
+    filter.limit,
+    (row) => toApproval(toRecord(row)),
+    (row) => timeCursor(row.created_at, row.id),
+  );
+}

@@ -1,0 +1,107 @@
+import { createHash } from "node:crypto";
+import { setImmediate as yieldToOthers } from "node:timers/promises";
+import { sql } from "kysely";
+import type { AuditCheck, AuditEntry, AuditRecord } from "../protocol/audit.js";
+import type { Page } from "../protocol/paging.js";
+import { numberCursor, toPage, type Visibility, visibleIn } from "./paging.js";
+import { type AuditTable, type Db, fromJson } from "./schema.js";
+
+const RECORDS_PER_READ = 500;
+
+function chain(previousHash: string, seq: number, entry: string): string {
+  return createHash("sha256").update(`${previousHash}\n${seq}\n${entry}`).digest("hex");
+}
+
+/** The copies that filters read. */
+function columnsOf(entry: AuditEntry): Omit<AuditTable, "seq" | "hash" | "entry"> {
+  return {
+    thread_id: entry.threadId,
+    run_id: entry.runId,
+    agent: entry.agent,
+    workspace: entry.workingDirectory,
+    // The model chooses the name, so it may be anything.
+    tool_name: entry.toolName.replace(/[^ -~]/g, "?"),
+    tier: entry.tier ?? null,
+    outcome: entry.outcome,
+  };
+}
+
+/** Adds entries, given as JSON, to the chain. The head's row is the lock that orders writers. */
+export async function appendAudit(trx: Db, entries: readonly string[]): Promise<void> {
+  const head = await trx.updateTable("audit_head").set({ id: sql`id` }).returningAll().executeTakeFirstOrThrow();
+  let { records, hash } = head;
+  for (const entry of entries) {
+    hash = chain(hash, ++records, entry);
+    await trx
+      .insertInto("audit")
+      .values({ seq: records, hash, entry, ...columnsOf(fromJson(entry)) })
+      .execute();
+  }
+  await trx.updateTable("audit_head").set({ records, hash }).execute();
+}
+
+export interface AuditFilter extends Partial<Pick<AuditEntry, "threadId" | "runId" | "toolName" | "tier" | "outcome">> {
+  limit: number;
+  cursor?: string;
+  order: "newest" | "oldest";
+}
+
+export async function listAudit(db: Db, filter: AuditFilter, visibility: Visibility): Promise<Page<AuditRecord>> {
+  const newest = filter.order === "newest";
+  let query = db.selectFrom("audit").select(["seq", "hash", "entry"]).where(visibleIn("audit", visibility));
+  if (filter.cursor) query = query.where("seq", newest ? "<" : ">", numberCursor(filter.cursor));
+  if (filter.threadId) query = query.where("thread_id", "=", filter.threadId);
+  if (filter.runId) query = query.where("run_id", "=", filter.runId);
+  if (filter.toolName) query = query.where("tool_name", "=", filter.toolName);
+  if (filter.tier) query = query.where("tier", "=", filter.tier);
+  if (filter.outcome) query = query.where("outcome", "=", filter.outcome);
+  const rows = await query
+    .orderBy("seq", newest ? "desc" : "asc")
+    .limit(filter.limit + 1)
+    .execute();
+  return toPage(
+    rows,
+    filter.limit,
+    ({ seq, hash, entry }) => ({ seq, ...fromJson<AuditEntry>(entry), hash }),
+    (row) => String(row.seq),
+  );
+}
+
+function faultIn(
+  { seq, hash, entry, ...columns }: AuditTable,
+  expectedSeq: number,
+  previousHash: string,
+): string | undefined {
+  if (seq !== expectedSeq) return "is missing";
+  if (hash !== chain(previousHash, seq, entry)) return "was changed";
+  const found = new Map(Object.entries(columns));
+  const intact = Object.entries(columnsOf(fromJson(entry))).every(([name, value]) => found.get(name) === value);
+  return intact ? undefined : "was changed";
+}
+
+export async function verifyAudit(db: Db): Promise<AuditCheck> {
+  const head = await db.selectFrom("audit_head").selectAll().executeTakeFirst();
+  let records = 0;
+  let hash = "";
+  const broken = (seq: number, fault: string): AuditCheck => {
+    return { ok: false, records, head: hash, problem: { seq, message: `Record ${seq} ${fault}.` } };
+  };
+  if (!head) return broken(1, "cannot be trusted: the head of the chain is missing");
+  for (; ; await yieldToOthers()) {
+    const rows = await db
+      .selectFrom("audit")
+      .selectAll()
+      .where("seq", ">", records)
+      .orderBy("seq")
+      .limit(RECORDS_PER_READ)
+      .execute();
+    if (rows.length === 0) break;
+    for (const row of rows) {
+      const fault = faultIn(row, records + 1, hash);
+      if (fault) return broken(records + 1, fault);
+      if (row.seq === head.records && row.hash !== head.hash) return broken(row.seq, "was changed");
+      ({ seq: records, hash } = row);
+    }
+  }
+  return records < head.records ? broken(records + 1, "is missing") : { ok: true, records, head: hash, problem: null };
+}

@@ -1,0 +1,24 @@
+import type { EventType } from "../protocol/events.js";
+import type { Db } from "./schema.js";
+
+/** An event as the log holds it, so that a thousand watchers share one serialisation. */
+export interface LoggedEvent {
+  seq: number;
+  type: EventType;
+  json: string;
+}
+
+const EVENTS_PER_STATEMENT = 250;
+
+export async function insertEvents(trx: Db, runId: string, events: readonly LoggedEvent[]): Promise<void> {
+  for (let start = 0; start < events.length; start += EVENTS_PER_STATEMENT) {
+    const rows = events.slice(start, start + EVENTS_PER_STATEMENT).map((event) => ({ run_id: runId, ...event }));
+    await trx.insertInto("events").values(rows).execute();
+  }
+}
+
+/** The next page of a run's events; empty at the end. */
+export function readEvents(db: Db, runId: string, after: number): Promise<LoggedEvent[]> {
+  const events = db.selectFrom("events").select(["seq", "type", "json"]).where("run_id", "=", runId);
+  return events.where("seq", ">", after).orderBy("seq").limit(EVENTS_PER_STATEMENT).execute();
+}

@@ -1,0 +1,30 @@
+import { sql } from "kysely";
+import { LongreinError } from "../../protocol/errors.js";
+import type { Db } from "../schema.js";
+import { createRunTables } from "./001-runs.js";
+
+export type Dialect = "sqlite" | "postgres";
+
+/** A database's version is how many of these it has had. Add to the end; never change one that was released. */
+const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [createRunTables];
+
+export const SCHEMA_VERSION = MIGRATIONS.length;
+
+export function refuseNewer(version: number): void {
+  if (version <= SCHEMA_VERSION) return;
+  const message = `The database has format ${version}, from a newer release; this one reads up to ${SCHEMA_VERSION}. It was left untouched. Upgrade Longrein.`;
+  throw new LongreinError("invalid", "database_too_new", message);
+}
+
+/** Brings the database up to date. `trx` must keep every other migrating process out until it ends. */
+export async function migrate(trx: Db, dialect: Dialect): Promise<void> {
+  await sql`create table if not exists migrations (version integer primary key)`.execute(trx);
+  const { rows } = await sql<{ version: number | null }>`select max(version) as version from migrations`.execute(trx);
+  const version = rows[0]?.version ?? 0;
+  refuseNewer(version);
+  for (const [index, migration] of MIGRATIONS.entries()) {
+    if (index < version) continue;
+    await migration(trx, dialect);
+    await sql`insert into migrations (version) values (${index + 1})`.execute(trx);
+  }
+}

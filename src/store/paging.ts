@@ -1,0 +1,59 @@
+import { sep } from "node:path";
+import { type Expression, type SqlBool, sql } from "kysely";
+import { LongreinError } from "../protocol/errors.js";
+import type { Page } from "../protocol/paging.js";
+
+/** Makes a page from up to `limit + 1` rows; the extra one only shows that there are more. */
+export function toPage<Row, Item>(
+  rows: readonly Row[],
+  limit: number,
+  toItem: (row: Row) => Item,
+  cursorOf: (row: Row) => string,
+): Page<Item> {
+  const last = rows.length > limit ? rows[limit - 1] : undefined;
+  return { items: rows.slice(0, limit).map(toItem), nextCursor: last === undefined ? null : cursorOf(last) };
+}
+
+function badCursor(): LongreinError {
+  return new LongreinError("invalid", "invalid_cursor", "The cursor is not a nextCursor that this list gave.");
+}
+
+export function numberCursor(cursor: string): number {
+  if (!/^\d{1,9}$/.test(cursor)) throw badCursor();
+  return Number(cursor);
+}
+
+export function timeCursor(time: string, id: string): string {
+  return `${time}_${id}`;
+}
+
+/** The rows that follow `cursor` in a list ordered by a time and an id, both descending. */
+export function beforeCursor(timeColumn: string, idColumn: string, cursor: string): Expression<SqlBool> {
+  const [, time, id] = /^([\d:.TZ-]{24})_([\w-]+)$/.exec(cursor) ?? [];
+  if (!time) throw badCursor();
+  return sql`(${sql.ref(timeColumn)}, ${sql.ref(idColumn)}) < (${time}, ${id})`;
+}
+
+/** The agents and folders that a caller is limited to. */
+export interface Visibility {
+  agents?: readonly string[];
+  workspaces?: readonly string[];
+}
+
+/** Holds for the rows of `table`, which has `agent` and `workspace` columns, that the caller may see. */
+export function visibleIn(table: string, { agents, workspaces }: Visibility): Expression<SqlBool> {
+  const agent = sql.ref(`${table}.agent`);
+  const folder = sql`(${sql.ref(`${table}.workspace`)} || ${sql.lit(sep)})`;
+  const anyOf = (tests: Expression<unknown>[] | undefined): Expression<unknown> =>
+    tests ? sql`(${sql.join([sql`1 = 0`, ...tests], sql` or `)})` : sql`1 = 1`;
+  const isAgent = agents?.map((name) => sql`${agent} = ${name}`);
+  const isUnder = workspaces
+    ?.map((path) => (path.endsWith(sep) ? path : path + sep))
+    .map((prefix) => sql`substr(${folder}, 1, ${sql.lit([...prefix].length)}) = ${prefix}`);
+  return sql`${anyOf(isAgent)} and ${anyOf(isUnder)}`;
+}
+
+/** Ids come from URLs, and Postgres answers a NUL with an error rather than with no rows. */
+export function isId(id: string): boolean {
+  return /^[\w-]{1,64}$/.test(id);
+}

@@ -1,0 +1,62 @@
+import type { ApprovalAnswer } from "../protocol/approvals.js";
+import type { ContextUse, EventPayload, ToolInput } from "../protocol/events.js";
+import type { Image, RunRequest } from "../protocol/runs.js";
+
+// The shapes stored as JSON. Later releases must read all that earlier ones wrote, so only add optional fields.
+
+/** Settings of one run that only Longrein's own doors may choose. */
+export interface RunOverrides {
+  /** A preset that judges each call beside the agent's own policy; the stricter verdict holds. */
+  alsoPolicy?: string;
+  /** WebFetch is offered, and reaches public hosts unasked. */
+  allowPublicFetch?: boolean;
+  approvalTimeoutSeconds?: number;
+  model?: string;
+  /** Added to the system prompt. */
+  instructions?: string;
+  /** Every call but the one that returns the structured output is refused. */
+  answerOnly?: boolean;
+  /** The run makes this one call, through the gate and the sandbox, with no model. Its text is the call's output. */
+  call?: { name: string; input: ToolInput };
+  /** The engine began the turn itself, when a background command ended. */
+  unprompted?: boolean;
+}
+
+export interface StoredRequest extends Omit<RunRequest, "threadId" | "whenBusy" | "images"> {
+  imageCount?: number;
+  overrides?: RunOverrides;
+}
+
+export interface RunResult {
+  text: string;
+  output?: unknown;
+  context?: ContextUse;
+  error?: { code: string; message: string };
+}
+
+export interface UserMessage {
+  text: string;
+  images?: Image[];
+}
+
+export interface StoredApprovalRequest {
+  shown: EventPayload<"approval.requested">;
+  /** The shell's folder when it was asked. */
+  cwd: string;
+  /** What "remember" would cover. */
+  scopeKey?: string;
+}
+
+export type StoredAnswer = Pick<ApprovalAnswer, "input" | "answers" | "reason">;
+
+/** What it takes to undo a rewind. */
+export interface RewindRecord {
+  runIds: string[];
+  files: string[];
+  /** The workspace just before and just after the rewind. Absent when it changed no file. */
+  checkpointBefore?: string;
+  checkpointAfter?: string;
+  sessionId: string | null;
+  /** The last run that the rewind left standing. */
+  followsRunId?: string;
+}

@@ -1,0 +1,40 @@
+import type { RewindRecord } from "./records.js";
+import type { RunRow } from "./runs.js";
+import { type Db, fromJson } from "./schema.js";
+
+export async function saveRewind(trx: Db, run: RunRow, record: RewindRecord): Promise<void> {
+  await trx.deleteFrom("rewinds").where("run_id", "=", run.id).execute();
+  await trx
+    .insertInto("rewinds")
+    .values({ run_id: run.id, thread_id: run.thread_id, record: JSON.stringify(record) })
+    .execute();
+  await trx.updateTable("runs").set({ rewound: 1 }).where("id", "in", record.runIds).execute();
+}
+
+export async function findRewind(db: Db, runId: string): Promise<RewindRecord | undefined> {
+  const row = await db.selectFrom("rewinds").select("record").where("run_id", "=", runId).executeTakeFirst();
+  return row && fromJson(row.record);
+}
+
+export async function removeRewind(trx: Db, runId: string, record: RewindRecord): Promise<void> {
+  await trx.deleteFrom("rewinds").where("run_id", "=", runId).execute();
+  await trx.updateTable("runs").set({ rewound: 0 }).where("id", "in", record.runIds).execute();
+}
+
+/** Other threads' runs that may have changed files since `time`, with their folders. */
+export async function othersWorkSince(
+  db: Db,
+  threadId: string,
+  time: string,
+): Promise<{ id: string; workspace: string }[]> {
+  const runs = await db
+    .selectFrom("runs")
+    .innerJoin("threads", "threads.id", "runs.thread_id")
+    .select(["runs.id", "workspace", "checkpoint_before", "checkpoint_after"])
+    .where("checkpoint_before", "is not", null)
+    .where((run) => run.or([run("ended_at", "is", null), run("ended_at", ">=", time)]))
+    .where("thread_id", "!=", threadId)
+    .where("rewound", "=", 0)
+    .execute();
+  return runs.filter((run) => run.checkpoint_before !== run.checkpoint_after);
+}

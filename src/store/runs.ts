@@ -1,0 +1,195 @@
+import { randomUUID } from "node:crypto";
+import { type SelectQueryBuilder, sql } from "kysely";
+import type { Page } from "../protocol/paging.js";
+import type { Image, Run } from "../protocol/runs.js";
+import { NOTHING_SPENT, type Spent } from "../protocol/spent.js";
+import { isId, numberCursor, toPage } from "./paging.js";
+import type { RunResult, StoredRequest } from "./records.js";
+import { type Db, fromJson, now, type RunsTable, type Tables } from "./schema.js";
+import { spentByRuns } from "./spending.js";
+
+export type RunRow = RunsTable;
+type ContentRow = RunRow & { request: string; result: string | null };
+
+export interface NewRun extends Pick<RunRow, "thread_id" | "position" | "started_by" | "owner"> {
+  request: StoredRequest;
+  images: Image[] | undefined;
+}
+
+export async function insertRun(trx: Db, { request, images, ...run }: NewRun): Promise<Run> {
+  const row: RunRow = {
+    ...run,
+    id: randomUUID(),
+    status: "queued",
+    epoch: 0,
+    active: 0,
+    wake: 0,
+    cancel_requested: 0,
+    crashes: 0,
+    pause_reason: null,
+    steer_count: 0,
+    steerable: 1,
+    next_seq: 0,
+    checkpoint_before: null,
+    checkpoint_after: null,
+    rewound: 0,
+    created_at: now(),
+    ended_at: null,
+  };
+  const content = { request: JSON.stringify(request), result: null };
+  await trx.insertInto("runs").values(row).execute();
+  await trx
+    .insertInto("run_contents")
+    .values({ run_id: row.id, ...content, images: images ? JSON.stringify(images) : null })
+    .execute();
+  return toRun({ ...row, ...content }, NOTHING_SPENT);
+}
+
+export async function findRun(db: Db, id: string): Promise<RunRow | undefined> {
+  return isId(id) ? db.selectFrom("runs").selectAll().where("id", "=", id).executeTakeFirst() : undefined;
+}
+
+export async function updateRun(db: Db, id: string, changes: Partial<RunRow>): Promise<void> {
+  await db.updateTable("runs").set(changes).where("id", "=", id).execute();
+}
+
+export async function readRequest(db: Db, runId: string): Promise<{ request: StoredRequest; images?: Image[] }> {
+  const contents = db.selectFrom("run_contents").select(["request", "images"]).where("run_id", "=", runId);
+  const { request, images } = await contents.executeTakeFirstOrThrow();
+  return { request: fromJson(request), images: images === null ? undefined : fromJson(images) };
+}
+
+export async function saveResult(db: Db, runId: string, result: RunResult): Promise<void> {
+  await db
+    .updateTable("run_contents")
+    .set({ result: JSON.stringify(result) })
+    .where("run_id", "=", runId)
+    .execute();
+}
+
+/** The thread's queue, its current run first. */
+export function unfinishedRuns(db: Db, threadId: string): Promise<RunRow[]> {
+  const runs = db.selectFrom("runs").selectAll().where("thread_id", "=", threadId);
+  return runs.where("ended_at", "is", null).orderBy("position").execute();
+}
+
+export function runsFrom(db: Db, threadId: string, position: number): Promise<RunRow[]> {
+  const runs = db.selectFrom("runs").selectAll().where("thread_id", "=", threadId);
+  return runs.where("position", ">=", position).orderBy("position").execute();
+}
+
+export async function countQueuedRuns(db: Db): Promise<number> {
+  const queued = db.selectFrom("runs").where("ended_at", "is", null).where("status", "=", "queued");
+  return Number((await queued.select(sql`count(*)`.as("count")).executeTakeFirstOrThrow()).count);
+}
+
+/** Whether the thread's model has said anything that its transcript should hold. */
+export async function hasHistory(db: Db, threadId: string): Promise<boolean> {
+  const completed = db
+    .selectFrom("runs")
+    .select("id")
+    .where("thread_id", "=", threadId)
+    .where("status", "=", "completed");
+  return (await completed.where("rewound", "=", 0).limit(1).executeTakeFirst()) !== undefined;
+}
+
+/** A parked run needs no process until something wakes it. */
+export function isParked(run: Pick<RunRow, "status" | "active" | "wake">): boolean {
+  return run.status === "waiting" && !run.active && !run.wake;
+}
+
+/** The current run of each thread that needs a process, the oldest first; with `queuedBy`, only where that process has a run. */
+export function runsNeedingWork(db: Db, queuedBy?: string): Promise<Pick<RunRow, "thread_id" | "owner">[]> {
+  return db
+    .selectFrom("runs")
+    .select(["thread_id", "owner"])
+    .where("ended_at", "is", null)
+    .where(sql<boolean>`not (status = 'waiting' and active = 0 and wake = 0)`)
+    .where(
+      sql<boolean>`not exists (select 1 from runs as earlier
+        where earlier.thread_id = runs.thread_id and earlier.ended_at is null and earlier.position < runs.position)`,
+    )
+    .$if(queuedBy !== undefined, (runs) =>
+      runs.where(
+        sql<boolean>`thread_id in (select thread_id from runs where ended_at is null and owner = ${queuedBy})`,
+      ),
+    )
+    .orderBy("created_at")
+    .execute();
+}
+
+/** Takes the run as it was seen, and shuts out whoever had it. Undefined if it has changed hands or ended since. */
+export function claimRun(db: Db, seen: RunRow, owner: string): Promise<RunRow | undefined> {
+  return db
+    .updateTable("runs")
+    .set({ owner, epoch: seen.epoch + 1, active: 1, wake: 0, crashes: sql`crashes + active` })
+    .set({ pause_reason: sql`case when active = 1 then null else pause_reason end` })
+    .where("id", "=", seen.id)
+    .where("epoch", "=", seen.epoch)
+    .where("ended_at", "is", null)
+    .returningAll()
+    .executeTakeFirst();
+}
+
+/** Changes a claimed run, unless it has been claimed again or has more events than the writer knows of. */
+export async function updateClaimedRun(
+  trx: Db,
+  claim: Pick<RunRow, "id" | "epoch" | "next_seq">,
+  changes: Partial<RunRow>,
+): Promise<boolean> {
+  const run = trx.updateTable("runs").set(changes).where("id", "=", claim.id);
+  const result = await run.where("epoch", "=", claim.epoch).where("next_seq", "=", claim.next_seq).executeTakeFirst();
+  return result.numUpdatedRows > 0n;
+}
+
+function withContents(db: Db): SelectQueryBuilder<Tables, "runs" | "run_contents", ContentRow> {
+  return db
+    .selectFrom("runs")
+    .innerJoin("run_contents", "run_id", "id")
+    .selectAll("runs")
+    .select(["request", "result"]);
+}
+
+function toRun(row: ContentRow, spent: Spent): Run {
+  const result = row.result === null ? undefined : fromJson<RunResult>(row.result);
+  return {
+    runId: row.id,
+    threadId: row.thread_id,
+    status: row.status,
+    prompt: fromJson<StoredRequest>(row.request).prompt,
+    text: result?.text ?? "",
+    output: result?.output ?? null,
+    ...spent,
+    context: result?.context ?? null,
+    error: result?.error ?? null,
+    eventCount: row.next_seq,
+    rewound: row.rewound === 1,
+    startedBy: row.started_by,
+    createdAt: row.created_at,
+    endedAt: row.ended_at,
+  };
+}
+
+export async function describeRun(db: Db, id: string): Promise<Run> {
+  const row = await withContents(db).where("id", "=", id).executeTakeFirstOrThrow();
+  return toRun(row, (await spentByRuns(db, [id])).get(id) ?? NOTHING_SPENT);
+}
+
+export async function listRuns(db: Db, threadId: string, page: { limit: number; cursor?: string }): Promise<Page<Run>> {
+  let query = withContents(db).where("thread_id", "=", threadId);
+  if (page.cursor) query = query.where("position", "<", numberCursor(page.cursor));
+  const rows = await query
+    .orderBy("position", "desc")
+    .limit(page.limit + 1)
+    .execute();
+  const spent = await spentByRuns(
+    db,
+    rows.map(({ id }) => id),
+  );
+  return toPage(
+    rows,
+    page.limit,
+    (row) => toRun(row, spent.get(row.id) ?? NOTHING_SPENT),
+    (row) => String(row.position),
+  );
+}

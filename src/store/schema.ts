@@ -1,0 +1,137 @@
+import type { Kysely } from "kysely";
+import type { ApprovalStatus } from "../protocol/approvals.js";
+import type { EventType } from "../protocol/events.js";
+import type { RunStatus } from "../protocol/runs.js";
+
+// Columns are text, integer or double, which mean the same on SQLite and Postgres. Times are ISO 8601 in UTC. Free
+// text is stored inside JSON, because neither database keeps a NUL character.
+
+/** SQLite has no boolean. */
+export type Flag = 0 | 1;
+
+export interface ThreadsTable {
+  id: string;
+  workspace: string;
+  agent: string;
+  title: string | null;
+  /** The title and folder in lower case, since SQLite folds only ASCII. */
+  search_text: string;
+  user_id: string | null;
+  forked_from: string | null;
+  /** JSON: text added to the system prompt for the whole life of the thread. */
+  preamble: string | null;
+  session_id: string | null;
+  /** The one engine that may add to the transcript. */
+  engine_id: string | null;
+  run_count: number;
+  /** No run may start before this time: a rewind is under way. */
+  locked_until: string | null;
+  context: string | null;
+  created_at: string;
+  updated_at: string;
+}
+
+export interface RunsTable {
+  id: string;
+  thread_id: string;
+  position: number;
+  status: RunStatus;
+  started_by: string;
+  /** The process that answers for the run. */
+  owner: string | null;
+  /** Grows with each claim. A write under an older epoch is refused. */
+  epoch: number;
+  /** Claimed, and not yet released. Still set when the run is claimed again, it means a crash. */
+  active: Flag;
+  /** Something has happened that a parked run must look at. */
+  wake: Flag;
+  cancel_requested: Flag;
+  /** Crashes since the run last made progress. */
+  crashes: number;
+  /** JSON: why the run last let go of its engine. */
+  pause_reason: string | null;
+  steer_count: number;
+  steerable: Flag;
+  next_seq: number;
+  checkpoint_before: string | null;
+  checkpoint_after: string | null;
+  rewound: Flag;
+  created_at: string;
+  ended_at: string | null;
+}
+
+export interface ApprovalsTable {
+  id: string;
+  run_id: string;
+  thread_id: string;
+  status: ApprovalStatus;
+  request: string;
+  answer: string | null;
+  resolved_by: string | null;
+  /** Set once a person has asked to remember it: the hash of what it covers. */
+  remembered: string | null;
+  created_at: string;
+  expires_at: string;
+}
+
+export interface SpendingTable {
+  run_id: string;
+  day: string;
+  thread_id: string;
+  agent: string;
+  workspace: string;
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  cost_usd: number;
+}
+
+export interface AuditTable {
+  seq: number;
+  hash: string;
+  entry: string;
+  thread_id: string;
+  run_id: string;
+  agent: string;
+  workspace: string;
+  tool_name: string;
+  tier: string | null;
+  outcome: string;
+}
+
+export interface Tables {
+  threads: ThreadsTable;
+  runs: RunsTable;
+  run_contents: { run_id: string; request: string; result: string | null; images: string | null };
+  events: { run_id: string; seq: number; type: EventType; json: string };
+  steers: { id: string; run_id: string; position: number; message: string };
+  idempotency_keys: { key: string; request_hash: string; run_id: string };
+  approvals: ApprovalsTable;
+  spending: SpendingTable;
+  audit: AuditTable;
+  audit_head: { id: number; records: number; hash: string };
+  transcripts: {
+    project: string;
+    session_id: string;
+    subpath: string;
+    position: number;
+    uuid: string | null;
+    entry: string;
+    written_at: string;
+  };
+  rewinds: { run_id: string; thread_id: string; record: string };
+  webhook_deliveries: { id: string; url: string; body: string; attempts: number; due_at: string };
+}
+
+/** The database, or a transaction in it. */
+export type Db = Kysely<Tables>;
+
+export function now(): string {
+  return new Date().toISOString();
+}
+
+/** Reads back JSON that Longrein itself wrote from a `T`. */
+export function fromJson<T>(json: string): T {
+  return JSON.parse(json);
+}

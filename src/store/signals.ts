@@ -1,0 +1,35 @@
+import type { RunStatus } from "../protocol/runs.js";
+
+/** A hint that the database has changed. The database stays the truth, so a lost or doubled signal does no harm. */
+export type Signal =
+  | { kind: "events"; runId: string; lastSeq: number }
+  /** The run was cancelled or steered, or one of its approvals was settled. */
+  | { kind: "control"; runId: string }
+  | { kind: "run"; runId: string; threadId: string; status: RunStatus }
+  | { kind: "approval"; approvalId: string; threadId: string; settled: boolean }
+  | { kind: "thread"; threadId: string }
+  /** Anything may have changed: another process wrote, or signals were missed. */
+  | { kind: "unknown" };
+
+export class Signals {
+  readonly #listeners = new Set<(signal: Signal) => void>();
+
+  /** `forward` carries this process's signals to the others, where the database can. */
+  constructor(private readonly forward?: (signal: Signal) => void) {}
+
+  publish(signal: Signal): void {
+    this.deliver(signal);
+    this.forward?.(signal);
+  }
+
+  /** Tells this process's listeners alone. */
+  deliver(signal: Signal): void {
+    for (const listener of this.#listeners) listener(signal);
+  }
+
+  /** Returns the function that unsubscribes. */
+  subscribe(listener: (signal: Signal) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+}

@@ -1,0 +1,98 @@
+import { type AliasedRawBuilder, type RawBuilder, sql } from "kysely";
+import type { UsageRow } from "../protocol/overview.js";
+import { addSpent, NOTHING_SPENT, type Spent } from "../protocol/spent.js";
+import { type Visibility, visibleIn } from "./paging.js";
+import { type Db, now, type SpendingTable } from "./schema.js";
+
+export const MAX_USAGE_ROWS = 1000;
+
+type Amounts = Omit<SpendingTable, "run_id" | "day" | "thread_id" | "agent" | "workspace">;
+
+function sum<Column extends keyof Amounts>(column: Column): AliasedRawBuilder<number, Column> {
+  return sql<number>`coalesce(sum(${sql.ref(column)}), 0)`.as(column);
+}
+
+const SUMS = [
+  sum("input_tokens"),
+  sum("output_tokens"),
+  sum("cache_read_tokens"),
+  sum("cache_write_tokens"),
+  sum("cost_usd"),
+];
+
+function toSpent(row: Amounts): Spent {
+  const usage = {
+    inputTokens: row.input_tokens,
+    outputTokens: row.output_tokens,
+    cacheReadTokens: row.cache_read_tokens,
+    cacheWriteTokens: row.cache_write_tokens,
+  };
+  return addSpent(NOTHING_SPENT, { usage, costUsd: row.cost_usd });
+}
+
+function today(): string {
+  return now().slice(0, 10);
+}
+
+/** Spending is kept apart from runs, so that deleting a thread changes no bill and frees no budget. */
+export async function addSpending(
+  db: Db,
+  spender: Pick<SpendingTable, "run_id" | "thread_id" | "agent" | "workspace">,
+  { usage, costUsd }: Spent,
+): Promise<void> {
+  const amounts: Amounts = {
+    input_tokens: usage.inputTokens,
+    output_tokens: usage.outputTokens,
+    cache_read_tokens: usage.cacheReadTokens,
+    cache_write_tokens: usage.cacheWriteTokens,
+    cost_usd: costUsd,
+  };
+  const added = (column: string): [string, RawBuilder<number>] => [
+    column,
+    sql`spending.${sql.ref(column)} + excluded.${sql.ref(column)}`,
+  ];
+  await db
+    .insertInto("spending")
+    .values({ ...spender, day: today(), ...amounts })
+    .onConflict((conflict) =>
+      conflict.columns(["run_id", "day"]).doUpdateSet(Object.fromEntries(Object.keys(amounts).map(added))),
+    )
+    .execute();
+}
+
+export async function spentByRuns(db: Db, runIds: readonly string[]): Promise<Map<string, Spent>> {
+  if (runIds.length === 0) return new Map();
+  const rows = await db
+    .selectFrom("spending")
+    .select(["run_id", ...SUMS])
+    .where("run_id", "in", runIds)
+    .groupBy("run_id")
+    .execute();
+  return new Map(rows.map((row) => [row.run_id, toSpent(row)]));
+}
+
+export async function costToday(db: Db, agent: string): Promise<number> {
+  const spending = db.selectFrom("spending").select(sum("cost_usd")).where("day", "=", today());
+  return (await spending.where("agent", "=", agent).executeTakeFirstOrThrow()).cost_usd;
+}
+
+/** Days come in order, up to the latest; agents and threads come dearest first. */
+export async function summariseSpending(
+  db: Db,
+  filter: { groupBy: "day" | "agent" | "thread"; from?: string; to?: string; agent?: string; threadId?: string },
+  visibility: Visibility,
+): Promise<UsageRow[]> {
+  const key = filter.groupBy === "thread" ? "thread_id" : filter.groupBy;
+  let query = db
+    .selectFrom("spending")
+    .select([`${key} as key`, sql`count(distinct run_id)`.as("runs"), ...SUMS])
+    .where(visibleIn("spending", visibility));
+  if (filter.from) query = query.where("day", ">=", filter.from);
+  if (filter.to) query = query.where("day", "<=", filter.to);
+  if (filter.agent) query = query.where("agent", "=", filter.agent);
+  if (filter.threadId) query = query.where("thread_id", "=", filter.threadId);
+  const order = key === "day" ? sql`day` : sql`sum(cost_usd)`;
+  const rows = await query.groupBy(key).orderBy(order, "desc").limit(MAX_USAGE_ROWS).execute();
+  const items = rows.map((row) => ({ key: row.key, runs: Number(row.runs), ...toSpent(row) }));
+  return key === "day" ? items.reverse() : items;
+}

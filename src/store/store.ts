@@ -1,0 +1,18 @@
+import type { Dialect } from "./migrations/index.js";
+import type { Db } from "./schema.js";
+import type { Signals } from "./signals.js";
+
+/** An open, migrated database. Its faults are LongreinErrors with one of the two codes below. */
+export interface Store {
+  readonly dialect: Dialect;
+  readonly db: Db;
+  readonly signals: Signals;
+  /** Inside `work`, use only `trx`: SQLite has one connection, so `db` would wait for ever. */
+  transaction<T>(work: (trx: Db) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
+
+/** The disk is full, or the database is locked or damaged. A run that meets this fails. */
+export const STORAGE_FAILED = "storage_failed";
+/** The database server is out of reach for now. A run that meets this waits. */
+export const STORAGE_UNREACHABLE = "storage_unreachable";

@@ -1,0 +1,113 @@
+import { randomUUID } from "node:crypto";
+import { type SelectQueryBuilder, sql } from "kysely";
+import type { ContextUse } from "../protocol/events.js";
+import type { Page } from "../protocol/paging.js";
+import type { RunStatus } from "../protocol/runs.js";
+import type { Thread } from "../protocol/threads.js";
+import { beforeCursor, isId, timeCursor, toPage, type Visibility, visibleIn } from "./paging.js";
+import { type Db, fromJson, now, type Tables, type ThreadsTable } from "./schema.js";
+
+export type ThreadRow = ThreadsTable;
+type SummaryRow = ThreadRow & { status: RunStatus | null; cost_usd: number | null };
+
+export type NewThread = Pick<ThreadRow, "workspace" | "agent" | "title" | "user_id" | "preamble"> &
+  Partial<Pick<ThreadRow, "forked_from" | "session_id">>;
+
+export function titleColumns(title: string | null, workspace: string): Pick<ThreadRow, "title" | "search_text"> {
+  return { title, search_text: `${title ?? ""}\n${workspace}`.toLowerCase() };
+}
+
+export async function insertThread(db: Db, thread: NewThread): Promise<ThreadRow> {
+  const row: ThreadRow = {
+    id: randomUUID(),
+    forked_from: null,
+    session_id: null,
+    engine_id: null,
+    run_count: 0,
+    locked_until: null,
+    context: null,
+    created_at: now(),
+    updated_at: now(),
+    ...thread,
+    ...titleColumns(thread.title, thread.workspace),
+  };
+  await db.insertInto("threads").values(row).execute();
+  return row;
+}
+
+export async function findThread(db: Db, id: string): Promise<ThreadRow | undefined> {
+  return isId(id) ? db.selectFrom("threads").selectAll().where("id", "=", id).executeTakeFirst() : undefined;
+}
+
+export async function updateThread(db: Db, id: string, changes: Partial<ThreadRow>): Promise<void> {
+  await db.updateTable("threads").set(changes).where("id", "=", id).execute();
+}
+
+/** Marks the thread as active now. Until the transaction ends, it also keeps other writers of the thread out. */
+export function touchThread(trx: Db, id: string): Promise<ThreadRow | undefined> {
+  return trx.updateTable("threads").set({ updated_at: now() }).where("id", "=", id).returningAll().executeTakeFirst();
+}
+
+/** Whether this engine still writes the thread's transcript. If so, that holds until the transaction ends. */
+export async function holdsThread(trx: Db, id: string, engineId: string): Promise<boolean> {
+  const held = trx.updateTable("threads").set({ engine_id: engineId });
+  const result = await held.where("id", "=", id).where("engine_id", "=", engineId).executeTakeFirst();
+  return result.numUpdatedRows > 0n;
+}
+
+export async function deleteThread(db: Db, id: string): Promise<void> {
+  await db.deleteFrom("threads").where("id", "=", id).execute();
+}
+
+function summaries(db: Db): SelectQueryBuilder<Tables, "threads", SummaryRow> {
+  return db
+    .selectFrom("threads")
+    .selectAll()
+    .select([
+      sql<RunStatus | null>`coalesce(
+        (select status from runs where thread_id = threads.id and ended_at is null order by position limit 1),
+        (select status from runs where thread_id = threads.id order by position desc limit 1))`.as("status"),
+      sql<number | null>`(select sum(cost_usd) from spending where thread_id = threads.id)`.as("cost_usd"),
+    ]);
+}
+
+export function toThread(row: ThreadRow & Partial<SummaryRow>): Thread {
+  return {
+    threadId: row.id,
+    workingDirectory: row.workspace,
+    agent: row.agent,
+    title: row.title,
+    userId: row.user_id,
+    status: row.status ?? "idle",
+    costUsd: row.cost_usd ?? 0,
+    context: row.context === null ? null : fromJson<ContextUse>(row.context),
+    forkedFrom: row.forked_from,
+    createdAt: row.created_at,
+    updatedAt: row.updated_at,
+  };
+}
+
+export async function describeThread(db: Db, id: string): Promise<Thread> {
+  return toThread(await summaries(db).where("id", "=", id).executeTakeFirstOrThrow());
+}
+
+export async function listThreads(
+  db: Db,
+  filter: { limit: number; cursor?: string; search?: string; agent?: string; userId?: string },
+  visibility: Visibility,
+): Promise<Page<Thread>> {
+  let query = summaries(db).where(visibleIn("threads", visibility));
+  if (filter.cursor) query = query.where(beforeCursor("updated_at", "id", filter.cursor));
+  if (filter.agent) query = query.where("agent", "=", filter.agent);
+  if (filter.userId) query = query.where("user_id", "=", filter.userId);
+  if (filter.search) {
+    const literal = filter.search.toLowerCase().replaceAll("\0", "").replace(/[!%_]/g, "!$&");
+    query = query.where(sql<boolean>`search_text like ${`%${literal}%`} escape '!'`);
+  }
+  const rows = await query
+    .orderBy("updated_at", "desc")
+    .orderBy("id", "desc")
+    .limit(filter.limit + 1)
+    .execute();
+  return toPage(rows, filter.limit, toThread, (row) => timeCursor(row.updated_at, row.id));
+}
