@@ -1,7 +1,9 @@
 import type { LongreinApi } from "../protocol/api.js";
 import { approvalsClient } from "./approvals.js";
 import { type AuditClient, auditClient } from "./audit.js";
+import { type FlowsClient, flowsClient } from "./flows.js";
 import { type ClientOptions, Http } from "./http.js";
+import { type MemoriesClient, memoriesClient } from "./memories.js";
 import { type OverviewClient, overviewClient } from "./overview.js";
 import { type RunsClient, runsClient } from "./runs.js";
 import { type SessionClient, sessionClient } from "./session.js";
@@ -15,6 +17,8 @@ export interface Client extends LongreinApi {
   activity: OverviewClient["activity"];
   skills: SkillsClient;
   workspaces: WorkspacesClient;
+  flows: FlowsClient;
+  memories: MemoriesClient;
   session: SessionClient;
 }
 
@@ -29,6 +33,8 @@ export function createClient(options: ClientOptions): Client {
     audit: auditClient(http),
     skills: skillsClient(http),
     workspaces: workspacesClient(http),
+    flows: flowsClient(http),
+    memories: memoriesClient(http),
     session: sessionClient(http),
   };
 }

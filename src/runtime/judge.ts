@@ -1,8 +1,7 @@
-import { join } from "node:path";
 import { loadPolicy, type PolicyContext, type ToolCall } from "../policy/index.js";
 import { LongreinError } from "../protocol/errors.js";
 import { TIERS, type Verdict } from "../protocol/tiers.js";
-import { loadSkills, type Skill } from "../skills/index.js";
+import type { Skill } from "../skills/index.js";
 import type { RunOverrides } from "../store/records.js";
 import type { Context } from "./context.js";
 import type { Agent, Settings } from "./settings/types.js";
@@ -16,30 +15,6 @@ export function agentNamed(settings: Settings, name: string): Agent {
   if (agent) return agent;
   const known = [...settings.agents.keys()].join(", ");
   throw new LongreinError("invalid", "unknown_agent", `There is no agent "${name}". Choose one of: ${known}.`);
-}
-
-export function skillsOf(settings: Settings, agent: Agent, workspace: string): Skill[] {
-  if (!settings.skills.enabled) return [];
-  const { home, skills } = settings;
-  const loaded = loadSkills({
-    globalPath: skills.globalPath,
-    customPath: join(home, "skills"),
-    workspace,
-    hidden: [home],
-  });
-  return loaded.skills.filter(({ name }) => agent.skills?.includes(name) ?? true);
-}
-
-/** The skills of a run: those that it names, or else all that its agent may use. */
-export function chooseSkills(available: readonly Skill[], names: readonly string[] | undefined): Skill[] {
-  if (!names?.length) return [...available];
-  const known = available.map(({ name }) => name);
-  const unknown = names.find((name) => !known.includes(name));
-  if (unknown === undefined) return available.filter(({ name }) => names.includes(name));
-  const advice = known.length > 0 ? `Choose from: ${known.join(", ")}.` : "This agent has none.";
-  throw new LongreinError("invalid", "unknown_skill", `There is no skill "${unknown}". ${advice}`, {
-    details: { known },
-  });
 }
 
 export function policyContextOf(

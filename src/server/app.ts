@@ -6,6 +6,9 @@ import { isListedOrigin, requireKnownSource } from "./origins.js";
 import { explain, problemResponse } from "./problems.js";
 import { approvalRoutes } from "./routes/approvals.js";
 import { auditRoutes } from "./routes/audit.js";
+import { chatRoutes } from "./routes/chat.js";
+import { flowRoutes } from "./routes/flows.js";
+import { memoryRoutes } from "./routes/memories.js";
 import { overviewRoutes } from "./routes/overview.js";
 import { runRoutes } from "./routes/runs.js";
 import { serviceRoutes } from "./routes/service.js";
@@ -21,6 +24,9 @@ const RESOURCES = [
   approvalRoutes,
   skillRoutes,
   workspaceRoutes,
+  flowRoutes,
+  memoryRoutes,
+  chatRoutes,
   auditRoutes,
   overviewRoutes,
   sessionRoutes,

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { getRequestListener } from "@hono/node-server";
 import { OpenAPIHono } from "@hono/zod-openapi";
+import { driveFlows } from "../flows/driver.js";
 import { LongreinError, messageOf } from "../protocol/errors.js";
 import { toProblem } from "../protocol/problem.js";
 import type { Core } from "../runtime/core.js";
@@ -8,12 +9,13 @@ import { addRoutes } from "./app.js";
 import { Auth } from "./auth.js";
 import { announce } from "./discovery.js";
 import type { Door, Env } from "./door.js";
+import { gateway } from "./gateway/index.js";
 import { Listener } from "./listener.js";
 import { requireAuthOffLoopback } from "./origins.js";
 import { type ErrorReporter, problemResponse } from "./problems.js";
 import { Streams } from "./streams.js";
 import { ensureHomeToken, randomSecret } from "./token.js";
-import { acceptUpgrades, type UpgradeHandler } from "./upgrade.js";
+import { acceptUpgrades } from "./upgrade.js";
 
 export interface StartOptions {
   /** Treats every caller as the admin. Refused unless the host is loopback. */
@@ -56,7 +58,7 @@ export async function startServer(core: Core, options: StartOptions = {}): Promi
   );
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
-  acceptUpgrades(listener.server, door, new Map<string, UpgradeHandler>(), stopping.signal);
+  acceptUpgrades(listener.server, door, new Map([["/gateway", gateway(door)]]), stopping.signal);
 
   const url = await listener.listen(host, port);
   listener.server.on("error", report);
@@ -67,10 +69,12 @@ export async function startServer(core: Core, options: StartOptions = {}): Promi
     },
   );
 
+  const flows = driveFlows(core, report);
+
   async function stop(): Promise<void> {
     stopping.abort();
     door.streams.close();
-    await Promise.all([listener.close(), withdraw()]);
+    await Promise.all([listener.close(), withdraw(), flows.stop()]);
   }
   let stopped: Promise<void> | undefined;
   return { url, token, close: () => (stopped ??= stop()) };

@@ -6,6 +6,8 @@ import type { RunStatus } from "../protocol/runs.js";
 // Columns are text, integer or double, which mean the same on SQLite and Postgres. Times are ISO 8601 in UTC. Free
 // text is stored inside JSON, because neither database keeps a NUL character.
 
+export type Dialect = "sqlite" | "postgres";
+
 /** SQLite has no boolean. */
 export type Flag = 0 | 1;
 

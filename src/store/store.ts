@@ -1,5 +1,4 @@
-import type { Dialect } from "./migrations/index.js";
-import type { Db } from "./schema.js";
+import type { Db, Dialect } from "./schema.js";
 import type { Signals } from "./signals.js";
 
 /** An open, migrated database. Its faults are LongreinErrors with one of the two codes below. */

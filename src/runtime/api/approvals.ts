@@ -15,8 +15,9 @@ import { now } from "../../store/schema.js";
 import type { ThreadRow } from "../../store/threads.js";
 import { type Actor, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
-import { agentNamed, judge, NETWORK_TOOL, policyContextOf, QUESTION_TOOL, skillsOf } from "../judge.js";
+import { agentNamed, judge, NETWORK_TOOL, policyContextOf, QUESTION_TOOL } from "../judge.js";
 import { expire, settle } from "../settle.js";
+import { skillsOf } from "../skills.js";
 import { notFound, visibleThread } from "./access.js";
 
 /** Judges an edited input at once, so that the person hears of a refusal and can still answer. The gate judges it again. */

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { LongreinError } from "../../protocol/errors.js";
 import type { SkillPlace, SkillQuery, SkillUploadQuery } from "../../protocol/library.js";
 import type { SaveSkillRequest, SkillDetail, SkillList, SkillSummary } from "../../protocol/skills.js";
@@ -13,17 +12,8 @@ import {
 } from "../../skills/index.js";
 import { type Actor, requireScope, requireUnlimited } from "../actor.js";
 import type { Core } from "../core.js";
-import type { Settings } from "../settings/types.js";
+import { skillSources } from "../skills.js";
 import { WorkspacesApi } from "./workspaces.js";
-
-export function skillSources({ skills, home, checkpointsPath }: Settings, workspace?: string): SkillSources {
-  return {
-    globalPath: skills.globalPath,
-    customPath: join(home, "skills"),
-    workspace,
-    hidden: [home, checkpointsPath],
-  };
-}
 
 /** Global and workspace skills, as one actor may see and change them. */
 export class SkillsApi {

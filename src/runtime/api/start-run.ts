@@ -12,8 +12,9 @@ import { type Actor, requireScope } from "../actor.js";
 import type { ApiContext } from "../context.js";
 import type { StartOptions } from "../core.js";
 import { announceQueued, appendRun, lockThread } from "../enqueue.js";
-import { agentNamed, chooseSkills, skillsOf } from "../judge.js";
+import { agentNamed } from "../judge.js";
 import type { Settings } from "../settings/types.js";
+import { chooseSkills, skillsOf } from "../skills.js";
 import { threadFor } from "./access.js";
 import { cancelRun } from "./cancel.js";
 

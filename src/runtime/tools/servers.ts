@@ -2,6 +2,7 @@ import { type HostedTool, toolsOfServer } from "../../engine/hosted-tools.js";
 import { LongreinError } from "../../protocol/errors.js";
 import type { McpServerConfig } from "../../sdk/index.js";
 import { forOneConnection } from "../../sdk/tools.js";
+import type { Context } from "../context.js";
 import type { Agent } from "../settings/types.js";
 
 export interface AgentServers {
@@ -32,7 +33,7 @@ async function builtInTools(name: string): Promise<HostedTool[]> {
   return toolsOfServer(name, createHealthcareServer());
 }
 
-export async function serversOf(agent: Agent): Promise<AgentServers> {
+export async function serversOf(_context: Context, agent: Agent, _userId: string | null): Promise<AgentServers> {
   const servers: AgentServers = { external: {}, tools: [] };
   for (const [name, server] of Object.entries(agent.mcpServers)) {
     if (server === "builtin") servers.tools.push(...(await once(connected, name, () => builtInTools(name))));

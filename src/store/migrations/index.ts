@@ -1,12 +1,18 @@
 import { sql } from "kysely";
 import { LongreinError } from "../../protocol/errors.js";
-import type { Db } from "../schema.js";
+import type { Db, Dialect } from "../schema.js";
 import { createRunTables } from "./001-runs.js";
-
-export type Dialect = "sqlite" | "postgres";
+import { createFlowTables } from "./002-flows.js";
+import { createMemoryTables } from "./003-memories.js";
+import { createTokenTables } from "./004-tokens.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
-const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [createRunTables];
+const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
+  createRunTables,
+  createFlowTables,
+  createMemoryTables,
+  createTokenTables,
+];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 

@@ -1,0 +1,31 @@
+import { join } from "node:path";
+import { LongreinError } from "../protocol/errors.js";
+import { loadSkills, type Skill, type SkillSources } from "../skills/index.js";
+import type { Agent, Settings } from "./settings/types.js";
+
+export function skillSources({ skills, home, checkpointsPath }: Settings, workspace?: string): SkillSources {
+  return {
+    globalPath: skills.globalPath,
+    customPath: join(home, "skills"),
+    workspace,
+    hidden: [home, checkpointsPath],
+  };
+}
+
+export function skillsOf(settings: Settings, agent: Agent, workspace: string): Skill[] {
+  if (!settings.skills.enabled) return [];
+  const loaded = loadSkills(skillSources(settings, workspace));
+  return loaded.skills.filter(({ name }) => agent.skills?.includes(name) ?? true);
+}
+
+/** The skills of a run: those that it names, or else all that its agent may use. */
+export function chooseSkills(available: readonly Skill[], names: readonly string[] | undefined): Skill[] {
+  if (!names?.length) return [...available];
+  const known = available.map(({ name }) => name);
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown === undefined) return available.filter(({ name }) => names.includes(name));
+  const advice = known.length > 0 ? `Choose from: ${known.join(", ")}.` : "This agent has none.";
+  throw new LongreinError("invalid", "unknown_skill", `There is no skill "${unknown}". ${advice}`, {
+    details: { known },
+  });
+}

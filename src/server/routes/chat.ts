@@ -1,0 +1,3 @@
+import type { Door } from "../door.js";
+
+export function chatRoutes(_door: Door): void {}

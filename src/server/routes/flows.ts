@@ -1,0 +1,3 @@
+import type { Door } from "../door.js";
+
+export function flowRoutes(_door: Door): void {}

@@ -1,0 +1,3 @@
+import type { Db } from "../schema.js";
+
+export async function createTokenTables(_db: Db): Promise<void> {}
