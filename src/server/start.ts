@@ -11,6 +11,7 @@ import { announce } from "./discovery.js";
 import type { Door, Env } from "./door.js";
 import { gateway } from "./gateway/index.js";
 import { Listener } from "./listener.js";
+import type { Log } from "./log.js";
 import { requireAuthOffLoopback } from "./origins.js";
 import { type ErrorReporter, problemResponse } from "./problems.js";
 import { Streams } from "./streams.js";
@@ -22,6 +23,8 @@ export interface StartOptions {
   noAuth?: boolean;
   /** Told of faults that no caller can be blamed for. By default they go to stderr. */
   onError?: ErrorReporter;
+  /** Where requests and runs are logged. Without one, only faults are reported. */
+  log?: Log;
   /** In place of the core's settings. */
   host?: string;
   port?: number;

@@ -1,0 +1,49 @@
+import { z } from "zod";
+import { scopeSchema } from "./overview.js";
+import { nameSchema } from "./runs.js";
+import { folderSchema } from "./threads.js";
+
+/** How many agents, and how many workspaces, one token may name. */
+export const MAX_TOKEN_LIMITS = 100;
+
+/** The prefix lets a log filter or a secret scanner know a token when it sees one. */
+export const TOKEN_PREFIX = "lr_";
+export const TOKEN_PATTERN = new RegExp(`${TOKEN_PREFIX}[\\w-]{43}`, "g");
+
+/** The audit trail uses these for the admin token and for what nobody decided. */
+const RESERVED_NAMES = ["admin", "system", "timeout"];
+
+export const tokenNameSchema = z
+  .string()
+  .regex(/^[a-z\d][\w.@+-]{0,63}$/i, "must be 1 to 64 letters, digits or _.@+- and begin with a letter or a digit.")
+  .refine((name) => !RESERVED_NAMES.includes(name.toLowerCase()), `${RESERVED_NAMES.join(", ")} are reserved.`);
+
+const EMPTY_LIMIT = "is empty. Leave it out to allow all.";
+
+export const tokenRequestSchema = z.strictObject({
+  name: tokenNameSchema,
+  scopes: z.array(scopeSchema).min(1, "is empty. Choose from read, run, approve and admin."),
+  agents: z.array(nameSchema).min(1, EMPTY_LIMIT).max(MAX_TOKEN_LIMITS).optional(),
+  workspaces: z
+    .array(folderSchema)
+    .min(1, EMPTY_LIMIT)
+    .max(MAX_TOKEN_LIMITS)
+    .optional()
+    .describe("Folders, absolute or relative to the root. Each includes the folders under it."),
+});
+export type TokenRequest = z.infer<typeof tokenRequestSchema>;
+
+export const tokenSchema = z.object({
+  name: z.string(),
+  scopes: z.array(scopeSchema),
+  agents: z.array(z.string()).nullable().describe("Null allows every agent."),
+  workspaces: z.array(z.string()).nullable().describe("Null allows every workspace."),
+  createdBy: z.string(),
+  createdAt: z.iso.datetime(),
+});
+export type Token = z.infer<typeof tokenSchema>;
+
+export const createdTokenSchema = tokenSchema.extend({
+  token: z.string().describe("The secret. It is not stored, so this is the only time that it is shown."),
+});
+export type CreatedToken = z.infer<typeof createdTokenSchema>;
