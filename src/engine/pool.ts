@@ -1,9 +1,9 @@
 import { Semaphore } from "../protocol/semaphore.js";
+import { removeEngineFolder, removeMountPoints } from "../workspaces/sandbox-litter.js";
 import { Engine, type SavedSession } from "./engine.js";
 import type { HostedTool } from "./hosted-tools.js";
 import type { EngineDefaults, EngineSpec } from "./options.js";
 import type { Relay } from "./relay.js";
-import { removeSandboxLitter } from "./sandbox.js";
 
 /** Starting an engine takes a core for a moment, so a spare waits for runs to end, but not for ever. */
 const SPARE_DELAY_MS = { quiet: 25, busy: 3000 };
@@ -33,6 +33,8 @@ export class EnginePool {
   readonly #spares = new Set<Engine>();
   /** Every engine whose process may still exist. */
   readonly #all = new Set<Engine>();
+  /** Workspaces where an engine was killed, and that have not been tidied since. */
+  readonly #littered = new Set<string>();
   /** The set-ups that deserve a spare, the most recent first. */
   #wanted: EngineOrder[] = [];
   #spareTimer: NodeJS.Timeout | undefined;
@@ -80,14 +82,15 @@ export class EnginePool {
       Math.max(this.limits.idleSeconds * 1000, engine.backgroundTasks > 0 ? 1000 : 0),
     );
     this.#idle.set(engine, timer);
-    this.#tidy(engine.spec);
+    this.tidy(engine.spec, { afterKill: false });
     this.#scheduleSpares();
   }
 
   async discard(engine: Engine): Promise<void> {
+    const mayHaveCommands = !this.#spares.has(engine) && (!this.#idle.has(engine) || engine.backgroundTasks > 0);
     this.#forget(engine);
     await engine.close();
-    this.#tidy(engine.spec);
+    this.tidy(engine.spec, { afterKill: mayHaveCommands });
     this.#scheduleSpares();
   }
 
@@ -106,6 +109,16 @@ export class EnginePool {
     this.#wanted = [order, ...others].slice(0, this.limits.spare);
     if (when === "now") this.#startSpares();
     else this.#scheduleSpares();
+  }
+
+  /** Removes what the sandbox left in the workspace, unless a command may still be using it. */
+  tidy({ workspace, sandbox }: EngineSpec, { afterKill }: { afterKill: boolean }): void {
+    if (!sandbox) return;
+    if (afterKill) this.#littered.add(workspace);
+    const working = [...this.#busy, ...[...this.#idle.keys()].filter((engine) => engine.backgroundTasks > 0)];
+    if (working.some(({ spec }) => spec.workspace === workspace)) return;
+    if (this.#littered.delete(workspace)) removeMountPoints(workspace);
+    removeEngineFolder(workspace);
   }
 
   async close(): Promise<void> {
@@ -177,10 +190,5 @@ export class EnginePool {
       this.#wanted = [];
       this.onError(error);
     }
-  }
-
-  #tidy({ workspace, sandbox }: EngineSpec): void {
-    const working = [...this.#busy, ...[...this.#idle.keys()].filter((engine) => engine.backgroundTasks > 0)];
-    if (sandbox && !working.some(({ spec }) => spec.workspace === workspace)) removeSandboxLitter(workspace);
   }
 }

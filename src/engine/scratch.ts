@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { codeOf, LongreinError } from "../protocol/errors.js";
 import type { SessionStoreEntry } from "../sdk/index.js";
-import { SHIELDED_FILES } from "./sandbox.js";
+import { SHIELDED_PATHS } from "../workspaces/sandbox-litter.js";
 
 /** The engine's name for the folder of its transcripts, which would otherwise depend on the workspace's path. */
 export const PROJECT_NAME = "thread";
@@ -65,11 +65,7 @@ export class Scratch {
   constructor(sandboxed: boolean) {
     write(join(this.home, ".gitconfig"), gitConfig());
     // Inside the sandbox these are device files, which would clutter `git status` and break `git add -A`.
-    if (sandboxed)
-      write(
-        join(this.home, ".config/git/ignore"),
-        [...SHIELDED_FILES.map((name) => `/${name}`), "/.claude/*", "!/.claude/*/", "!/.claude/*.md", ""].join("\n"),
-      );
+    if (sandboxed) write(join(this.home, ".config/git/ignore"), SHIELDED_PATHS.map((path) => `/${path}\n`).join(""));
   }
 
   /** Lays a stored transcript where the engine looks for it. */

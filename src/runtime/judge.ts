@@ -1,8 +1,11 @@
+import { join } from "node:path";
 import { loadPolicy, type PolicyContext, type ToolCall } from "../policy/index.js";
 import { LongreinError } from "../protocol/errors.js";
 import { TIERS, type Verdict } from "../protocol/tiers.js";
 import type { Skill } from "../skills/index.js";
 import type { RunOverrides } from "../store/records.js";
+import { SETTINGS_FILES } from "../workspaces/instructions.js";
+import { isInside } from "../workspaces/paths.js";
 import type { Context } from "./context.js";
 import type { Agent, Settings } from "./settings/types.js";
 
@@ -17,6 +20,10 @@ export function agentNamed(settings: Settings, name: string): Agent {
   throw new LongreinError("invalid", "unknown_agent", `There is no agent "${name}". Choose one of: ${known}.`);
 }
 
+export function isTrusted(settings: Settings, workspace: string): boolean {
+  return settings.trustedWorkspaces.some((folder) => isInside(folder, workspace));
+}
+
 export function policyContextOf(
   { settings, sandbox }: Context,
   agent: Agent,
@@ -29,7 +36,11 @@ export function policyContextOf(
     workspacesRoot: settings.workspacesRoot,
     home: settings.home,
     userHome: settings.env.HOME,
-    protectedFiles: settings.configFiles,
+    // A trusted workspace's settings start programs outside the sandbox, so they count as configuration.
+    protectedFiles: [
+      ...settings.configFiles,
+      ...(isTrusted(settings, workspace) ? SETTINGS_FILES.map((file) => join(workspace, file)) : []),
+    ],
     readableFolders: skills.map(({ folder }) => folder),
     allowedDomains: settings.sandbox.allowedDomains,
     ownServers: agent.ownServers,

@@ -7,6 +7,7 @@ import { type LastSnapshot, SnapshotCache } from "./checkpoints-cache.js";
 import type { CheckpointStore } from "./checkpoints-store.js";
 import { nulTerminated, records } from "./git.js";
 import type { Boundary } from "./paths.js";
+import { isMountPoint } from "./sandbox-litter.js";
 
 export interface CheckpointLimits {
   /** A larger file is left out, like an ignored one. */
@@ -155,7 +156,7 @@ export class Snapshot {
 
   private canSave(path: string, stats: Stats): boolean {
     if (stats.isSymbolicLink()) return true;
-    if (!stats.isFile() || stats.size > this.limits.maxFileBytes) return false;
+    if (!stats.isFile() || stats.size > this.limits.maxFileBytes || isMountPoint(path, stats)) return false;
     try {
       accessSync(join(this.workspace.folder, path), constants.R_OK);
       return true;

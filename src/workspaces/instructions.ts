@@ -13,7 +13,7 @@ const INSTRUCTION_FILES = [
   { folder: ".claude", name: "claude.md" },
   { folder: ".", name: "claude.local.md" },
 ];
-const SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"];
+export const SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"];
 
 export interface InstructionOptions {
   /** Folders never to read from, such as Longrein's home. */

@@ -57,6 +57,7 @@ async function attempt(job: Job, plan: Plan, start: Start, { pool, shutdown }: E
 async function resume(job: Job, plan: Plan, engines: Engines): Promise<Ending | Pause> {
   const { run, ledger, journal } = job;
   const reason = pauseReasonOf(job);
+  if (run.crashes > 0) engines.pool.tidy(plan.spec, { afterKill: true });
   const start = await recover(job, plan);
   const settled = endingFromCalls(job, plan);
   if (settled) return settled;

@@ -11,7 +11,7 @@ import type { ThreadRow } from "../../store/threads.js";
 import { readInstructions, resolveWorkspace, untrustedSettings } from "../../workspaces/index.js";
 import { isInside } from "../../workspaces/paths.js";
 import type { Context } from "../context.js";
-import { agentNamed, policyContextOf } from "../judge.js";
+import { agentNamed, isTrusted, policyContextOf } from "../judge.js";
 import type { Agent, Settings } from "../settings/types.js";
 import { chooseSkills, skillsOf } from "../skills.js";
 import { listDirTool } from "../tools/list-dir.js";
@@ -34,10 +34,6 @@ export interface Plan extends EngineOrder {
 
 const HOSTED = ["ListDir", SKILL_TOOL];
 const CODING_TOOLS = ["Read", "Write", "Edit", "Bash", "Grep", "Glob", "ListDir"];
-
-function isTrusted(settings: Settings, workspace: string): boolean {
-  return settings.trustedWorkspaces.some((folder) => isInside(folder, workspace));
-}
 
 export function skippedSettingsNotice(settings: Settings, workspace: string): string | undefined {
   const skipped = isTrusted(settings, workspace) ? [] : untrustedSettings(workspace);
