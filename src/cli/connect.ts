@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
-import { createClient } from "../client/index.js";
+import { type Client, createClient } from "../client/index.js";
 import type { LongreinApi } from "../protocol/api.js";
 import type { Info } from "../protocol/overview.js";
-import type { CoreOptions } from "../runtime/core.js";
+import type { Core, CoreOptions } from "../runtime/core.js";
 import { hasModelCredentials, loadSettings, type Settings } from "../runtime/settings/index.js";
 import { findServer } from "../server/discovery.js";
 import { isFolder, isInside, realPathSoFar } from "../workspaces/paths.js";
@@ -14,6 +14,10 @@ import { note, reportError, warn } from "./terminal/output.js";
 /** The runtime that a command works with: a running server's, or one inside this process. */
 export interface Connection {
   api: LongreinApi;
+  /** Set when a server does the work. */
+  client?: Client;
+  /** Set when this process does. */
+  core?: Core;
   /** What this command read. A server has settings of its own. */
   settings: Settings;
   close(): Promise<void>;
@@ -92,7 +96,7 @@ export async function connectToServer(settings: Settings): Promise<ServerConnect
   const info = await api.info();
   if (info.demo && !toldOfDemo) note(`Using the demo at ${found.url}, whose model is scripted.`);
   toldOfDemo = true;
-  return { api, settings, info, url: found.url, close: async (): Promise<void> => {} };
+  return { api, client: api, settings, info, url: found.url, close: async (): Promise<void> => {} };
 }
 
 async function embed(settings: Settings, options: CoreOptions): Promise<Connection> {
@@ -101,7 +105,7 @@ async function embed(settings: Settings, options: CoreOptions): Promise<Connecti
     import("../runtime/actor.js"),
   ]);
   const core = await openCore(settings, { ...options, onError: reportError });
-  return { api: core.as(ADMIN), settings, close: (): Promise<void> => core.close() };
+  return { api: core.as(ADMIN), core, settings, close: (): Promise<void> => core.close() };
 }
 
 /** `--cwd` is relative to the current folder or, failing that, to WORKSPACES_ROOT, as over HTTP. */

@@ -8,6 +8,8 @@ import type { Relay } from "./relay.js";
 /** Starting an engine takes a core for a moment, so a spare waits for runs to end, but not for ever. */
 const SPARE_DELAY_MS = { quiet: 25, busy: 3000 };
 
+const RESERVATION_MS = 600_000;
+
 export interface PoolLimits {
   spare: number;
   max: number;
@@ -31,6 +33,8 @@ export class EnginePool {
   /** The longest idle first. */
   readonly #idle = new Map<Engine, NodeJS.Timeout>();
   readonly #spares = new Set<Engine>();
+  /** The spares that were started for one particular run. */
+  readonly #reserved = new Map<Engine, NodeJS.Timeout>();
   /** Every engine whose process may still exist. */
   readonly #all = new Set<Engine>();
   /** Workspaces where an engine was killed, and that have not been tidied since. */
@@ -94,21 +98,24 @@ export class EnginePool {
     this.#scheduleSpares();
   }
 
-  hasEngineFor(threadId: string): boolean {
-    return this.#idleEngineOf(threadId) !== undefined;
-  }
-
   async dropThread(threadId: string): Promise<void> {
     const engine = this.#idleEngineOf(threadId);
     if (engine) await this.discard(engine);
   }
 
-  /** Asks for a spare with this set-up: when runs allow, or `now` for a run that is known to be coming. */
-  wantSpare(order: EngineOrder, when: "soon" | "now"): void {
+  /** Asks for a spare with this set-up, to be started when runs allow. */
+  wantSpare(order: EngineOrder): void {
     const others = this.#wanted.filter(({ spec }) => keyOf(spec) !== keyOf(order.spec));
     this.#wanted = [order, ...others].slice(0, this.limits.spare);
-    if (when === "now") this.#startSpares();
-    else this.#scheduleSpares();
+    this.#scheduleSpares();
+  }
+
+  /** Starts an engine at once for one run that is known to be coming. It does not count against `spare`. */
+  reserve(order: EngineOrder): void {
+    if (this.#closed || this.#spareFor(order.spec) || !this.#makeRoom()) return;
+    const engine = this.#start(order);
+    this.#spares.add(engine);
+    this.#reserved.set(engine, setTimeout(() => void this.discard(engine), RESERVATION_MS).unref());
   }
 
   /** Removes what the sandbox left in the workspace, unless a command may still be using it. */
@@ -156,8 +163,8 @@ export class EnginePool {
   }
 
   #forget(engine: Engine): void {
-    clearTimeout(this.#idle.get(engine));
-    for (const group of [this.#busy, this.#idle, this.#spares]) group.delete(engine);
+    clearTimeout(this.#idle.get(engine) ?? this.#reserved.get(engine));
+    for (const group of [this.#busy, this.#idle, this.#spares, this.#reserved]) group.delete(engine);
   }
 
   /** Frees a place by ending the longest idle engine, or else one of `others`; a background command goes last. */
@@ -181,7 +188,8 @@ export class EnginePool {
   #startSpares(): void {
     if (this.#closed) return;
     const wanted = new Set(this.#wanted.map(({ spec }) => keyOf(spec)));
-    for (const spare of this.#spares) if (!wanted.has(keyOf(spare.spec))) void this.discard(spare);
+    for (const spare of this.#spares)
+      if (!this.#reserved.has(spare) && !wanted.has(keyOf(spare.spec))) void this.discard(spare);
     try {
       for (const order of this.#wanted) {
         if (!this.#spareFor(order.spec) && this.#makeRoom()) this.#spares.add(this.#start(order));

@@ -1,4 +1,5 @@
 import { lstatSync, readlinkSync } from "node:fs";
+import { isInside } from "../workspaces/paths.js";
 
 import { couldMatchName, hasGlob } from "./wildcard.js";
 
@@ -9,13 +10,9 @@ export function segmentsOf(path: string): string[] {
   return path.split("/").filter(Boolean);
 }
 
-export function isInside(path: string, folder: string): boolean {
-  return path === folder || folder === "/" || path.startsWith(`${folder}/`);
-}
-
-/** Like `isInside`, for a path that may hold globs. */
+/** Whether a path that may hold globs could be `folder` or lie below it. */
 export function couldBeInside(glob: string, folder: string): boolean {
-  if (!hasGlob(glob)) return isInside(glob, folder);
+  if (!hasGlob(glob)) return isInside(folder, glob);
   const segments = segmentsOf(glob);
   return segmentsOf(folder).every((name, index) => couldName(segments[index], name));
 }

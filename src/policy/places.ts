@@ -1,7 +1,8 @@
 import { homedir } from "node:os";
 import { join, relative, resolve } from "node:path";
+import { isInside } from "../workspaces/paths.js";
 import { type Finding, finding, quote, type Spellings } from "./findings.js";
-import { couldBeInside, couldContain, followSymlinks, isInside, segmentsOf } from "./paths.js";
+import { couldBeInside, couldContain, followSymlinks, segmentsOf } from "./paths.js";
 import { CREDENTIAL_PATHS, isAimedAtSecrets } from "./secrets.js";
 import type { PolicyContext } from "./types.js";
 import { couldMatchName, hasGlob } from "./wildcard.js";
@@ -46,12 +47,12 @@ export class Places {
   }
 
   isOpenTo(access: "read" | "write", path: string): boolean {
-    return this.openFolders(access).some((folder) => isInside(path, folder));
+    return this.openFolders(access).some((folder) => isInside(folder, path));
   }
 
   isInOtherWorkspace(path: string): boolean {
     const root = this.context.workspacesRoot;
-    return root !== undefined && !this.isOpenTo("read", path) && isInside(path, real(root));
+    return root !== undefined && !this.isOpenTo("read", path) && isInside(real(root), path);
   }
 
   /** Whether a folder holds Longrein's home, so that going through all of it would reach the home too. */
@@ -87,14 +88,14 @@ export class Places {
       couldBeInside(path, this.userHome) &&
       !path.endsWith(".pub") &&
       CREDENTIAL_PATHS.map((each) => join(this.userHome, each)).some(
-        (each) => couldBeInside(path, each) && !isInside(this.workspace, each),
+        (each) => couldBeInside(path, each) && !isInside(each, this.workspace),
       );
     return isCredential || isAimedAtSecrets(path) ? [finding("secret-file", `${quote(path)} may hold secrets.`)] : [];
   }
 
   /** A path for a policy file's rules: where it leads, and, as a looser reading, how it was written. */
   spellings(resolved: string, written: string): Spellings {
-    const nameOf = (path: string): string => (isInside(path, this.workspace) ? relative(this.workspace, path) : path);
+    const nameOf = (path: string): string => (isInside(this.workspace, path) ? relative(this.workspace, path) : path);
     return { exact: [nameOf(resolved)], similar: [nameOf(written), resolved] };
   }
 
@@ -105,7 +106,7 @@ export class Places {
   private isInHome(access: "read" | "write", path: string): boolean {
     const { home } = this;
     if (home === undefined || !couldBeInside(path, home)) return false;
-    const isCarvedOut = (folder: string): boolean => folder !== home && isInside(folder, home);
-    return !this.openFolders(access).some((folder) => isCarvedOut(folder) && isInside(path, folder));
+    const isCarvedOut = (folder: string): boolean => folder !== home && isInside(home, folder);
+    return !this.openFolders(access).some((folder) => isCarvedOut(folder) && isInside(folder, path));
   }
 }

@@ -30,6 +30,10 @@ export interface Core {
   as(actor: Actor): ActorApi;
   /** Starts an engine now for a run that is known to be coming, in a new thread with these settings. */
   warmUp(thread: PlannedThread, request: Omit<StoredRequest, "prompt">): Promise<void>;
+  /** Takes up the thread's unfinished runs if their process is dead, even in a short-lived process. */
+  wake(threadId: string): void;
+  /** Ends the idle engine of a thread that is known to be finished. */
+  release(threadId: string): Promise<void>;
   /** Undefined in a process that runs no engine. */
   engineCounts(): { busy: number; idle: number; spare: number } | undefined;
   /** Lets running tools finish for up to `drainSeconds`; runs that are still going resume at the next start. */

@@ -104,6 +104,8 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     sandbox,
     as: (actor) => apiFor(context, actor),
     warmUp: async (thread, request) => worker?.warmUp(thread, request, "now"),
+    wake: (threadId) => dispatcher.wake(threadId),
+    release: async (threadId) => worker?.pool.dropThread(threadId),
     engineCounts: () => worker?.pool.counts,
     close: ({ drainSeconds = DEFAULT_DRAIN_SECONDS } = {}) => {
       closing ??= close(drainSeconds);

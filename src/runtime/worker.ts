@@ -51,7 +51,9 @@ export class Worker {
   /** Has an engine ready for a new thread with these settings. It is only a head start, so a fault is left to the run. */
   async warmUp(thread: PlannedThread, request: Omit<StoredRequest, "prompt">, when: "soon" | "now"): Promise<void> {
     const plan = await planRun(this.context, thread, request).catch(() => undefined);
-    if (plan && !this.#shutdown) this.pool.wantSpare(plan, when);
+    if (!plan || this.#shutdown) return;
+    if (when === "now") this.pool.reserve(plan);
+    else this.pool.wantSpare(plan);
   }
 
   /** For the first quarter of `drainSeconds` runs go on; then only the tools that are running may finish. */

@@ -43,6 +43,8 @@ export interface StoredApprovalRequest {
   shown: EventPayload<"approval.requested">;
   /** The shell's folder when it was asked. */
   cwd: string;
+  /** A question that a plain approval answers. */
+  answerOptional?: boolean;
   /** What "remember" would cover. */
   scopeKey?: string;
 }

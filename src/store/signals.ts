@@ -11,24 +11,26 @@ export type Signal =
   /** Anything may have changed: another process wrote, or signals were missed. */
   | { kind: "unknown" };
 
+type Listener = (signal: Signal, fromElsewhere: boolean) => void;
+
 export class Signals {
-  readonly #listeners = new Set<(signal: Signal) => void>();
+  readonly #listeners = new Set<Listener>();
 
   /** `forward` carries this process's signals to the others, where the database can. */
   constructor(private readonly forward?: (signal: Signal) => void) {}
 
   publish(signal: Signal): void {
-    this.deliver(signal);
+    for (const listener of this.#listeners) listener(signal, false);
     this.forward?.(signal);
   }
 
   /** Tells this process's listeners alone. */
   deliver(signal: Signal): void {
-    for (const listener of this.#listeners) listener(signal);
+    for (const listener of this.#listeners) listener(signal, true);
   }
 
   /** Returns the function that unsubscribes. */
-  subscribe(listener: (signal: Signal) => void): () => void {
+  subscribe(listener: Listener): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }

@@ -81,7 +81,8 @@ function importsIn(text: string): string[] {
 export function untrustedSettings(workspace: string): string[] {
   return SETTINGS_FILES.filter((path) => {
     try {
-      return lstatSync(join(workspace, path), { throwIfNoEntry: false }) !== undefined;
+      // The sandbox makes empty ones while a command runs.
+      return (lstatSync(join(workspace, path), { throwIfNoEntry: false })?.size ?? 0) > 0;
     } catch {
       return false;
     }

@@ -7,7 +7,7 @@ export function isInside(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
-function realPathIfExists(path: string): string | undefined {
+export function realPathIfExists(path: string): string | undefined {
   try {
     return realpathSync.native(path);
   } catch {

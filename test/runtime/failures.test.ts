@@ -109,7 +109,7 @@ describe("a busy thread", () => {
   });
 
   it("delivers a message sent during the last model call exactly once, in the same run", async () => {
-    let finishAnswer;
+    let finishAnswer = (_value?: unknown) => {};
     const held = new Promise((resolve) => {
       finishAnswer = resolve;
     });

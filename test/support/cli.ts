@@ -79,8 +79,8 @@ export function startCliInTerminal(python: string, args: string[], { env, cwd }:
 /** Starts `longrein serve` on a free port, and waits until it is ready. */
 export async function serveCli(options: ProcessOptions, args: string[] = []) {
   const server = startCli(["serve", "--port", "0", ...args], options);
-  const [, url = "", encoded = ""] = await server.waitFor(/(http:\S+)\/ui\/#token=(\S+)\n/);
-  const token = decodeURIComponent(encoded);
+  const [, url = "", encoded] = await server.waitFor(/Web UI +(http:\S+)\/ui\/(?:#token=(\S+))?.*\n/);
+  const token = encoded ? decodeURIComponent(encoded) : (options.env.LONGREIN_TOKEN ?? "");
   return { ...server, url, token, client: createClient({ baseUrl: url, token }) };
 }
 

@@ -1,7 +1,8 @@
 import { basename, dirname, resolve } from "node:path";
+import { isInside } from "../../workspaces/paths.js";
 import { type Action, type Finding, finding, type RuleName } from "../findings.js";
 import { MAX_PATH_LENGTH } from "../limits.js";
-import { couldContain, isInside, segmentsOf } from "../paths.js";
+import { couldContain, segmentsOf } from "../paths.js";
 import { couldMatchName, hasGlob } from "../wildcard.js";
 import { MISREAD_NAME, surprisesIn } from "./glob-matches.js";
 import type { Line } from "./line.js";
@@ -79,7 +80,7 @@ export class FileAccess {
     this.add(places.concerns("read", target));
     if (use !== "list") this.add([...places.secrets(target), ...(written === target ? [] : places.secrets(written))]);
     if (/^\/dev\/(tcp|udp)\//.test(target)) this.report("send-data", "opens a network connection");
-    if (use === "search" && !places.isOpenTo("read", target) && isInside(places.userHome, target)) {
+    if (use === "search" && !places.isOpenTo("read", target) && isInside(target, places.userHome)) {
       this.report("secret-file", "would go through the user's credentials");
     }
     if (sandboxed) return;
@@ -150,7 +151,7 @@ export class FileAccess {
     if (!target.startsWith("/")) return use === "delete-tree" && /^[^/]\/\*?$/.test(target);
     if (places.isOpenTo("write", target)) return false;
     if (places.isInOtherWorkspace(target)) return true;
-    if (isInside(target, places.userHome) && places.userHome !== "/") return true;
+    if (isInside(places.userHome, target) && places.userHome !== "/") return true;
     return isSystemFile(target) || (use.endsWith("-tree") && !isTemporary(target));
   }
 

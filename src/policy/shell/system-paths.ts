@@ -1,4 +1,5 @@
-import { couldContain, isInside, segmentsOf } from "../paths.js";
+import { isInside } from "../../workspaces/paths.js";
+import { couldContain, segmentsOf } from "../paths.js";
 import type { Places } from "../places.js";
 import { hasGlob, words } from "../wildcard.js";
 
@@ -34,7 +35,7 @@ export function isVitalFolder(path: string, recursive: boolean, places: Places):
   const folder = withoutTrailingStars(path === `/${UNKNOWN}` ? "/" : path);
   // `/**/name` is a search for something, not a folder.
   if (folder.includes("/**/")) return false;
-  if (isInside(folder, places.workspace) && folder !== places.workspace && !isInside("/etc", places.workspace))
+  if (isInside(places.workspace, folder) && folder !== places.workspace && !isInside(places.workspace, "/etc"))
     return false;
   if (couldContain(folder, places.userHome)) return true;
   if (folder === places.workspace && segmentsOf(folder).length > 1) return false;

@@ -54,7 +54,11 @@ function settlementOf(
 ): Settlement {
   const { decision, input, answers, reason, remember } = answer;
   if (decision === "deny") return { status: "denied", by, answer: { reason } };
-  if (approval.shown.toolName === QUESTION_TOOL && Object.keys(answers ?? {}).length === 0) {
+  if (
+    approval.shown.toolName === QUESTION_TOOL &&
+    !approval.answerOptional &&
+    Object.keys(answers ?? {}).length === 0
+  ) {
     throw new LongreinError(
       "invalid",
       "answers_missing",

@@ -73,7 +73,11 @@ export class ApprovalDesk {
       diff,
       rememberScope: scope?.description,
     };
-    this.job.calls.approvalRequested(call, { shown, cwd, scopeKey: scope?.key }, grounds);
+    this.job.calls.approvalRequested(
+      call,
+      { shown, cwd, scopeKey: scope?.key, answerOptional: this.job.request.overrides?.call !== undefined },
+      grounds,
+    );
     await this.job.journal.flush();
   }
 }

@@ -104,7 +104,7 @@ export async function executeRun(job: Job, engines: Engines): Promise<void> {
   if (isNew) {
     announce(job, plan);
     journal.setStatus("running");
-    if (run.position === 1 && !job.request.overrides?.call) engines.pool.wantSpare(plan, "soon");
+    if (run.position === 1 && !job.request.overrides?.call) engines.pool.wantSpare(plan);
   }
   const outcome = await (isNew ? withinBudget(job, plan, freshStart(job, plan), engines) : resume(job, plan, engines));
   await (outcome.kind === "paused" ? pauseRun(job, outcome) : finishRun(job, outcome));

@@ -9,8 +9,8 @@ import type { Agent } from "./types.js";
 type Fields = Omit<Agent, "name" | "ownServers">;
 
 const DEFAULT_TOOLS = ["Read", "Write", "Edit", "Bash", "Grep", "Glob", "ListDir", "Skill", "Agent", "AskUserQuestion"];
-const KNOWN_TOOLS = [...DEFAULT_TOOLS, "WebSearch", "WebFetch", "NotebookEdit", "TodoWrite"];
-const TOOL_BY_SPELLING = new Map([
+export const KNOWN_TOOLS = [...DEFAULT_TOOLS, "WebSearch", "WebFetch", "NotebookEdit", "TodoWrite"];
+export const TOOL_BY_SPELLING = new Map([
   ...KNOWN_TOOLS.map((name) => [name.toLowerCase(), name] as const),
   ["task", "Agent"],
   ["ls", "ListDir"],

@@ -5,6 +5,7 @@ import { createRunTables } from "./001-runs.js";
 import { createFlowTables } from "./002-flows.js";
 import { createMemoryTables } from "./003-memories.js";
 import { createTokenTables } from "./004-tokens.js";
+import { createChatTables } from "./005-chats.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -12,6 +13,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   createFlowTables,
   createMemoryTables,
   createTokenTables,
+  createChatTables,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
