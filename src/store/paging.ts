@@ -49,7 +49,7 @@ export function visibleIn(table: string, { agents, workspaces }: Visibility): Ex
   const isAgent = agents?.map((name) => sql`${agent} = ${name}`);
   const isUnder = workspaces
     ?.map((path) => (path.endsWith(sep) ? path : path + sep))
-    .map((prefix) => sql`substr(${folder}, 1, ${sql.lit([...prefix].length)}) = ${prefix}`);
+    .map((prefix) => sql`substr(${folder}, 1, length(${prefix})) = ${prefix}`);
   return sql`${anyOf(isAgent)} and ${anyOf(isUnder)}`;
 }
 

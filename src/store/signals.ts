@@ -8,8 +8,8 @@ export type Signal =
   | { kind: "run"; runId: string; threadId: string; status: RunStatus }
   | { kind: "approval"; approvalId: string; threadId: string; settled: boolean }
   | { kind: "thread"; threadId: string }
-  /** Anything may have changed: another process wrote, or signals were missed. */
-  | { kind: "unknown" };
+  /** Anything may have changed: another process wrote, or signals were missed. A `periodic` one is only a precaution. */
+  | { kind: "unknown"; periodic?: true };
 
 type Listener = (signal: Signal, fromElsewhere: boolean) => void;
 

@@ -1,0 +1,104 @@
+import { execFile, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import pg from "pg";
+import { findProgram } from "./programs.js";
+
+const DEBIAN_FOLDER = "/usr/lib/postgresql";
+const versions = existsSync(DEBIAN_FOLDER) ? readdirSync(DEBIAN_FOLDER).sort((a, b) => Number(b) - Number(a)) : [];
+const initdb = findProgram(
+  "initdb",
+  versions.map((version) => join(DEBIAN_FOLDER, version, "bin")),
+);
+
+export const hasPostgres = initdb !== undefined;
+export const POSTGRES_PASSWORD = "pg-secret-0123456789";
+
+export type TestPostgres = Awaited<ReturnType<typeof startPostgres>>;
+
+/** Postgres refuses to run as root. */
+function unprivilegedUser() {
+  if (process.getuid?.() !== 0) return undefined;
+  const id = (flag: string) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }));
+  return { uid: id("-u"), gid: id("-g") };
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const address = server.address();
+  await once(server.close(), "close");
+  if (typeof address !== "object" || !address) throw new Error("The system gave no port.");
+  return address.port;
+}
+
+export async function queryPostgres(url: string, text: string, values: unknown[] = []) {
+  const client = new pg.Client(url);
+  await client.connect();
+  try {
+    return (await client.query(text, values)).rows;
+  } finally {
+    await client.end();
+  }
+}
+
+/** A real Postgres on a scratch folder. Only a `durable` one waits for the disk, as a benchmark must. */
+export async function startPostgres({ durable = false } = {}) {
+  if (!initdb) throw new Error("Postgres is not installed.");
+  const folder = mkdtempSync(join(tmpdir(), "longrein-postgres-"));
+  const data = join(folder, "data");
+  const user = unprivilegedUser();
+  const options = { ...user, cwd: folder, env: { LC_ALL: "C" } };
+  writeFileSync(join(folder, "password"), POSTGRES_PASSWORD);
+  if (user) for (const path of [folder, join(folder, "password")]) chownSync(path, user.uid, user.gid);
+  const layout = ["-D", data, "-U", "longrein", "-E", "UTF8", "-A", "scram-sha-256", "--pwfile=password", "--no-sync"];
+  await promisify(execFile)(initdb, layout, options);
+
+  const port = await freePort();
+  const urlOf = (database: string) => `postgres://longrein:${POSTGRES_PASSWORD}@127.0.0.1:${port}/${database}`;
+  let stopServer = async (_signal: NodeJS.Signals) => {};
+  let databases = 0;
+
+  async function start() {
+    const settings = ["listen_addresses=127.0.0.1", `port=${port}`, "unix_socket_directories=", `fsync=${durable}`];
+    const args = ["-D", data, ...settings.flatMap((setting) => ["-c", setting])];
+    const program = join(dirname(realpathSync(initdb ?? "")), "postgres");
+    const server = spawn(program, args, { ...options, stdio: ["ignore", "ignore", "pipe"] });
+    const quit = () => server.kill("SIGQUIT");
+    process.once("exit", quit);
+    const ended = once(server, "close").then(() => process.off("exit", quit));
+    stopServer = async (signal) => {
+      server.kill(signal);
+      await ended;
+    };
+    await new Promise<void>((resolve, reject) => {
+      let log = "";
+      server.stderr.on("data", (text) => {
+        log = (log + text).slice(-4000);
+        if (log.includes("ready to accept connections")) resolve();
+      });
+      ended.then(() => reject(new Error(`Postgres did not start:\n${log}`)), reject);
+    });
+  }
+
+  await start();
+  return {
+    /** The URL of a new, empty database. */
+    async createDatabase(clauses = "") {
+      const name = `test_${++databases}`;
+      await queryPostgres(urlOf("postgres"), `create database ${name} ${clauses}`);
+      return urlOf(name);
+    },
+    /** Stops with no checkpoint, as a crash does. `start` brings it back on the same port. */
+    crash: () => stopServer("SIGQUIT"),
+    start,
+    async close() {
+      await stopServer("SIGQUIT");
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
