@@ -89,14 +89,15 @@ async function approve(approval: Approval, options: ApproveOptions): Promise<App
   const asked = approval.toolName === "AskUserQuestion" ? questionsSchema.safeParse(approval.input).data : undefined;
   const questions = asked?.questions.map(({ question }) => question) ?? [];
   const given = options.answer ?? [];
-  if (given.length !== questions.length) {
+  // With no answer at all, the runtime says whether this question needs one.
+  if (given.length > 0 && given.length !== questions.length) {
     if (!asked) throw usageError(`Approval ${approval.approvalId} is not a question. Leave out --answer.`);
     throw usageError(`Give one --answer for each question, in order:\n${indent(questions.join("\n"))}`);
   }
   return {
     decision: "approve",
     input: options.input === undefined ? undefined : parseInput(options.input),
-    answers: asked && Object.fromEntries(questions.map((question, index) => [question, given[index] ?? ""])),
+    answers: asked && Object.fromEntries(given.map((text, index) => [questions[index], text])),
     remember: options.remember ? "thread" : undefined,
   };
 }

@@ -46,6 +46,7 @@ export async function* watchActivity(
   const unsubscribe = context.store.signals.subscribe((heard) => {
     if (heard.kind === "events" || heard.kind === "control") return;
     if (heard.kind !== "unknown") return add(heard);
+    if (heard.periodic) return;
     resync ??= setTimeout(() => {
       resync = undefined;
       add(heard);

@@ -62,7 +62,7 @@ function settlementOf(
     throw new LongreinError(
       "invalid",
       "answers_missing",
-      "This is a question. Send `answers`, with each question's text as a key, or deny it.",
+      "This is a question. Give one --answer for each question, in order (over HTTP: `answers`, keyed by its text), or deny it.",
     );
   }
   const scopeKey = input ? scopeOfEdit(context, thread, approval, input) : approval.scopeKey;
