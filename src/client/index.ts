@@ -1,4 +1,5 @@
 export { LongreinError } from "../protocol/errors.js";
+export type { Flow, FlowRun, FlowRunRequest, FlowRunSummary, StepVisit } from "../protocol/flows.js";
 export type * from "../protocol/index.js";
 export { reduceRun } from "../protocol/reducer.js";
 export type {

@@ -1,20 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { NOTHING_SPENT, type Spent, spentSince } from "../protocol/spent.js";
-import {
-  ClaudeAgentClient,
-  type SDKMessage,
-  type SDKResultMessage,
-  type SessionKey,
-  type SessionStoreEntry,
-} from "../sdk/index.js";
+import { ClaudeAgentClient, type SDKMessage, type SDKResultMessage, type SessionStoreEntry } from "../sdk/index.js";
 import { gateOptions } from "./hooks.js";
 import { type HostedTool, ToolHost } from "./hosted-tools.js";
 import type { EngineListener } from "./listener.js";
+import { Mirror, type TranscriptBatch } from "./mirror.js";
 import { type EngineDefaults, type EngineSpec, engineOptions } from "./options.js";
 import type { Relay, RelayPass } from "./relay.js";
 import { Scratch } from "./scratch.js";
-import { isConversation } from "./transcript.js";
 
 const MCP_START_MS = 20_000;
 
@@ -26,7 +20,7 @@ export interface SavedSession {
 /** What an engine does for the thread that it belongs to, between runs too. */
 export interface ThreadBinding {
   threadId: string;
-  mirror(key: SessionKey, entries: SessionStoreEntry[]): Promise<void>;
+  saveTranscript(batch: TranscriptBatch): Promise<void>;
   /** The engine has begun a turn by itself, because a background command ended. */
   onUnpromptedTurn(summary: string): void;
 }
@@ -42,6 +36,7 @@ export class Engine {
   readonly ready: Promise<string[]>;
   /** Resolves when the process and its scratch folder are gone. */
   readonly ended: Promise<void>;
+  readonly mirror = new Mirror(async (batch) => this.binding?.saveTranscript(batch));
   binding: ThreadBinding | undefined;
   backgroundTasks = 0;
   readonly #tools: ToolHost;
@@ -72,7 +67,7 @@ export class Engine {
       mcpServers: { ...spec.mcpServers, longrein: { type: "sdk", name: "longrein", instance: this.#tools.server } },
       sessionStoreFlush: "eager",
       // The transcript is already in the scratch folder. The SDK would copy it to one that other sandboxes can read.
-      sessionStore: { load: async () => null, append: (key, entries) => this.#mirror(key, entries) },
+      sessionStore: { load: async () => null, append: async (key, entries) => this.mirror.add(key.subpath, entries) },
     });
     this.ready = this.#start();
     this.ended = this.#listen();
@@ -127,6 +122,7 @@ export class Engine {
     this.#closing.abort(new Error("The engine was closed."));
     this.#listener = undefined;
     this.pass.revoke();
+    this.mirror.stop();
     for (const resume of this.#waitingHooks.splice(0)) resume();
     void this.client.disconnect();
     return this.ended;
@@ -181,10 +177,5 @@ export class Engine {
       await new Promise<void>((resolve) => this.#waitingHooks.push(resolve));
     }
     return this.#listener;
-  }
-
-  async #mirror(key: SessionKey, entries: SessionStoreEntry[]): Promise<void> {
-    const kept = entries.filter(isConversation);
-    if (this.alive && kept.length > 0) await this.binding?.mirror(key, kept);
   }
 }

@@ -63,9 +63,6 @@ export class Translator {
         type: "run.notice",
         payload: { message: "The conversation was summarised to free context." },
       });
-    } else if (message.subtype === "mirror_error") {
-      const payload = { message: "Part of the transcript could not be stored; a later run may lack some context." };
-      this.output.emit({ type: "run.notice", payload });
     }
   }
 

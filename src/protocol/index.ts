@@ -5,6 +5,7 @@ export type { AuditCheck, AuditQuery, AuditRecord } from "./audit.js";
 export type { FileChange } from "./changes.js";
 export type { ErrorKind } from "./errors.js";
 export type { ContextUse, EventPayload, EventType, RunEvent, ToolInput, Usage } from "./events.js";
+export type { Memory, MemoryOwner, MemoryQuery, MemoryType, Profile } from "./memories.js";
 export type { Activity, AgentSummary, Info, PolicyQuestion, Scope, UsageQuery, UsageRow } from "./overview.js";
 export type { Page, PageQuery } from "./paging.js";
 export type { Image, Rewind, RewindRequest, Run, RunRequest, RunStatus } from "./runs.js";

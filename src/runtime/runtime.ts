@@ -1,12 +1,15 @@
 import type { LongreinApi } from "../protocol/api.js";
 import { LongreinError } from "../protocol/errors.js";
+import type { MemoriesApi } from "../protocol/memories.js";
 import { ADMIN } from "./actor.js";
+import { memoriesApi } from "./api/memories.js";
 import type { Core } from "./core.js";
 import { openCore } from "./open-core.js";
 import { loadSettings, type RuntimeOptions } from "./settings/index.js";
 
 /** Longrein inside your own program. */
 export interface Runtime extends LongreinApi, AsyncDisposable {
+  memories: MemoriesApi;
   /** Gives running tools up to `drainSeconds` (20) to finish. Unfinished runs go on when the home is next opened. */
   close(options?: { drainSeconds?: number }): Promise<void>;
 }
@@ -17,6 +20,7 @@ export function runtimeOf(core: Core): Runtime {
   const { startRun, openLog, ...api } = core.as(ADMIN);
   const runtime: Runtime = {
     ...api,
+    memories: memoriesApi(core, ADMIN),
     close: (options) => core.close(options),
     [Symbol.asyncDispose]: () => core.close(),
   };

@@ -47,10 +47,14 @@ async function attempt(job: Job, plan: Plan, start: Start, { pool, shutdown }: E
   const engine = await engineFor(job, plan, pool);
   const stretch = new Attempt(job, plan, engine, start, shutdown);
   try {
-    return await stretch.run();
-  } finally {
+    const outcome = await stretch.run();
+    await engine.mirror.flush();
     if (stretch.engineIsIdle) pool.release(engine);
     else await pool.discard(engine);
+    return outcome;
+  } catch (error) {
+    await pool.discard(engine);
+    throw error;
   }
 }
 

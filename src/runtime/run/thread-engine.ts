@@ -1,7 +1,7 @@
 import type { Engine, SavedSession } from "../../engine/engine.js";
+import type { TranscriptBatch } from "../../engine/mirror.js";
 import type { EnginePool } from "../../engine/pool.js";
 import { hasMessages } from "../../engine/transcript.js";
-import type { SessionKey, SessionStoreEntry } from "../../sdk/index.js";
 import { hasHistory } from "../../store/runs.js";
 import { holdsThread, updateThread } from "../../store/threads.js";
 import { Transcripts, transcriptKey } from "../../store/transcripts.js";
@@ -21,16 +21,17 @@ async function savedSession({ context, thread }: Job): Promise<SavedSession | un
 
 function bind(context: Context, engine: Engine, threadId: string): void {
   const { store, closed } = context;
-  const mirror = (key: SessionKey, entries: SessionStoreEntry[]): Promise<void> =>
+  const saveTranscript = (batch: TranscriptBatch): Promise<void> =>
     whenReachable(closed, () =>
       store.transaction(async (trx) => {
         if (!(await holdsThread(trx, threadId, engine.id))) return;
-        await new Transcripts(trx).append(transcriptKey(threadId, engine.sessionId, key.subpath), entries);
+        for (const [subpath, entries] of batch)
+          await new Transcripts(trx).append(transcriptKey(threadId, engine.sessionId, subpath), entries);
       }),
     );
   engine.binding = {
     threadId,
-    mirror,
+    saveTranscript,
     onUnpromptedTurn: (summary) => {
       enqueueUnpromptedRun(context, threadId, summary).catch((error: unknown) => context.onError(error, {}));
     },
