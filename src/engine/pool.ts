@@ -6,7 +6,7 @@ import type { EngineDefaults, EngineSpec } from "./options.js";
 import type { Relay } from "./relay.js";
 
 /** Starting an engine takes a core for a moment, so a spare waits for runs to end, but not for ever. */
-const SPARE_DELAY_MS = { quiet: 25, busy: 3000 };
+const SPARE_DELAY_MS = { quiet: 25, longest: 3000 };
 
 const RESERVATION_MS = 600_000;
 
@@ -42,6 +42,7 @@ export class EnginePool {
   /** The set-ups that deserve a spare, the most recent first. */
   #wanted: EngineOrder[] = [];
   #spareTimer: NodeJS.Timeout | undefined;
+  #spareDueAt: number | undefined;
   #closed = false;
 
   constructor(
@@ -181,11 +182,14 @@ export class EnginePool {
   #scheduleSpares(): void {
     clearTimeout(this.#spareTimer);
     if (this.#closed || this.#wanted.length === 0) return;
-    const delay = this.#busy.size > 0 ? SPARE_DELAY_MS.busy : SPARE_DELAY_MS.quiet;
+    this.#spareDueAt ??= Date.now() + SPARE_DELAY_MS.longest;
+    const untilDue = Math.max(0, this.#spareDueAt - Date.now());
+    const delay = this.#busy.size > 0 ? untilDue : Math.min(untilDue, SPARE_DELAY_MS.quiet);
     this.#spareTimer = setTimeout(() => this.#startSpares(), delay).unref();
   }
 
   #startSpares(): void {
+    this.#spareDueAt = undefined;
     if (this.#closed) return;
     const wanted = new Set(this.#wanted.map(({ spec }) => keyOf(spec)));
     for (const spare of this.#spares)

@@ -36,7 +36,10 @@ export interface Core {
   release(threadId: string): Promise<void>;
   /** Undefined in a process that runs no engine. */
   engineCounts(): { busy: number; idle: number; spare: number } | undefined;
-  /** Lets running tools finish for up to `drainSeconds`; runs that are still going resume at the next start. */
+  /** Takes no more runs, and gives running tools up to `seconds` to finish. The API goes on working meanwhile. */
+  drain(seconds?: number): Promise<void>;
+  readonly draining: boolean;
+  /** Drains first, unless that has been done. Runs that are still going resume at the next start. */
   close(options?: { drainSeconds?: number }): Promise<void>;
 }
 

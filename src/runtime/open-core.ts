@@ -86,12 +86,17 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
   const stopWebhooks = startWebhooks(context);
   if (worker && options.server) await warmUpLastWorkspace(context, worker);
 
-  let closing: Promise<void> | undefined;
-  const close = async (drainSeconds: number): Promise<void> => {
+  let drained: Promise<void> | undefined;
+  const drain = (seconds = DEFAULT_DRAIN_SECONDS): Promise<void> => {
+    if (drained) return drained;
     // A database that stays out of reach must not hold the shutdown for ever.
-    const giveUp = setTimeout(() => closed.abort(), (drainSeconds + 5) * 1000);
-    await (worker ? worker.close(drainSeconds) : dispatcher.close());
-    clearTimeout(giveUp);
+    const giveUp = setTimeout(() => closed.abort(), (seconds + 5) * 1000);
+    drained = (worker ? worker.close(seconds) : dispatcher.close()).finally(() => clearTimeout(giveUp));
+    return drained;
+  };
+  let closing: Promise<void> | undefined;
+  const close = async (drainSeconds: number | undefined): Promise<void> => {
+    await drain(drainSeconds);
     await expiry.stop();
     await stopWebhooks();
     closed.abort();
@@ -107,7 +112,11 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     wake: (threadId) => dispatcher.wake(threadId),
     release: async (threadId) => worker?.pool.dropThread(threadId),
     engineCounts: () => worker?.pool.counts,
-    close: ({ drainSeconds = DEFAULT_DRAIN_SECONDS } = {}) => {
+    drain,
+    get draining(): boolean {
+      return drained !== undefined;
+    },
+    close: ({ drainSeconds } = {}) => {
       closing ??= close(drainSeconds);
       return closing;
     },
