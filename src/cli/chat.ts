@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
+import { isFinished } from "../protocol/endings.js";
 import { LongreinError } from "../protocol/errors.js";
-import { isFinished } from "../protocol/runs.js";
 import { shorten } from "../protocol/text.js";
 import type { Thread } from "../protocol/threads.js";
 import { connectForWork, type WorkConnection, type WorkOptions } from "./connect.js";
@@ -11,16 +11,26 @@ import { followRun } from "./terminal/follow-run.js";
 import { hasTerminal, Keyboard } from "./terminal/keyboard.js";
 import { describeEnding } from "./terminal/outcome.js";
 import { note, reportError } from "./terminal/output.js";
-import { TextView } from "./terminal/run-view.js";
+import { type RunView, TextView } from "./terminal/run-view.js";
 import { oneLine, paint, printable } from "./terminal/text.js";
 
 const RECAP_RUNS = 3;
 const RECAP_LENGTH = 1000;
 const HELP = "Ctrl-C interrupts a run. /new starts another thread; /exit or Ctrl-D leaves.";
 
+type ViewOf = (thread: Thread) => RunView;
+
 export async function chat(options: WorkOptions & ThreadOptions): Promise<void> {
-  const connection = await connectForWork(options);
-  const session = new ChatSession(connection);
+  await holdChat(await connectForWork(options), options);
+}
+
+/** Talks until the person leaves, and then closes the connection. */
+export async function holdChat(
+  connection: WorkConnection,
+  options: ThreadOptions,
+  viewOf: ViewOf = ({ workingDirectory }) => new TextView(workingDirectory),
+): Promise<void> {
+  const session = new ChatSession(connection, viewOf);
   try {
     await session.hold(await openThread(connection, options));
   } finally {
@@ -40,7 +50,10 @@ class ChatSession {
     this.#leaving = true;
   };
 
-  constructor(readonly connection: WorkConnection) {
+  constructor(
+    readonly connection: WorkConnection,
+    readonly viewOf: ViewOf,
+  ) {
     process.once("SIGTERM", this.#leave);
   }
 
@@ -59,7 +72,7 @@ class ChatSession {
       if (message === "/help") {
         note(HELP);
       } else if (message === "/new") {
-        thread = await openThread(this.connection, { agent: thread.agent });
+        thread = await openThread(this.connection, { agent: thread.agent, user: thread.userId ?? undefined });
         note(paint("dim", `Started thread ${thread.threadId}.`));
       } else if (message !== "") {
         await this.#send(thread, message);
@@ -70,16 +83,16 @@ class ChatSession {
   }
 
   /** Shows where the thread had got to, and joins any run that is still going. */
-  async #catchUp({ threadId, workingDirectory }: Thread): Promise<void> {
+  async #catchUp(thread: Thread): Promise<void> {
     const { api } = this.connection;
-    const { items } = await api.threads.runs(threadId, { limit: RECAP_RUNS });
+    const { items } = await api.threads.runs(thread.threadId, { limit: RECAP_RUNS });
     for (const { runId, status, prompt, text } of items.filter(({ rewound }) => !rewound).reverse()) {
       note(paint("dim", `> ${oneLine(prompt, RECAP_LENGTH)}`));
       if (isFinished(status)) {
         note(paint("dim", status === "completed" ? printable(shorten(text, RECAP_LENGTH)) : `(${status})`));
         continue;
       }
-      const options = { view: new TextView(workingDirectory), keyboard: this.#keyboard };
+      const options = { view: this.viewOf(thread), keyboard: this.#keyboard };
       const ending = await this.#interruptibly((signal) => followRun(api, runId, { ...options, signal }));
       if (ending) note(describeEnding(ending));
     }
@@ -92,7 +105,7 @@ class ChatSession {
   }
 
   async #send(thread: Thread, message: string): Promise<void> {
-    const options = { view: new TextView(thread.workingDirectory), keyboard: this.#keyboard };
+    const options = { view: this.viewOf(thread), keyboard: this.#keyboard };
     try {
       const ending = await this.#interruptibly((signal) =>
         converse(this.connection, thread, message, { ...options, signal }),

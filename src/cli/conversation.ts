@@ -1,4 +1,5 @@
-import type { FinalEventType, RunEvent } from "../protocol/events.js";
+import type { FinalEventType } from "../protocol/endings.js";
+import type { RunEvent } from "../protocol/events.js";
 import type { Thread } from "../protocol/threads.js";
 import type { WorkConnection } from "./connect.js";
 import { usageError } from "./exit.js";
@@ -9,10 +10,14 @@ import { note } from "./terminal/output.js";
 export interface ThreadOptions {
   thread?: string | undefined;
   agent?: string | undefined;
+  user?: string | undefined;
 }
 
-export async function openThread({ api, folder }: WorkConnection, { thread, agent }: ThreadOptions): Promise<Thread> {
-  if (thread === undefined) return api.threads.create({ workingDirectory: folder, agent });
+export async function openThread(
+  { api, folder }: WorkConnection,
+  { thread, agent, user }: ThreadOptions,
+): Promise<Thread> {
+  if (thread === undefined) return api.threads.create({ workingDirectory: folder, agent, userId: user });
   const found = await api.threads.get(thread);
   if (agent === undefined || agent === found.agent) return found;
   throw usageError(`Thread ${thread} belongs to agent "${found.agent}". Leave out --agent, or start a new thread.`);

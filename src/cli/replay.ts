@@ -3,6 +3,7 @@ import type { AuditRecord } from "../protocol/audit.js";
 import type { ToolInput } from "../protocol/events.js";
 import type { Verdict } from "../protocol/tiers.js";
 import type { Connection } from "./connect.js";
+import { packageFile } from "./package.js";
 import { everyItem } from "./pages.js";
 
 export interface ReplayedCall
@@ -11,6 +12,9 @@ export interface ReplayedCall
   before: Verdict;
   after: Verdict;
 }
+
+/** Refusals that come from the run, before any policy is asked. */
+const BEYOND_POLICY = new Set(["tool-not-offered", "answer-only"]);
 
 /** Judges each recorded call once, where and how it ran. Nothing is run. */
 export async function* replayCalls(
@@ -37,11 +41,14 @@ export async function* replayCalls(
     const key = `${runId} ${toolId}`;
     if (!input || !tier || seen.has(key) || agent !== (filter.agent ?? agent)) continue;
     seen.add(key);
+    if (BEYOND_POLICY.has(rule)) continue;
     const context: PolicyContext = {
       workspace: workingDirectory,
       sandbox: record.sandbox ?? false,
       cwd: record.cwd,
       home: settings.home,
+      userHome: settings.env.HOME,
+      readableFolders: [settings.skills.globalPath ?? packageFile("skills")],
       protectedFiles: settings.configFiles,
       allowedDomains: settings.sandbox.allowedDomains,
       ownServers: settings.agents.get(agent)?.ownServers,

@@ -1,4 +1,5 @@
-import { hasModelCredentials, loadSettings } from "../runtime/settings/index.js";
+import { hasModelCredentials, loadSettings, type Settings } from "../runtime/settings/index.js";
+import { faultReporter } from "../server/log.js";
 import { startServer } from "../server/start.js";
 import { usageError } from "./exit.js";
 import { watchInterrupts } from "./interrupts.js";
@@ -27,8 +28,8 @@ export async function serve({ host, port, config, auth, worker, ...flags }: Serv
     : undefined;
   try {
     await runService(demo?.settings ?? settings, { server: true, worker }, signal, async (core, log) => {
-      const { url, token, close } = await startServer(core, { noAuth: !auth, log });
-      const shown = auth ? token : undefined;
+      const { url, token, close } = await startServer(core, { noAuth: !auth, log, onError: faultReporter(log) });
+      const shown = auth && (demo || mayShowToken(settings)) ? token : undefined;
       const lines = [
         `Longrein is listening on ${url}`,
         `  Web UI      ${url}/ui/${shown ? `#token=${encodeURIComponent(shown)}` : signInHint(auth)}`,
@@ -41,6 +42,11 @@ export async function serve({ host, port, config, auth, worker, ...flags }: Serv
     await demo?.close();
     release();
   }
+}
+
+/** Away from a terminal, stdout is likely a log, and whoever set the token has no need to be told it. */
+function mayShowToken({ token }: Settings): boolean {
+  return token === undefined || process.stdout.isTTY;
 }
 
 function signInHint(auth: boolean): string {

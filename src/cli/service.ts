@@ -3,6 +3,7 @@ import type { Core, CoreOptions } from "../runtime/core.js";
 import { openCore } from "../runtime/open-core.js";
 import type { Settings } from "../runtime/settings/index.js";
 import { createLog, faultReporter, type Log } from "../server/log.js";
+import { logRuns } from "../server/run-changes.js";
 import { usageError } from "./exit.js";
 import { print } from "./terminal/output.js";
 
@@ -25,6 +26,7 @@ export async function runService(
   const log = createLog(settings);
   for (const warning of settings.warnings) log.warn("%s", warning);
   const core = await openCore(settings, { ...options, onError: faultReporter(log) });
+  logRuns(core.store, log);
   let service: Service | undefined;
   try {
     service = await start(core, log);

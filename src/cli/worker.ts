@@ -14,7 +14,15 @@ export async function work({ host, port, config }: WorkerOptions): Promise<void>
   requireDatabase(settings, "A worker");
   requireModel(settings);
   const { signal, release } = watchInterrupts({ untilOutputCloses: false });
-  await runService(settings, {}, signal, async (core) => {
-    return { lines: ["Longrein worker is ready", ...describePlaces(core)], close: async (): Promise<void> => {} };
+  await runService(settings, {}, signal, async (core, log) => {
+    // PORT alone opens nothing, since a server on the same machine reads it too.
+    const monitor =
+      port === undefined ? undefined : await (await import("../server/monitor.js")).startMonitor(core, log);
+    const lines = [
+      "Longrein worker is ready",
+      ...(monitor ? [`  Health      ${monitor.url}/health`] : []),
+      ...describePlaces(core),
+    ];
+    return { lines, close: async (): Promise<void> => monitor?.close() };
   }).finally(release);
 }

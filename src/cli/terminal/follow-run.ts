@@ -1,6 +1,7 @@
 import type { LongreinApi } from "../../protocol/api.js";
+import type { FinalEventType } from "../../protocol/endings.js";
 import { LongreinError, messageOf } from "../../protocol/errors.js";
-import type { FinalEventType, RunEvent } from "../../protocol/events.js";
+import type { RunEvent } from "../../protocol/events.js";
 import { askPerson } from "./ask.js";
 import type { ApprovalRequest } from "./calls.js";
 import type { Keyboard } from "./keyboard.js";

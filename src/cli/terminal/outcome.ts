@@ -1,5 +1,6 @@
 import type { LongreinApi } from "../../protocol/api.js";
-import type { FinalEventType, RunEvent } from "../../protocol/events.js";
+import type { FinalEventType } from "../../protocol/endings.js";
+import type { RunEvent } from "../../protocol/events.js";
 import { MAX_PAGE_SIZE } from "../../protocol/paging.js";
 import { summariseCall } from "./calls.js";
 import { note } from "./output.js";

@@ -3,6 +3,7 @@ import { LongreinError } from "../../protocol/errors.js";
 import type { YamlPath } from "../../protocol/yaml.js";
 import { type Env, resolvePath } from "./environment.js";
 import { OWN_TOOLS_SERVER, readMcpServers } from "./mcp-servers.js";
+import { ROBOT_PERSONA } from "./robot-persona.js";
 import { faultAt, type Source } from "./source.js";
 import type { Agent } from "./types.js";
 
@@ -41,10 +42,11 @@ const BUILT_IN = new Map<string, () => Partial<Fields>>([
     "robot",
     (): Partial<Fields> => ({
       policy: loadPolicy("robot"),
-      systemPrompt: undefined,
+      systemPrompt: ROBOT_PERSONA,
       tools: [],
       skills: [],
-      mcpServers: {},
+      mcpServers: { reachy: "builtin" },
+      memory: true,
       maxTurns: 10,
       approvalTimeoutSeconds: 60,
     }),

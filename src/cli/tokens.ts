@@ -1,0 +1,21 @@
+import { Http } from "../client/http.js";
+import { tokensClient } from "../client/tokens.js";
+import type { TokensApi } from "../protocol/tokens.js";
+import { ADMIN } from "../runtime/actor.js";
+import { loadSettings } from "../runtime/settings/index.js";
+import { findServer } from "../server/discovery.js";
+import { reportError } from "./terminal/output.js";
+
+/** A running server is asked first, since it knows its own database, agents and root whatever this shell has set. */
+export async function withTokens(config: string | undefined, use: (tokens: TokensApi) => Promise<void>): Promise<void> {
+  const settings = loadSettings({ config });
+  const server = await findServer(settings);
+  if (server) return use(tokensClient(new Http({ baseUrl: server.url, token: server.token })));
+
+  const [{ openCore }, { tokensApi }] = await Promise.all([
+    import("../runtime/open-core.js"),
+    import("../runtime/api/tokens.js"),
+  ]);
+  const core = await openCore(settings, { worker: false, longLived: false, onError: reportError });
+  await use(tokensApi(core, ADMIN)).finally(() => core.close());
+}
