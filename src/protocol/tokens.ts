@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { scopeSchema } from "./overview.js";
+import type { Page, PageQuery } from "./paging.js";
 import { nameSchema } from "./runs.js";
 import { folderSchema } from "./threads.js";
 
@@ -47,3 +48,10 @@ export const createdTokenSchema = tokenSchema.extend({
   token: z.string().describe("The secret. It is not stored, so this is the only time that it is shown."),
 });
 export type CreatedToken = z.infer<typeof createdTokenSchema>;
+
+export interface TokensApi {
+  create(request: TokenRequest): Promise<CreatedToken>;
+  list(query?: PageQuery): Promise<Page<Token>>;
+  /** Refuses the token from now on, and ends its streams and browser sessions. Its runs go on. */
+  revoke(name: string): Promise<void>;
+}

@@ -1,8 +1,11 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { parse, serialize } from "hono/utils/cookie";
 import { LongreinError } from "../protocol/errors.js";
+import { TOKEN_PREFIX } from "../protocol/tokens.js";
 import { type Actor, ADMIN } from "../runtime/actor.js";
+import type { Holder, NamedTokens } from "./named-tokens.js";
 import { isSameOrigin } from "./origins.js";
+import type { RateLimit } from "./rate-limit.js";
 import { isSameSecret, sign } from "./token.js";
 
 export const SESSION_SECONDS = 30 * 86_400;
@@ -17,7 +20,7 @@ export function bearerToken({ authorization }: IncomingHttpHeaders): string | un
   return /^Bearer +(\S.*)$/i.exec(authorization ?? "")?.[1];
 }
 
-/** Finds out who is calling, for requests and for WebSockets alike. */
+/** Finds out who is calling, and counts the call against their rate limit, for requests and for WebSockets alike. */
 export class Auth {
   /** Browsers share cookies between a host's ports, so each server's has a name of its own. */
   private readonly cookieName: string;
@@ -26,6 +29,8 @@ export class Auth {
   constructor(
     adminToken: string,
     private readonly noAuth: boolean,
+    private readonly tokens: NamedTokens,
+    private readonly rateLimit: RateLimit,
   ) {
     this.admin = { actor: ADMIN, secret: adminToken };
     this.cookieName = `longrein_${sign(adminToken, "cookie name").slice(0, 8)}`;
@@ -33,6 +38,24 @@ export class Auth {
 
   /** A cookie may change things only from the server's own pages; pass `readOnly` for a request that changes nothing. */
   async authenticate(headers: IncomingHttpHeaders, { readOnly = false } = {}): Promise<Actor> {
+    const actor = await this.identify(headers, readOnly);
+    this.rateLimit.spend(actor.name);
+    return actor;
+  }
+
+  /** The `Set-Cookie` header that signs a browser in. The cookie does not hold the token. */
+  async signIn(token: string, headers: IncomingHttpHeaders): Promise<string> {
+    const { actor, secret } = this.noAuth ? this.admin : await this.byToken(token);
+    this.rateLimit.spend(actor.name);
+    const claim = `${Buffer.from(actor.name).toString("base64url")}.${Date.now() + SESSION_SECONDS * 1000}`;
+    return this.cookie(`${claim}.${sign(secret, claim)}`, SESSION_SECONDS, headers);
+  }
+
+  signOut(headers: IncomingHttpHeaders): string {
+    return this.cookie("", 0, headers);
+  }
+
+  private async identify(headers: IncomingHttpHeaders, readOnly: boolean): Promise<Actor> {
     if (this.noAuth) return ADMIN;
     const token = bearerToken(headers);
     if (token !== undefined) return (await this.byToken(token)).actor;
@@ -49,24 +72,26 @@ export class Auth {
     throw new LongreinError("forbidden", "origin_required", message);
   }
 
-  /** The `Set-Cookie` header that signs a browser in. The cookie does not hold the token. */
-  async signIn(token: string, headers: IncomingHttpHeaders): Promise<string> {
-    const { actor, secret } = this.noAuth ? this.admin : await this.byToken(token);
-    const claim = `${Buffer.from(actor.name).toString("base64url")}.${Date.now() + SESSION_SECONDS * 1000}`;
-    return this.cookie(`${claim}.${sign(secret, claim)}`, SESSION_SECONDS, headers);
-  }
-
-  signOut(headers: IncomingHttpHeaders): string {
-    return this.cookie("", 0, headers);
-  }
-
   private async byToken(token: string): Promise<Credential> {
     if (isSameSecret(token, this.admin.secret)) return this.admin;
-    throw new LongreinError("unauthenticated", "token_invalid", "The token is not one of this server's.");
+    const holder = token.startsWith(TOKEN_PREFIX) ? await this.tokens.bySecret(token) : undefined;
+    if (holder) return this.credentialOf(holder);
+    throw new LongreinError(
+      "unauthenticated",
+      "token_invalid",
+      "The token is not one of this server's, or was revoked.",
+    );
   }
 
   private async byName(name: string): Promise<Credential | undefined> {
-    return name === ADMIN.name ? this.admin : undefined;
+    if (name === ADMIN.name) return this.admin;
+    const holder = await this.tokens.byName(name);
+    return holder && this.credentialOf(holder);
+  }
+
+  /** The hash alone signs nothing, so that a copy of the database cannot be turned into a cookie. */
+  private credentialOf({ actor, hash }: Holder): Credential {
+    return { actor, secret: sign(this.admin.secret, hash) };
   }
 
   private async byCookie(cookie: string): Promise<Credential> {

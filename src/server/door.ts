@@ -1,10 +1,14 @@
 import type { HttpBindings } from "@hono/node-server";
-import type { OpenAPIHono } from "@hono/zod-openapi";
+import { OpenAPIHono } from "@hono/zod-openapi";
 import type { Core } from "../runtime/core.js";
-import type { Auth } from "./auth.js";
+import { Auth } from "./auth.js";
+import type { Log } from "./log.js";
+import { Metrics } from "./metrics/index.js";
+import { NamedTokens } from "./named-tokens.js";
 import type { OriginSettings } from "./origins.js";
 import type { ErrorReporter } from "./problems.js";
-import type { Streams } from "./streams.js";
+import { RateLimit } from "./rate-limit.js";
+import { Streams } from "./streams.js";
 
 export interface Env {
   Bindings: HttpBindings;
@@ -17,5 +21,36 @@ export interface Door {
   auth: Auth;
   origins: OriginSettings;
   streams: Streams;
+  metrics: Metrics;
+  log: Log | undefined;
   report: ErrorReporter;
+  close(): Promise<void>;
+}
+
+export interface DoorOptions extends Pick<Door, "log" | "report"> {
+  host: string;
+  /** The admin token. */
+  token: string;
+  noAuth: boolean;
+}
+
+export function openDoor(core: Core, { host, token, noAuth, log, report }: DoorOptions): Door {
+  const streams = new Streams(report);
+  const metrics = new Metrics(core, streams);
+  const tokens = new NamedTokens(core.store, report);
+  return {
+    app: new OpenAPIHono<Env>(),
+    core,
+    auth: new Auth(token, noAuth, tokens, new RateLimit(core.settings.limits.requestsPerMinute)),
+    origins: { ...core.settings, host },
+    streams,
+    metrics,
+    log,
+    report,
+    close(): Promise<void> {
+      streams.close();
+      metrics.close();
+      return tokens.close();
+    },
+  };
 }

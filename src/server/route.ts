@@ -2,12 +2,13 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { RouteConfig } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { z } from "zod";
+import { LongreinError } from "../protocol/errors.js";
 import { problemSchema } from "../protocol/library.js";
 import { parseRequest } from "../protocol/parse.js";
 import { nameSchema } from "../protocol/runs.js";
 import type { Actor } from "../runtime/actor.js";
 import type { ActorApi } from "../runtime/core.js";
-import { readJson } from "./body.js";
+import { readBytes, readJson } from "./body.js";
 import type { Door, Env } from "./door.js";
 
 /** One description gives a route its parsing, its types and its part of the OpenAPI document. */
@@ -41,6 +42,8 @@ export interface OpenCall<Query, Body> {
 export interface Call<Query, Body> extends OpenCall<Query, Body> {
   actor: Actor;
   api: ActorApi;
+  /** The body of an `upload`. */
+  bytes(maxBytes: number): Promise<Buffer>;
 }
 
 type Handler<C, Answer> = (call: C) => NoInfer<Answer> | Response | Promise<NoInfer<Answer> | Response>;
@@ -57,7 +60,19 @@ export function route<Query, Body, Answer = void>(
   door.app.openAPIRegistry.registerPath(describe(spec));
   serve(door, spec, async (call) => {
     const actor = await door.auth.authenticate(call.request.headers, { readOnly: spec.method === "get" });
-    return handle({ ...call, actor, api: door.core.as(actor) });
+    if (actor.revoked) door.streams.endWith(call.response, actor.revoked);
+    // A body can take minutes to arrive.
+    const unlessRevoked = <T>(read: T): T => {
+      if (!actor.revoked?.aborted) return read;
+      throw new LongreinError("unauthenticated", "token_invalid", "The token was revoked.");
+    };
+    return handle({
+      ...call,
+      actor,
+      api: door.core.as(actor),
+      body: () => call.body().then(unlessRevoked),
+      bytes: (maxBytes) => readBytes(call.request, maxBytes).then(unlessRevoked),
+    });
   });
 }
 

@@ -1,20 +1,16 @@
 import { setMaxListeners } from "node:events";
-import { getRequestListener } from "@hono/node-server";
-import { OpenAPIHono } from "@hono/zod-openapi";
 import { driveFlows } from "../flows/driver.js";
-import { LongreinError, messageOf } from "../protocol/errors.js";
-import { toProblem } from "../protocol/problem.js";
 import type { Core } from "../runtime/core.js";
+import { startRetention } from "../runtime/retention.js";
 import { addRoutes } from "./app.js";
-import { Auth } from "./auth.js";
 import { announce } from "./discovery.js";
-import type { Door, Env } from "./door.js";
+import { openDoor } from "./door.js";
 import { gateway } from "./gateway/index.js";
 import { Listener } from "./listener.js";
 import type { Log } from "./log.js";
 import { requireAuthOffLoopback } from "./origins.js";
-import { type ErrorReporter, problemResponse } from "./problems.js";
-import { Streams } from "./streams.js";
+import { handleRequests } from "./pipeline.js";
+import type { ErrorReporter } from "./problems.js";
 import { ensureHomeToken, randomSecret } from "./token.js";
 import { acceptUpgrades } from "./upgrade.js";
 
@@ -42,48 +38,36 @@ export interface StartedServer {
 /** Serves `core` over HTTP, and resolves once it is listening. */
 export async function startServer(core: Core, options: StartOptions = {}): Promise<StartedServer> {
   const { settings } = core;
-  const { host = settings.host, port = settings.port, noAuth = false, onError: report = console.error } = options;
+  const { host = settings.host, port = settings.port, noAuth = false, log, onError: report = console.error } = options;
   requireAuthOffLoopback(host, noAuth);
   const token = options.token ?? settings.token ?? (await ensureHomeToken(settings.home));
   const proofKey = randomSecret();
 
-  const door: Door = {
-    app: new OpenAPIHono<Env>(),
-    core,
-    auth: new Auth(token, noAuth),
-    origins: { ...settings, host },
-    streams: new Streams(report),
-    report,
-  };
-  addRoutes(door, { proofKey, uiFolder: options.uiFolder });
-  const listener = new Listener(
-    getRequestListener(door.app.fetch, { overrideGlobalObjects: false, errorHandler: unreadableRequest }),
-  );
+  const door = openDoor(core, { host, token, noAuth, log, report });
+  const listener = new Listener(handleRequests(door, () => addRoutes(door, { proofKey, uiFolder: options.uiFolder })));
   const stopping = new AbortController();
   setMaxListeners(0, stopping.signal);
   acceptUpgrades(listener.server, door, new Map([["/gateway", gateway(door)]]), stopping.signal);
 
-  const url = await listener.listen(host, port);
+  const abandon = async (error: unknown): Promise<never> => {
+    await Promise.all([door.close(), listener.close()]);
+    throw error;
+  };
+  const url = await listener.listen(host, port).catch(abandon);
   listener.server.on("error", report);
-  const withdraw = await announce(settings.home, { url, workspacesRoot: settings.workspacesRoot, proofKey }).catch(
-    async (error: unknown) => {
-      await listener.close();
-      throw error;
-    },
-  );
+  const announcement = { url, workspacesRoot: settings.workspacesRoot, proofKey };
+  const withdraw = await announce(settings.home, announcement).catch(abandon);
 
   const flows = driveFlows(core, report);
+  const stopRetention = startRetention(core, {
+    onDeleted: (threadId) => log?.info({ threadId }, "thread deleted, as it is older than retentionDays"),
+    onError: report,
+  });
 
   async function stop(): Promise<void> {
     stopping.abort();
-    door.streams.close();
-    await Promise.all([listener.close(), withdraw(), flows.stop()]);
+    await Promise.all([door.close(), listener.close(), withdraw(), flows.stop(), stopRetention()]);
   }
   let stopped: Promise<void> | undefined;
   return { url, token, close: () => (stopped ??= stop()) };
-}
-
-function unreadableRequest(error: unknown): Response {
-  const message = `The request cannot be read: ${messageOf(error)}`;
-  return problemResponse(toProblem(new LongreinError("invalid", "invalid_request", message)));
 }

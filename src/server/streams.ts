@@ -38,18 +38,32 @@ export async function started<T>(source: AsyncIterable<T>): Promise<AsyncIterabl
  */
 export class Streams {
   private readonly open = new Set<AbortController>();
+  private readonly revocations = new WeakMap<ServerResponse, AbortSignal>();
   private isClosed = false;
 
   constructor(private readonly report: ErrorReporter) {}
 
+  get count(): number {
+    return this.open.size;
+  }
+
+  /** Should this response become a stream, it ends when `revoked` aborts, even if its reader has stopped reading. */
+  endWith(response: ServerResponse, revoked: AbortSignal): void {
+    this.revocations.set(response, revoked);
+  }
+
   /** Aborts when the response is over, however that came about. */
   signalFor(response: ServerResponse): AbortSignal {
     const controller = new AbortController();
-    if (this.isClosed || response.closed) return AbortSignal.abort();
+    const abort = (): void => controller.abort();
+    const revoked = this.revocations.get(response);
+    if (this.isClosed || response.closed || revoked?.aborted) return AbortSignal.abort();
+    revoked?.addEventListener("abort", abort);
     this.open.add(controller);
     response.once("close", () => {
       this.open.delete(controller);
-      controller.abort();
+      revoked?.removeEventListener("abort", abort);
+      abort();
     });
     return controller.signal;
   }

@@ -3,7 +3,6 @@ import { saveSkillRequestSchema, skillListSchema } from "../../protocol/skills.j
 import type { Actor } from "../../runtime/actor.js";
 import { SkillsApi } from "../../runtime/api/skills.js";
 import { MAX_SKILL_ZIP_BYTES } from "../../skills/index.js";
-import { readBytes } from "../body.js";
 import type { Door } from "../door.js";
 import { route } from "../route.js";
 import { skill } from "../shapes.js";
@@ -38,9 +37,9 @@ export function skillRoutes(door: Door): void {
       status: 201,
       answer: skill,
     },
-    async ({ actor, request, query }) => {
+    async ({ actor, bytes, query }) => {
       skills(actor).requireChange(query());
-      return skills(actor).upload(await readBytes(request, MAX_SKILL_ZIP_BYTES), query());
+      return skills(actor).upload(await bytes(MAX_SKILL_ZIP_BYTES), query());
     },
   );
   route(

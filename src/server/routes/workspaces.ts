@@ -12,7 +12,6 @@ import {
 import type { Actor } from "../../runtime/actor.js";
 import { WorkspacesApi } from "../../runtime/api/workspaces.js";
 import { type ImportOptions, MAX_ZIP_BYTES } from "../../workspaces/index.js";
-import { readBytes } from "../body.js";
 import type { Door } from "../door.js";
 import { explain } from "../problems.js";
 import { bytesSchema, type OpenCall, route } from "../route.js";
@@ -82,7 +81,7 @@ export function workspaceRoutes(door: Door): void {
     async (call) => {
       workspaces(call.actor).requireChange();
       const { name } = call.query();
-      const zip = await readBytes(call.request, MAX_ZIP_BYTES);
+      const zip = await call.bytes(MAX_ZIP_BYTES);
       return runImport(door, call, (options) => workspaces(call.actor).importZip(name, zip, options));
     },
   );

@@ -1,3 +1,7 @@
+import { sql } from "kysely";
 import type { Db } from "../schema.js";
 
-export async function createTokenTables(_db: Db): Promise<void> {}
+export async function createTokenTables(db: Db): Promise<void> {
+  await sql`create table tokens (
+    key text primary key, hash text not null unique, token text not null)`.execute(db);
+}

@@ -1,0 +1,10 @@
+import type { TokensApi } from "../protocol/tokens.js";
+import { type Http, path } from "./http.js";
+
+export function tokensClient(http: Http): TokensApi {
+  return {
+    create: (json) => http.json("POST", "/tokens", { json }),
+    list: (query) => http.json("GET", "/tokens", { query }),
+    revoke: async (name) => void (await http.send("DELETE", path`/tokens/${name}`)),
+  };
+}

@@ -1,0 +1,45 @@
+import { pageOf, pageQuerySchema } from "../../protocol/paging.js";
+import { createdTokenSchema, tokenRequestSchema, tokenSchema } from "../../protocol/tokens.js";
+import { tokensApi } from "../../runtime/api/tokens.js";
+import type { Door } from "../door.js";
+import { route } from "../route.js";
+
+export function tokenRoutes(door: Door): void {
+  route(
+    door,
+    {
+      id: "createToken",
+      method: "post",
+      path: "/tokens",
+      summary: "Make a named token",
+      body: tokenRequestSchema,
+      status: 201,
+      answer: createdTokenSchema,
+    },
+    async ({ actor, body }) => {
+      const created = await tokensApi(door.core, actor).create(await body());
+      door.log?.info({ tokenName: created.name, scopes: created.scopes, by: actor.name }, "token created");
+      return created;
+    },
+  );
+  route(
+    door,
+    {
+      id: "listTokens",
+      method: "get",
+      path: "/tokens",
+      summary: "List the named tokens, without their secrets",
+      query: pageQuerySchema,
+      answer: pageOf(tokenSchema.meta({ id: "Token" })),
+    },
+    ({ actor, query }) => tokensApi(door.core, actor).list(query()),
+  );
+  route(
+    door,
+    { id: "revokeToken", method: "delete", path: "/tokens/{name}", summary: "Revoke a token and end its streams" },
+    async ({ actor, param }) => {
+      await tokensApi(door.core, actor).revoke(param("name"));
+      door.log?.info({ tokenName: param("name"), by: actor.name }, "token revoked");
+    },
+  );
+}
