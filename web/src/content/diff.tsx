@@ -19,7 +19,9 @@ export function Diff({ lines, path }: { lines: readonly DiffLine[]; path: string
         <div key={index} className={`diff-line ${kind}`}>
           {numbered && <span className="diff-number" data-number={after ?? before} />}
           <span className="diff-sign">{SIGNS[kind]}</span>
-          <code>{kind === "note" ? text : <Highlighted code={text} language={language} />}</code>
+          <code className="diff-text verbatim">
+            {kind === "note" ? text : <Highlighted code={text} language={language} />}
+          </code>
         </div>
       ))}
       {lines.length > shown && (

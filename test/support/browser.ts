@@ -1,0 +1,86 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import type { AxeResults } from "axe-core";
+import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
+import { afterAll, expect, onTestFinished } from "vitest";
+import { findProgram } from "./programs.js";
+
+export const chromiumPath = findProgram("chromium");
+export const PHONE = { viewport: { width: 375, height: 740 }, isMobile: true, hasTouch: true };
+
+const WAIT_MS = 45_000;
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+
+let launched: Promise<Browser> | undefined;
+afterAll(async () => (await launched)?.close());
+
+export interface UiOptions extends BrowserContextOptions {
+  /** The screen to open after signing in, such as `/approvals`. */
+  path?: string;
+  /** Console errors that the test brings about on purpose. */
+  expectedErrors?: RegExp;
+}
+
+/**
+ * Signs in to the built UI through its link, in a context of its own in the file's one browser. The test fails if any
+ * page of that context logs an error or asks another host for anything.
+ */
+export async function openUi(
+  server: { url: string; token: string },
+  { path, expectedErrors, ...options }: UiOptions = {},
+) {
+  launched ??= chromium.launch({ executablePath: chromiumPath });
+  const context = await (await launched).newContext({ viewport: { width: 1280, height: 800 }, ...options });
+  context.setDefaultTimeout(WAIT_MS);
+  const faults: string[] = [];
+  context.on("weberror", (fault) => faults.push(String(fault.error().stack)));
+  context.on("console", (message) => {
+    const line = `${message.text()} ${message.location().url}`;
+    if (message.type() === "error" && !expectedErrors?.test(line)) faults.push(line);
+  });
+  context.on("request", (request) => {
+    if (!request.url().startsWith(`${server.url}/`)) faults.push(`The page asked for ${request.url()}`);
+  });
+  onTestFinished(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+  });
+
+  const page = await context.newPage();
+  await page.goto(`${server.url}/ui/#token=${encodeURIComponent(server.token)}`);
+  await page.getByRole("heading", { level: 1 }).waitFor();
+  if (path) await visit(page, path);
+  return page;
+}
+
+export async function visit(page: Page, path: string) {
+  await page.goto(new URL(`#${path}`, page.url()).href);
+}
+
+export function button(within: Page | Locator, name: string) {
+  return within.getByRole("button", { name, exact: true });
+}
+
+export async function send(page: Page, message: string) {
+  await page.getByRole("textbox", { name: "Message" }).fill(message);
+  await button(page, "Send").click();
+}
+
+/** Checks the page as it stands, in both themes, for axe's serious findings and for anything wider than the window. */
+export async function expectSound(page: Page) {
+  if (!(await page.evaluate("'axe' in window"))) await page.evaluate(AXE);
+  for (const [colorScheme, rules] of [
+    ["dark", "{ runOnly: ['color-contrast'] }"],
+    ["light", "{}"],
+  ] as const) {
+    await page.emulateMedia({ colorScheme });
+    const violations = await page.evaluate<AxeResults["violations"]>(`axe.run(${rules}).then((all) => all.violations)`);
+    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+    expect(
+      serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`)),
+    ).toEqual([]);
+  }
+  const tooWide = await page.evaluate(`[...document.querySelectorAll("html, main, .page-scroll, dialog")]
+    .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.className || box.tagName)`);
+  expect(tooWide).toEqual([]);
+}

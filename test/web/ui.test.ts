@@ -1,0 +1,280 @@
+// One file, so that all of these share one browser. They drive the built UI: `npm run build:web` comes first.
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Page } from "playwright-core";
+import { describe, expect, it } from "vitest";
+import { button, chromiumPath, expectSound, openUi, PHONE, send, visit } from "../support/browser.js";
+import { startTestServer } from "../support/server.js";
+import { zipOf } from "../support/zip.js";
+
+const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+const LOST_CONNECTION = /net::ERR_/;
+
+const call = (name: string, input: object) => ({ toolCalls: [{ name, input }] });
+const conversation = (page: Page) => page.getByRole("region", { name: "Conversation" });
+const completed = (page: Page, index = 0) => conversation(page).getByText("Completed").nth(index).waitFor();
+
+/** A reply that stops after `first` until it is released. */
+function heldReply(first: string, rest: string) {
+  let release = () => {};
+  const released = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  async function* text() {
+    yield first;
+    await released;
+    yield rest;
+  }
+  return { reply: { text: text() }, release };
+}
+
+describe.skipIf(!chromiumPath)("the web UI", () => {
+  it("streams a run: text before the end, a spinner that becomes a result, a refusal, and markup as text", async () => {
+    const markup = '<img src="x" onerror="document.title=1">';
+    const held = heldReply("Looking **now**.", ` ${markup} ![chart](http://127.0.0.1:9/leak.png)`);
+    const server = await startTestServer({ sandbox: { mode: "off" }, agents: { default: { policy: "trusting" } } });
+    server.model.push(
+      {
+        ...held.reply,
+        thinking: "A private plan.",
+        ...call("Bash", { command: "until [ -f go ]; do sleep 0.1; done; cat go" }),
+      },
+      call("Read", { file_path: join(server.home, "anything") }),
+      "```ts\nconst done = true;\n```",
+    );
+    const page = await openUi(server);
+    expect(page.url()).not.toContain("token");
+    expect(await page.evaluate("document.cookie")).toBe("");
+
+    await send(page, "Check <b>this</b>");
+    await conversation(page).locator("strong", { hasText: "now" }).waitFor();
+    await conversation(page).getByText("Iteration 1 of 20").waitFor();
+    expect(await page.getByText("A private plan.").count()).toBe(0);
+    held.release();
+
+    const card = page.locator(".tool", { hasText: "Bash" });
+    await card.getByRole("img", { name: "Running" }).waitFor();
+    writeFileSync(join(server.root, "go"), "<script>output</script>");
+    await card.getByRole("img", { name: "Succeeded" }).click();
+    await card.getByText("<script>output</script>").waitFor();
+
+    await completed(page);
+    const [refused] = (await server.client.audit.list({ outcome: "refused" })).items;
+    expect(await page.locator(".tool", { hasText: "Refused" }).innerText()).toContain(`Rule: ${refused?.rule}`);
+    await page.locator(".hljs-keyword", { hasText: "const" }).waitFor();
+    await page.getByText("Thought process").click();
+    await page.getByText("A private plan.").waitFor();
+    expect(await conversation(page).innerText()).toContain(markup);
+    expect(await conversation(page).innerText()).toContain("Check <b>this</b>");
+    expect(await conversation(page).locator("img, b, script").count()).toBe(0);
+    await expectSound(page);
+
+    await page.getByRole("link", { name: "Audit" }).click();
+    await page.getByLabel("Outcome").selectOption("refused");
+    await expect
+      .poll(() => page.locator(".audit summary").allInnerTexts(), { timeout: 20_000 })
+      .toEqual([expect.stringContaining("Read")]);
+    await button(page, "Verify").click();
+    await page.getByText("The trail is intact").waitFor();
+    await expectSound(page);
+    await page.getByRole("link", { name: "Usage" }).click();
+    await page.getByRole("img", { name: /Cost by day.*\$/ }).waitFor();
+    await expectSound(page);
+  });
+
+  it("approves, edits, denies and answers, on a phone and in the inbox of another tab", async () => {
+    const server = await startTestServer({ agents: { default: { policy: "careful" } } });
+    const options = ["Red", "Blue"].map((label) => ({ label, description: `All in ${label}` }));
+    server.model.push(
+      call("Write", { file_path: join(server.root, "yes.txt"), content: "approved line\n" }),
+      call("Bash", { command: "touch asked.txt" }),
+      call("Bash", { command: "touch denied.txt" }),
+      call("AskUserQuestion", {
+        questions: [{ question: "Which colour?", header: "Colour", options, multiSelect: false }],
+      }),
+      "All settled.",
+    );
+    const page = await openUi(server, PHONE);
+    await send(page, "Make the files");
+    await page.locator(".approval .diff-line.added", { hasText: "approved line" }).waitFor();
+    await page.getByText("Waiting for you").waitFor();
+    await expectSound(page);
+
+    const inbox = await page.context().newPage();
+    await inbox.goto(`${server.url}/ui/#/approvals`);
+    await button(inbox, "Approve").click();
+    await page.locator(".approval", { hasText: "touch asked.txt" }).waitFor();
+    expect(await page.locator(".approval").count()).toBe(1);
+    expect(readFileSync(join(server.root, "yes.txt"), "utf8")).toBe("approved line\n");
+
+    await button(page, "Edit").click();
+    await page.getByLabel("Command").fill("touch edited.txt");
+    await button(page, "Approve").click();
+    await inbox.locator(".approval", { hasText: "touch denied.txt" }).waitFor();
+    await inbox.close();
+
+    await page.locator(".approval", { hasText: "touch denied.txt" }).getByLabel("Reason").fill("Not that one");
+    await button(page, "Deny").click();
+    await page.getByRole("radio", { name: "Blue" }).check();
+    await expectSound(page);
+    await button(page, "Submit answer").click();
+    await completed(page);
+
+    const made = ["asked.txt", "edited.txt", "denied.txt"].filter((name) => existsSync(join(server.root, name)));
+    expect(made).toEqual(["edited.txt"]);
+    expect(JSON.stringify(server.model.requests[3]?.body)).toContain("Not that one");
+    expect(JSON.stringify(server.model.requests[4]?.body)).toMatch(/Which colour\?[^{}]*=[^{}]*Blue/);
+    await button(page, "Menu").click();
+    await page.getByRole("link", { name: "Approvals", exact: true }).click();
+    await page.getByText("Nothing needs you").waitFor();
+  });
+
+  it("shows each thing once through a reload and a server restart in mid-run", async () => {
+    const server = await startTestServer({ files: { "notes.txt": "kept" } });
+    server.model.push(
+      { text: "First step.", ...call("Read", { file_path: join(server.root, "notes.txt") }) },
+      { text: "Half an ans", hang: true },
+      "The whole answer.",
+    );
+    const page = await openUi(server, { expectedErrors: LOST_CONNECTION });
+    await send(page, "Read the notes");
+    await page.getByText("Half an ans").waitFor();
+    await page.getByRole("textbox", { name: "Message" }).fill("A draft");
+    await page.reload();
+    await page.getByText("Half an ans").waitFor();
+    expect(await page.locator(".markdown").allInnerTexts()).toEqual(["First step.", "Half an ans"]);
+
+    await server.restart(async () => {
+      await page.getByText("Reconnecting").waitFor();
+      await button(page, "Send").click();
+      await page.getByText("Your draft is kept").waitFor();
+    });
+    await completed(page);
+    await page.getByText("Reconnecting").waitFor({ state: "hidden" });
+    expect(await page.locator(".markdown").allInnerTexts()).toEqual(["First step.", "The whole answer."]);
+    expect(await page.locator(".tool").count()).toBe(1);
+    expect(await page.locator(".prompt").allInnerTexts()).toEqual(["Read the notes"]);
+    expect(await page.getByRole("textbox", { name: "Message" }).inputValue()).toBe("A draft");
+  });
+
+  it("rewinds a run, asks before overwriting newer work, undoes the rewind, and forks", async () => {
+    const server = await startTestServer({ files: { "a.txt": "before\n" } });
+    const file = join(server.root, "a.txt");
+    server.model.push(
+      call("Read", { file_path: file }),
+      call("Edit", { file_path: file, old_string: "before", new_string: "after" }),
+      "Edited.",
+    );
+    const { threadId } = await server.run("Change it");
+    const page = await openUi(server, { path: `/threads/${threadId}`, expectedErrors: /409.*\/rewind$/ });
+    await page.getByText("1 file changed").waitFor();
+    await page.getByRole("link", { name: "Changes" }).click();
+    await page.getByRole("heading", { level: 2, name: "Change it" }).waitFor();
+    await page.locator(".diff-line.removed", { hasText: "before" }).waitFor();
+
+    writeFileSync(file, "mine\n");
+    await button(page, "Rewind").click();
+    await button(page.getByRole("dialog"), "Rewind").click();
+    await page.getByRole("dialog").getByText("a.txt").waitFor();
+    expect(readFileSync(file, "utf8")).toBe("mine\n");
+    await expectSound(page);
+    await button(page, "Rewind anyway").click();
+    await page.getByText("1 file restored").waitFor();
+    expect(readFileSync(file, "utf8")).toBe("before\n");
+
+    await page.getByRole("link", { name: "Conversation" }).click();
+    await button(page, "Undo rewind").click();
+    await button(page.getByRole("dialog"), "Undo rewind").click();
+    await button(page, "Fork").click();
+    await page.getByRole("link", { name: "Forked" }).waitFor();
+    expect(readFileSync(file, "utf8")).toBe("mine\n");
+    expect(page.url()).not.toContain(threadId);
+  });
+
+  it("sends skills and images, then steers, queues and stops, by keyboard", async () => {
+    const held = heldReply("Working on it.", "");
+    const server = await startTestServer({
+      files: { ".claude/skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidies up.\n---\nBe tidy." },
+      script: [held.reply, { text: "Changing course.", hang: true }, "The queued answer."],
+    });
+    const page = await openUi(server);
+    await button(page, "Skills").click();
+    await page.getByRole("checkbox", { name: "tidy" }).check();
+    await button(page, "Done").click();
+    const message = page.getByRole("textbox", { name: "Message" });
+    await message.evaluate((box, pixel) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.items.add(
+        new File([Uint8Array.from(atob(pixel), (byte) => byte.charCodeAt(0))], "dot.png", { type: "image/png" }),
+      );
+      box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+    }, PIXEL);
+    await button(page, "Remove dot.png").waitFor();
+    await message.fill("Begin");
+    await message.press("Enter");
+    await page.getByText("Skill: tidy").waitFor();
+    await page.getByText("Working on it.").waitFor();
+    expect(JSON.stringify(server.model.requests[0]?.body)).toContain('"type":"image"');
+
+    await page.getByLabel("While busy").selectOption("steer");
+    await message.fill("Go left");
+    await message.press("Enter");
+    await expect.poll(() => message.inputValue(), { timeout: 20_000 }).toBe("");
+    held.release();
+    await page.getByText("Changing course.").waitFor();
+    await page.getByText("Added while it worked").waitFor();
+
+    await page.getByLabel("While busy").selectOption("queue");
+    await message.fill("Then this");
+    await message.press("Enter");
+    await button(page, "Remove from queue").waitFor();
+    await button(page, "Stop").press("Enter");
+    await conversation(page).getByText("Stopped").waitFor();
+    await page.getByText("The queued answer.").waitFor();
+  });
+
+  it("signs in by token, and manages workspaces, files, skills, threads and the policy", async () => {
+    const server = await startTestServer();
+    await server.client.threads.create({ workingDirectory: ".", title: "Alpha" });
+    await server.client.threads.create({ workingDirectory: ".", title: "Beta" });
+    const page = await openUi({ ...server, token: "wrong" }, { expectedErrors: /401/ });
+    await page.getByText("That link did not sign you in").waitFor();
+    await expectSound(page);
+    await page.getByLabel("Token").fill(server.token);
+    await button(page, "Sign in").click();
+
+    const threads = page.getByRole("list", { name: "Threads" });
+    await threads.getByText("Alpha").waitFor();
+    await page.getByLabel("Search threads").fill("bet");
+    await threads.getByText("Alpha").waitFor({ state: "hidden" });
+    await threads.getByText("Beta").waitFor();
+
+    await page.getByRole("link", { name: "Workspaces" }).click();
+    const buffer = await zipOf({ "<i>x#?.md": "# Hello", ".claude/skills/bad/SKILL.md": "---\nname: [\n---" });
+    await page
+      .locator("input[type=file][accept*=zip]")
+      .setInputFiles({ name: "site.zip", mimeType: "application/zip", buffer });
+    await button(page, "Import").click();
+    await page.getByRole("link", { name: /^site/ }).click();
+    await page.getByRole("link", { name: "<i>x#?.md" }).click();
+    await page.getByText("# Hello").waitFor();
+    await expectSound(page);
+
+    await page.getByRole("link", { name: "Skills" }).click();
+    await page.getByLabel("Workspace").selectOption("site");
+    await page.getByText("Not loaded.").waitFor();
+    await expectSound(page);
+    await page.getByRole("link", { name: "New skill" }).click();
+    await page.getByLabel("Name").fill("greet");
+    await page.getByLabel("Description").fill("Greets people.");
+    await page.getByLabel("Instructions").fill("Say hello.");
+    await button(page, "Save").click();
+    await page.getByRole("link", { name: /^greet/ }).waitFor();
+    expect(readFileSync(join(server.root, "site/.claude/skills/greet/SKILL.md"), "utf8")).toContain("Say hello.");
+
+    await visit(page, "/policy");
+    await page.getByRole("textbox", { name: "Command" }).fill("git push origin main");
+    await page.getByRole("heading", { name: "Waits for a person" }).waitFor();
+    await expectSound(page);
+  });
+});

@@ -1,0 +1,44 @@
+import fc from "fast-check";
+import { createElement } from "react";
+import { renderToStaticMarkup } from "react-dom/server";
+import ReactMarkdown from "react-markdown";
+import remarkGfm from "remark-gfm";
+import { expect, it } from "vitest";
+import { splitBlocks } from "./blocks.js";
+
+function html(text: string) {
+  return renderToStaticMarkup(createElement(ReactMarkdown, { remarkPlugins: [remarkGfm] }, text));
+}
+
+it("cuts between paragraphs, but not inside code or a list", () => {
+  expect(splitBlocks("One\n\n```\na\n\nb\n```\n\n1. x\n\n2. y\n\nTwo")).toEqual([
+    "One\n",
+    "```\na\n\nb\n```\n\n1. x\n\n2. y\n",
+    "Two",
+  ]);
+});
+
+it("gives blocks that render as the whole does", () => {
+  const piece = fc.constantFrom(
+    "Some *words*.",
+    "# A heading",
+    "- one\n- two",
+    "1. first\n\n   more\n\n2. second",
+    "> quoted",
+    "```ts\nconst a = 1;\n\nconst b = 2;\n```",
+    "````\n```\n\ninner\n```\n````",
+    "~~~\n```\n\nstill code\n~~~",
+    "```inline``` code",
+    "| a | b |\n|---|---|\n| 1 | 2 |",
+    "See [the docs][docs].",
+    "[docs]: https://example.org",
+  );
+  const flat = (markup: string) => markup.replaceAll(">\n<", "><");
+  fc.assert(
+    fc.property(fc.array(piece, { maxLength: 6 }), (pieces) => {
+      const text = pieces.join("\n\n");
+      expect(flat(splitBlocks(text).map(html).join(""))).toBe(flat(html(text)));
+    }),
+    { seed: 7, numRuns: 100 },
+  );
+});

@@ -1,0 +1,92 @@
+import { Pencil, Plus, Trash2 } from "lucide-react";
+import { type ReactElement, useState } from "react";
+import type { Memory, MemoryOwner, MemoryType } from "../../../../src/protocol/memories.js";
+import { client } from "../../api/client.js";
+import { usePages } from "../../api/queries.js";
+import { Button, IconButton } from "../../components/button.js";
+import { type Option, Select, TextField } from "../../components/fields.js";
+import { Loaded, MoreButton } from "../../components/states.js";
+import { Age } from "../../components/time.js";
+import { useSettled } from "../../lib/hooks.js";
+import { ChangeDialog, MemoryDialog } from "./dialogs.js";
+import { TYPE_OPTIONS } from "./labels.js";
+
+const ANY_TYPE: Option<MemoryType | "">[] = [{ value: "", label: "Any" }, ...TYPE_OPTIONS];
+
+function Row({ memory }: { memory: Memory }): ReactElement {
+  const [dialog, setDialog] = useState<"edit" | "delete">();
+  const close = (): void => setDialog(undefined);
+  return (
+    <div className="list-row">
+      <div className="grow">
+        <p className="verbatim" dir="auto">
+          {memory.content}
+        </p>
+        <small>
+          {TYPE_OPTIONS.find(({ value }) => value === memory.type)?.label} · <Age at={memory.updatedAt} />
+        </small>
+      </div>
+      <IconButton small label="Edit memory" icon={Pencil} onClick={() => setDialog("edit")} />
+      <IconButton small label="Delete memory" icon={Trash2} onClick={() => setDialog("delete")} />
+      {dialog === "edit" && <MemoryDialog owner={memory} memory={memory} onClose={close} />}
+      {dialog === "delete" && (
+        <ChangeDialog
+          danger
+          title="Delete this memory?"
+          submitLabel="Delete"
+          change={() => client.memories.delete(memory.memoryId)}
+          onClose={close}
+        >
+          <p className="clamp">{memory.content}</p>
+        </ChangeDialog>
+      )}
+    </div>
+  );
+}
+
+export function MemoryList({ owner }: { owner: MemoryOwner }): ReactElement {
+  const [words, setWords] = useState("");
+  const [type, setType] = useState<MemoryType | "">("");
+  const [adding, setAdding] = useState(false);
+  const query = { ...owner, search: useSettled(words.trim()) || undefined, type: type || undefined };
+  const memories = usePages(["memories", "list", query], (cursor) => client.memories.list({ ...query, cursor }), {
+    keepPrevious: true,
+  });
+  const none = query.search || query.type ? "No memory matches. Search looks for whole words." : "No memories yet.";
+  return (
+    <section className="stack" aria-label="Memories">
+      <div className="row">
+        <div className="grow">
+          <h2>Memories</h2>
+          <small>The agent searches these when it needs them.</small>
+        </div>
+        <Button small icon={Plus} onClick={() => setAdding(true)}>
+          Add memory
+        </Button>
+      </div>
+      <div className="filters">
+        <TextField
+          label="Search"
+          type="search"
+          placeholder="Any words"
+          maxLength={200}
+          value={words}
+          onChange={setWords}
+        />
+        <Select label="Type" options={ANY_TYPE} value={type} onChange={setType} />
+      </div>
+      <Loaded query={memories}>
+        {(all) => (
+          <div className="card rows">
+            {all.length === 0 && <p className="list-row muted">{none}</p>}
+            {all.map((memory) => (
+              <Row key={memory.memoryId} memory={memory} />
+            ))}
+          </div>
+        )}
+      </Loaded>
+      <MoreButton query={memories}>Show older memories</MoreButton>
+      {adding && <MemoryDialog owner={owner} onClose={() => setAdding(false)} />}
+    </section>
+  );
+}
