@@ -1,0 +1,141 @@
+import { createHash, randomUUID } from "node:crypto";
+import { type Approval, questionsSchema } from "../../protocol/approvals.js";
+import { isFinished } from "../../protocol/endings.js";
+import { codeOf, LongreinError, messageOf } from "../../protocol/errors.js";
+import type { Thread } from "../../protocol/threads.js";
+import { type Actor, requireScope } from "../../runtime/actor.js";
+import type { ActorApi, Core } from "../../runtime/core.js";
+import { QUESTION_TOOL } from "../../runtime/judge.js";
+import { findChatThread, findLastTurn, saveChat, saveTurn } from "../../store/chats.js";
+import { unfinishedRuns } from "../../store/runs.js";
+import { requireSameFolder } from "../same-folder.js";
+import { type ChatMessage, type ChatRequest, promptOf } from "./request.js";
+import type { Stretch } from "./stream.js";
+
+/** The AI SDK's answer has room for one text, its `reason`, which is taken as the reply to each question. */
+function answersTo({ toolName, input }: Approval, reply: string | undefined): Record<string, string> | undefined {
+  if (toolName !== QUESTION_TOOL) return undefined;
+  const questions = questionsSchema.safeParse(input).data?.questions ?? [];
+  if (reply) return Object.fromEntries(questions.map(({ question }) => [question, reply]));
+  throw new LongreinError("invalid", "answers_missing", "This is a question. Send the reply as `reason`, or deny it.");
+}
+
+/** One actor's chats: what each of `useChat`'s requests means for threads, runs and approvals. */
+export class Chats {
+  readonly #api: ActorApi;
+
+  constructor(
+    private readonly core: Core,
+    private readonly actor: Actor,
+  ) {
+    this.#api = core.as(actor);
+  }
+
+  /** Acts on the request, and says what to stream back. */
+  submit(request: ChatRequest): Promise<Stretch> {
+    const { messages, messageId, trigger } = request;
+    const named = trigger === "regenerate-message" ? undefined : messages.find(({ id }) => id && id === messageId);
+    const message = named ?? messages.at(-1);
+    if (message?.role === "user") return this.#ask(request, message);
+    return this.#answerApprovals(request, message?.parts ?? []);
+  }
+
+  /** The run to replay: the latest, unless it has ended and a response has already said so. */
+  async resume(chatId: string): Promise<Stretch | undefined> {
+    requireScope(this.actor, "read");
+    const threadId = await this.#threadIdOf(chatId);
+    const turn = threadId && (await findLastTurn(this.core.store.db, threadId));
+    if (!turn || turn.delivered) return undefined;
+    const { runId, rewound } = await this.#api.runs.get(turn.run_id);
+    return rewound ? undefined : { threadId, runId };
+  }
+
+  async #ask(request: ChatRequest, message: ChatMessage): Promise<Stretch> {
+    const { db } = this.core.store;
+    const prompt = promptOf(message);
+    const { threadId } = await this.#threadFor(request.id ?? randomUUID(), request);
+    const messageId = message.id ?? randomUUID();
+    const turn = await findLastTurn(db, threadId, messageId);
+    const earlier = turn && (await this.#api.runs.get(turn.run_id));
+    if (earlier && !earlier.rewound) {
+      const isRedo = request.trigger === "regenerate-message" || request.messageId === messageId;
+      if (isRedo) await this.#takeBack(threadId, earlier.runId, request.force);
+      else if (earlier.prompt === prompt.prompt) return { threadId, runId: earlier.runId };
+    }
+    const identity = JSON.stringify(["chat", threadId, messageId, earlier?.runId]);
+    // A person who writes again has moved on. Queued, they would wait behind an approval that they no longer see.
+    const { runId } = await this.#api.runs.create(
+      { threadId, ...prompt, whenBusy: "interrupt" },
+      { idempotencyKey: createHash("sha256").update(identity).digest("hex") },
+    );
+    await saveTurn(db, { run_id: runId, thread_id: threadId, message_id: messageId });
+    return { threadId, runId };
+  }
+
+  /** The chat has dropped an answer and all after it, so the conversation and the files must too. */
+  async #takeBack(threadId: string, runId: string, force: boolean | undefined): Promise<void> {
+    for (const { id } of (await unfinishedRuns(this.core.store.db, threadId)).toReversed()) {
+      if (!isFinished((await this.#api.runs.cancel(id)).status)) await this.#api.runs.wait(id);
+    }
+    await this.#api.runs.rewind(runId, { force });
+  }
+
+  async #answerApprovals({ id }: ChatRequest, parts: ChatMessage["parts"]): Promise<Stretch> {
+    const approvals = parts.flatMap(({ approval }) => approval ?? []);
+    const last = approvals.at(-1);
+    const responses = parts.flatMap(({ state, approval }) => (state === "approval-responded" && approval) || []);
+    if (!last || responses.length === 0) {
+      const message = "There is nothing to do. The last message must be the user's, or answer an approval.";
+      throw new LongreinError("invalid", "nothing_to_do", message);
+    }
+    const { threadId, runId } = await this.#approvalIn(id && (await this.#threadIdOf(id)), last.id);
+    const notices: string[] = [];
+    for (const { id: approvalId, approved, reason } of responses) {
+      const approval = await this.#approvalIn(threadId, approvalId);
+      // The chat repeats an answer for as long as its call has no outcome.
+      if (approval.status === (approved ? "approved" : "denied")) continue;
+      try {
+        await this.#api.approvals.answer(
+          approvalId,
+          approved ? { decision: "approve", answers: answersTo(approval, reason) } : { decision: "deny", reason },
+        );
+      } catch (error) {
+        // A refusal would leave the chat stuck on the question. It is shown what happened instead.
+        if (codeOf(error) !== "approval_settled") throw error;
+        notices.push(messageOf(error));
+      }
+    }
+    const refusals = new Set(approvals.filter(({ approved }) => approved === false).map((each) => each.id));
+    return { threadId, runId, afterApprovalId: last.id, refusals, notices };
+  }
+
+  async #approvalIn(threadId: string | undefined, approvalId: string): Promise<Approval> {
+    const approval = await this.#api.approvals.get(approvalId);
+    if (approval.threadId === threadId) return approval;
+    throw new LongreinError("not_found", "approval_not_found", `This chat has no approval ${approvalId}.`);
+  }
+
+  #threadIdOf(chatId: string): Promise<string | undefined> {
+    return findChatThread(this.core.store.db, this.actor.name, chatId);
+  }
+
+  async #threadFor(chatId: string, request: ChatRequest): Promise<Thread> {
+    const { settings, store } = this.core;
+    const { workingDirectory, agent } = request;
+    const threadId = await this.#threadIdOf(chatId);
+    if (threadId !== undefined) {
+      const thread = requireSameFolder(settings, await this.#api.threads.get(threadId), workingDirectory);
+      if (agent === undefined || agent === thread.agent) return thread;
+      const message = `This chat is with the agent "${thread.agent}". Start a new one to use "${agent}".`;
+      throw new LongreinError("conflict", "agent_differs", message);
+    }
+    const { agents, workspaces } = this.actor;
+    const thread = await this.#api.threads.create({
+      workingDirectory: workingDirectory ?? workspaces?.[0] ?? settings.demo?.workingDirectory ?? ".",
+      agent: agent ?? (agents?.includes("default") ? undefined : agents?.[0]),
+    });
+    if (await saveChat(store.db, { actor: this.actor.name, id: chatId, thread_id: thread.threadId })) return thread;
+    await this.#api.threads.delete(thread.threadId);
+    return this.#threadFor(chatId, request);
+  }
+}
