@@ -1,7 +1,16 @@
+import { once } from "node:events";
+import { connect } from "node:net";
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import type { Command } from "commander";
-import { EXIT } from "../exit.js";
+import { EXIT, usageError } from "../exit.js";
 import { watchInterrupts } from "../interrupts.js";
+import { reportError } from "../terminal/output.js";
+
+interface MemoryOptions {
+  agent: string;
+  user?: string;
+  config?: string;
+}
 
 export function registerMcp(program: Command): void {
   const mcp = program.command("mcp").description("Serve Longrein's tools to any MCP client, over stdio");
@@ -15,6 +24,17 @@ export function registerMcp(program: Command): void {
     });
 
   mcp
+    .command("memory")
+    .description("Store and search the memories of one agent and user")
+    .option("--agent <name>", "whose memory it is", "default")
+    .option("--user <id>", "whom it is about (default: no named user)")
+    .option("--config <file>", "the settings file")
+    .action(async (options: MemoryOptions) => {
+      const { LONGREIN_MEMORY_SOCKET: socket, LONGREIN_MEMORY_KEY: key = "" } = process.env;
+      await (socket ? relayMemory(socket, key) : serveMemory(options));
+    });
+
+  mcp
     .command("reachy")
     .description("Drive a Reachy Mini robot")
     .argument("[daemon-url]", "the robot's daemon (default: REACHY_DAEMON_URL, or http://localhost:8000)")
@@ -25,9 +45,38 @@ export function registerMcp(program: Command): void {
     });
 }
 
+async function serveMemory({ agent, user, config }: MemoryOptions): Promise<void> {
+  // An unset variable must not put a customer's memories among those of no named user.
+  if (user === "") throw usageError("--user is empty. Give the user's id, or leave the option out.");
+  const [{ createMemoryServer }, { loadSettings }, { openCore }] = await Promise.all([
+    import("../../memory/server.js"),
+    import("../../runtime/settings/index.js"),
+    import("../../runtime/open-core.js"),
+  ]);
+  const core = await openCore(loadSettings({ config }), { worker: false, longLived: false, onError: reportError });
+  try {
+    const { server, finish } = createMemoryServer(core.store, { agent, userId: user ?? "" });
+    await serveOverStdio(server, finish);
+  } finally {
+    await core.close();
+  }
+}
+
+/** As a runtime's subprocess, it reads no settings and opens no database: it passes MCP on to the runtime's socket. */
+async function relayMemory(path: string, key: string): Promise<void> {
+  const socket = connect(path);
+  socket.write(key);
+  process.stdin.pipe(socket).pipe(process.stdout);
+  try {
+    await once(socket, "close");
+  } finally {
+    process.stdin.destroy();
+  }
+}
+
 /**
- * Serves until the client goes away or a signal arrives. With `stop`, work under way is then cancelled, and `stop`
- * is awaited. Without it, requests that were already read still get their answers, as a pipe needs.
+ * Serves until the client goes away or a signal arrives. Requests that were already read still get their answers, as a
+ * pipe needs, unless `stop` cancels them.
  */
 async function serveOverStdio(server: McpServer, stop?: () => Promise<void>): Promise<void> {
   const { StdioServerTransport } = await import("@modelcontextprotocol/sdk/server/stdio.js");

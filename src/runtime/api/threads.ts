@@ -1,3 +1,4 @@
+import { preambleFor } from "../../memory/preamble.js";
 import type { ThreadsApi } from "../../protocol/api.js";
 import { LongreinError } from "../../protocol/errors.js";
 import { pageQuerySchema } from "../../protocol/paging.js";
@@ -96,12 +97,13 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
       const workspace = resolveWorkspace(settings.workspacesRoot, request.workingDirectory, [settings.home]);
       requireAgent(actor, agent.name);
       requireWorkspace(actor, workspace);
+      const owner = { agent: agent.name, userId: request.userId ?? "" };
       const thread = await insertThread(store.db, {
         workspace,
         agent: agent.name,
         title: request.title ?? null,
         user_id: request.userId ?? null,
-        preamble: null,
+        preamble: agent.memory ? JSON.stringify(await preambleFor(store.db, owner, actor)) : null,
       });
       void context.worker?.warmUp(thread, {}, "soon");
       return changed(toThread(thread));

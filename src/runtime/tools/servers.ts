@@ -1,9 +1,11 @@
 import { type HostedTool, toolsOfServer } from "../../engine/hosted-tools.js";
 import { LongreinError } from "../../protocol/errors.js";
+import type { MemoryOwner } from "../../protocol/memories.js";
 import type { McpServerConfig } from "../../sdk/index.js";
 import { forOneConnection } from "../../sdk/tools.js";
 import type { Context } from "../context.js";
 import type { Agent } from "../settings/types.js";
+import { memorySubprocess, reachySubprocess } from "./subprocesses.js";
 
 export interface AgentServers {
   /** Those that the engine starts or connects to. */
@@ -33,10 +35,20 @@ async function builtInTools(name: string): Promise<HostedTool[]> {
   return toolsOfServer(name, createHealthcareServer());
 }
 
-export async function serversOf(_context: Context, agent: Agent, _userId: string | null): Promise<AgentServers> {
+async function hostedMemoryTools({ store }: Context, owner: MemoryOwner): Promise<HostedTool[]> {
+  const { memoryTools } = await import("../../memory/tools.js");
+  return memoryTools(store, owner).map(({ definition, call }) => ({
+    definition: { ...definition, name: `mcp__memory__${definition.name}` },
+    call,
+  }));
+}
+
+/** An agent that drives the robot has its `reachy` and `memory` servers as subprocesses; the rest run in this process. */
+export async function serversOf(context: Context, agent: Agent, userId: string | null): Promise<AgentServers> {
   const servers: AgentServers = { external: {}, tools: [] };
   for (const [name, server] of Object.entries(agent.mcpServers)) {
-    if (server === "builtin") servers.tools.push(...(await once(connected, name, () => builtInTools(name))));
+    if (server === "builtin" && name === "reachy") servers.external[name] = reachySubprocess(context.settings);
+    else if (server === "builtin") servers.tools.push(...(await once(connected, name, () => builtInTools(name))));
     else if (!("instance" in server)) servers.external[name] = server;
     else {
       const cache = connectedInstances.get(server.instance) ?? new Map();
@@ -45,6 +57,11 @@ export async function serversOf(_context: Context, agent: Agent, _userId: string
       if ("instance" in free)
         servers.tools.push(...(await once(cache, name, () => toolsOfServer(name, free.instance))));
     }
+  }
+  if (agent.memory) {
+    const owner = { agent: agent.name, userId: userId ?? "" };
+    if (agent.mcpServers.reachy === "builtin") servers.external.memory = await memorySubprocess(context, owner);
+    else servers.tools.push(...(await hostedMemoryTools(context, owner)));
   }
   return servers;
 }

@@ -1,0 +1,36 @@
+import { startSimulatedDaemon } from "../../reachy/index.js";
+import { openRobotSession } from "../../reachy/session.js";
+import { holdChat } from "../chat.js";
+import { note, reportError, warn } from "../terminal/output.js";
+import { paint } from "../terminal/text.js";
+import { describePose, RobotView } from "./view.js";
+
+export interface RobotChatOptions {
+  daemon?: string;
+  simulate?: boolean;
+  user?: string;
+  thread?: string;
+  config?: string;
+}
+
+export async function chatWithRobot({ daemon, simulate, user, thread, config }: RobotChatOptions): Promise<void> {
+  const simulator = simulate ? await startSimulatedDaemon() : undefined;
+  try {
+    const options = { daemonUrl: simulator?.url ?? daemon, userId: user, threadId: thread, config };
+    const { core, api, threadId, debug } = await openRobotSession(options, reportError);
+    const { settings } = core;
+    for (const warning of settings.warnings) warn(warning);
+    note(paint("dim", `${simulator ? "A simulated robot" : "The robot"} is at ${settings.env.REACHY_DAEMON_URL}.`));
+    if (simulator) note(paint("dim", describePose(simulator.pose)));
+
+    let view: RobotView | undefined;
+    simulator?.onPose((pose) => view?.showPose(pose));
+    const connection = { api, settings, folder: settings.workspacesRoot, close: (): Promise<void> => core.close() };
+    await holdChat(connection, { thread: threadId }, () => {
+      view = new RobotView(debug);
+      return view;
+    });
+  } finally {
+    await simulator?.close();
+  }
+}
