@@ -1,7 +1,16 @@
-import type { Http } from "./http.js";
+import type { FlowsApi } from "../protocol/flows.js";
+import { type Http, path } from "./http.js";
 
-export type FlowsClient = object;
+export type FlowsClient = FlowsApi;
 
-export function flowsClient(_http: Http): FlowsClient {
-  return {};
+export function flowsClient(http: Http): FlowsClient {
+  return {
+    list: (query) => http.json("GET", "/flows", { query }),
+    get: async (key, query) => http.json("GET", path`/flows/${key}`, { query }),
+    start: (json) => http.json("POST", "/flow-runs", { json }),
+    listRuns: (query) => http.json("GET", "/flow-runs", { query }),
+    getRun: async (id) => http.json("GET", path`/flow-runs/${id}`),
+    cancel: async (id) => http.json("POST", path`/flow-runs/${id}/cancel`),
+    resume: async (id, json) => http.json("POST", path`/flow-runs/${id}/resume`, { json }),
+  };
 }

@@ -1,5 +1,61 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf } from "../protocol/errors.js";
 import type { Core } from "../runtime/core.js";
+import { Routine } from "../runtime/routine.js";
+import { unfinishedFlowRuns } from "../store/flows.js";
+import { STORAGE_UNREACHABLE } from "../store/store.js";
+import { isInside } from "../workspaces/paths.js";
+import { driveFlowRun } from "./drive.js";
+import { isOwnerAlive } from "./owners.js";
 
-export function driveFlows(_core: Core, _onError: (error: unknown) => void): { stop(): Promise<void> } {
-  return { stop: async () => {} };
+const SWEEP_MS = 1000;
+/** How long a flow run is left alone after a fault that it could not record. */
+const REST_MS = 10_000;
+
+/** Drives the flow runs of `owner`; with none, every one under this process's root that no live owner has. */
+export function driveFlows(core: Core, onError: (error: unknown) => void, owner?: string): { stop(): Promise<void> } {
+  const { home, workspacesRoot } = core.settings;
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  setMaxListeners(0, signal);
+  const driving = new Map<string, Promise<void>>();
+
+  const isMine = (flowRun: { owner: string | null; workspace: string }): boolean =>
+    owner === undefined
+      ? isInside(workspacesRoot, flowRun.workspace) && (flowRun.owner === null || !isOwnerAlive(home, flowRun.owner))
+      : flowRun.owner === owner;
+
+  async function drive(id: string): Promise<void> {
+    try {
+      await driveFlowRun(core, id, signal);
+    } catch (error) {
+      onError(error);
+      await sleep(REST_MS, undefined, { signal }).catch(() => {});
+    }
+    driving.delete(id);
+    // It may have been resumed between its end and now.
+    sweep.trigger();
+  }
+
+  const sweep = new Routine(
+    async () => {
+      for (const flowRun of await unfinishedFlowRuns(core.store.db)) {
+        if (!driving.has(flowRun.id) && isMine(flowRun)) driving.set(flowRun.id, drive(flowRun.id));
+      }
+    },
+    (error) => codeOf(error) !== STORAGE_UNREACHABLE && onError(error),
+    SWEEP_MS,
+  );
+  const unsubscribe = core.store.signals.subscribe(({ kind }) => kind === "thread" && sweep.trigger());
+  sweep.trigger();
+
+  return {
+    async stop(): Promise<void> {
+      unsubscribe();
+      await sweep.stop();
+      stopping.abort();
+      await Promise.all(driving.values());
+    },
+  };
 }

@@ -1,0 +1,176 @@
+import { randomUUID } from "node:crypto";
+import { LongreinError } from "../protocol/errors.js";
+import {
+  type Flow,
+  type FlowQuery,
+  type FlowRun,
+  type FlowsApi,
+  flowQuerySchema,
+  flowRunRequestSchema,
+  resumeRequestSchema,
+} from "../protocol/flows.js";
+import type { Scope } from "../protocol/overview.js";
+import { pageQuerySchema } from "../protocol/paging.js";
+import { parseRequest } from "../protocol/parse.js";
+import {
+  type Actor,
+  mayUseAgent,
+  mayUseWorkspace,
+  requireAgent,
+  requireScope,
+  requireWorkspace,
+} from "../runtime/actor.js";
+import type { Core } from "../runtime/core.js";
+import { agentNamed } from "../runtime/judge.js";
+import { ToolChoice } from "../runtime/run/tool-choice.js";
+import type { Agent } from "../runtime/settings/types.js";
+import { type FlowRecord, findFlowRun, listFlowRuns, spentBy, summaryOf, unfinishedFlowRuns } from "../store/flows.js";
+import { findRun } from "../store/runs.js";
+import { now } from "../store/schema.js";
+import { resolveWorkspace } from "../workspaces/paths.js";
+import { commit } from "./commit.js";
+import { resolveInputs } from "./definition/inputs.js";
+import { findFlow, listFlows, parseFlow } from "./definition/load.js";
+import { driveFlowRun } from "./drive.js";
+import { applyMove, MAX_VISITS, reopen } from "./machine/moves.js";
+
+export const MAX_UNFINISHED_FLOW_RUNS = 1000;
+const CANCEL_WAIT_MS = 15_000;
+
+/** A step can only narrow its agent's tools, and would otherwise start without one that it counts on. */
+function checkTools(flow: Flow, agent: Agent): void {
+  const choice = new ToolChoice(agent, {});
+  const servers = [...Object.keys(agent.mcpServers), ...agent.ownServers];
+  const has = (tool: string): boolean =>
+    tool.startsWith("mcp__") ? servers.some((name) => `${tool}__`.startsWith(`mcp__${name}__`)) : choice.has(tool);
+  for (const { id, tools = [], verify } of flow.steps) {
+    const lacking = [...tools, ...(verify === undefined ? [] : ["Bash"])].find((tool) => !has(tool));
+    if (!lacking) continue;
+    const message = `Step "${id}" needs ${lacking}, which agent "${agent.name}" lacks. Add it to the agent in longrein.yaml, or choose another agent.`;
+    throw new LongreinError("invalid", "tool_not_available", message);
+  }
+}
+
+async function describe({ store }: Core, record: FlowRecord): Promise<FlowRun> {
+  const { setup, task, visits, maxBudgetUsd } = record;
+  const run = task?.runId ? await findRun(store.db, task.runId) : undefined;
+  const status = run?.status === "waiting" ? run.status : record.status;
+  return {
+    ...summaryOf(record),
+    status,
+    flow: setup.flow,
+    inputs: setup.inputs,
+    maxBudgetUsd,
+    usage: spentBy(record).usage,
+    startedBy: setup.actor.name,
+    steps: visits.map((visit) => (visit.status === "running" ? { ...visit, status } : visit)),
+  };
+}
+
+/** Flows as one actor may see and run them. It only stores what is wanted: the driver of `owner` does the work. */
+export function flowsApi(core: Core, actor: Actor, owner: string | null = null): FlowsApi {
+  const { settings, store } = core;
+
+  function workspaceAt(folder: string): string {
+    const workspace = resolveWorkspace(settings.workspacesRoot, folder, [settings.home]);
+    requireWorkspace(actor, workspace);
+    return workspace;
+  }
+
+  function catalogueOf(query: FlowQuery): string | undefined {
+    requireScope(actor, "read");
+    const { workingDirectory } = parseRequest(flowQuerySchema, query);
+    return workingDirectory === undefined ? undefined : workspaceAt(workingDirectory);
+  }
+
+  async function find(scope: Scope, id: string): Promise<FlowRecord> {
+    requireScope(actor, scope);
+    const record = await findFlowRun(store.db, id);
+    if (record && mayUseAgent(actor, record.agent) && mayUseWorkspace(actor, record.workspace)) return record;
+    throw new LongreinError("not_found", "flow_run_not_found", `There is no flow run ${id.slice(0, 100)}.`);
+  }
+
+  /** Applies `change` to the latest state. It returns undefined where there is nothing to do. */
+  async function update(id: string, change: (record: FlowRecord) => FlowRecord | undefined): Promise<FlowRecord> {
+    const record = await find("run", id);
+    const next = change(record);
+    return next ? ((await commit(store, next)) ?? update(id, change)) : record;
+  }
+
+  return {
+    list: async (query = {}) => listFlows(catalogueOf(query)),
+    get: async (key, query = {}) => findFlow(key, catalogueOf(query)),
+
+    async start(input) {
+      requireScope(actor, "run");
+      const request = parseRequest(flowRunRequestSchema, input);
+      const agent = agentNamed(settings, request.agent ?? "default");
+      requireAgent(actor, agent.name);
+      const workspace = workspaceAt(request.workingDirectory);
+      const flow = typeof request.flow === "string" ? findFlow(request.flow, workspace) : parseFlow(request.flow);
+      checkTools(flow, agent);
+      const { revoked, ...rights } = actor;
+      const setup = { flow, inputs: resolveInputs(flow, request.inputs), actor: rights };
+      if ((await unfinishedFlowRuns(store.db)).length >= MAX_UNFINISHED_FLOW_RUNS) {
+        const message = `${MAX_UNFINISHED_FLOW_RUNS} flow runs are unfinished. Cancel some, or wait for them.`;
+        throw new LongreinError("rate_limited", "queue_full", message, { details: { retryAfterSeconds: 30 } });
+      }
+      const record: FlowRecord = {
+        id: randomUUID(),
+        workspace,
+        agent: agent.name,
+        version: 0,
+        owner,
+        setup,
+        status: "running",
+        error: null,
+        maxBudgetUsd: request.maxBudgetUsd ?? flow.max_budget_usd ?? null,
+        unattended: request.unattended ?? false,
+        cancelRequested: false,
+        taskCount: 0,
+        task: null,
+        visits: [],
+        createdAt: now(),
+        endedAt: null,
+      };
+      const begun = applyMove(record, { to: "step", stepId: flow.steps[0]?.id ?? null }, record.createdAt);
+      return describe(core, (await commit(store, begun)) ?? begun);
+    },
+
+    async listRuns(query = {}) {
+      requireScope(actor, "read");
+      return listFlowRuns(store.db, parseRequest(pageQuerySchema, query), actor);
+    },
+
+    getRun: async (id) => describe(core, await find("read", id)),
+
+    async cancel(id) {
+      const { task } = await update(id, (record) => (record.task ? { ...record, cancelRequested: true } : undefined));
+      // Nobody else may be driving it, and a second driver does no harm.
+      if (task) await driveFlowRun(core, id, AbortSignal.timeout(CANCEL_WAIT_MS), { cancelling: true });
+      return describe(core, await find("run", id));
+    },
+
+    async resume(id, input = {}) {
+      const { maxBudgetUsd, unattended } = parseRequest(resumeRequestSchema, input);
+      const resumed = await update(id, (record) => {
+        if (record.status === "completed") return undefined;
+        if (record.visits.length > MAX_VISITS)
+          throw new LongreinError(
+            "conflict",
+            "too_many_steps",
+            "This flow run has used all its steps. Start a new one.",
+          );
+        workspaceAt(record.workspace);
+        const next = {
+          ...record,
+          owner,
+          maxBudgetUsd: maxBudgetUsd ?? record.maxBudgetUsd,
+          unattended: unattended ?? record.unattended,
+        };
+        return next.task ? next : reopen(next, now());
+      });
+      return describe(core, resumed);
+    },
+  };
+}

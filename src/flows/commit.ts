@@ -1,0 +1,38 @@
+import type { Phase } from "../protocol/flows.js";
+import { claimFlowVersion, type FlowRecord, writeFlowRun } from "../store/flows.js";
+import type { Db } from "../store/schema.js";
+import type { Store } from "../store/store.js";
+import { insertThread } from "../store/threads.js";
+import { withVisit } from "./machine/moves.js";
+import { isConversation, positionOf } from "./machine/tasks.js";
+
+function threadTitle(record: FlowRecord, phase: Phase): string {
+  const { stepId, attempt } = positionOf(record).visit;
+  const step = `${stepId}${attempt > 1 ? ` (${attempt})` : ""}${isConversation(phase) ? "" : `, ${phase}`}`;
+  return `${step} · ${record.setup.flow.title}`;
+}
+
+async function withThread(trx: Db, record: FlowRecord): Promise<FlowRecord> {
+  const { task, workspace, agent } = record;
+  if (!task || task.threadId !== null) return record;
+  const title = threadTitle(record, task.phase);
+  const { id: threadId } = await insertThread(trx, { workspace, agent, title, user_id: null, preamble: null });
+  return { ...(isConversation(task.phase) ? withVisit(record, { threadId }) : record), task: { ...task, threadId } };
+}
+
+/**
+ * Stores a flow run's next state, together with the thread that its task needs. Undefined if another writer came first,
+ * and then nothing was stored.
+ */
+export async function commit(store: Store, next: FlowRecord): Promise<FlowRecord | undefined> {
+  const saved = await store.transaction(async (trx) => {
+    if (!(await claimFlowVersion(trx, next))) return undefined;
+    const record = { ...(await withThread(trx, next)), version: next.version + 1 };
+    await writeFlowRun(trx, record);
+    return record;
+  });
+  // Drivers and watchers hear of a flow run through its latest thread.
+  const threadId = saved?.task?.threadId ?? saved?.visits.findLast((visit) => visit.threadId)?.threadId;
+  if (threadId) store.signals.publish({ kind: "thread", threadId });
+  return saved;
+}

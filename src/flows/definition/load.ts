@@ -1,0 +1,97 @@
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { codeOf, LongreinError, messageOf } from "../../protocol/errors.js";
+import type { Flow, FlowList } from "../../protocol/flows.js";
+import { invalidRequest } from "../../protocol/parse.js";
+import { MAX_YAML_BYTES, parseYamlFile } from "../../protocol/yaml.js";
+import { isFolder, isInside, openRegularFile, readStart } from "../../workspaces/paths.js";
+import { checkFlow } from "./check.js";
+import { FLOW_KEY, writtenFlowSchema } from "./schema.js";
+
+export const MAX_WORKSPACE_FLOWS = 200;
+
+const INVALID_FLOW = "invalid_flow";
+const SHIPPED = fileURLToPath(new URL("../../../flows", import.meta.url));
+
+function readFlowFile(file: string): Flow {
+  let bytes: Uint8Array;
+  try {
+    bytes = readStart(openRegularFile(realpathSync(file)), MAX_YAML_BYTES + 1);
+  } catch (error) {
+    if (codeOf(error) === "ENOENT")
+      throw new LongreinError("not_found", "flow_not_found", `There is no flow file at ${file}.`);
+    throw new LongreinError("invalid", INVALID_FLOW, `${file} cannot be read as a flow file: ${messageOf(error)}`);
+  }
+  const { value, errorAt } = parseYamlFile(bytes, writtenFlowSchema, file, INVALID_FLOW);
+  return checkFlow(value, errorAt);
+}
+
+/** Whether a person's word means a flow by its key: it could be one, and no file has that name. */
+export function isFlowKey(word: string): boolean {
+  return FLOW_KEY.test(word) && !statSync(word, { throwIfNoEntry: false })?.isFile();
+}
+
+/** Reads and checks a flow file, or a shipped flow by its key. A fault is thrown as `FILE:LINE: what is wrong`. */
+export function loadFlow(fileOrKey: string): Flow {
+  const shipped = join(SHIPPED, `${fileOrKey}.yaml`);
+  return readFlowFile(isFlowKey(fileOrKey) && existsSync(shipped) ? shipped : fileOrKey);
+}
+
+/** Checks a flow that was given as data. */
+export function parseFlow(data: unknown): Flow {
+  const fault = (message: string): Error =>
+    new LongreinError("invalid", INVALID_FLOW, `The flow is invalid: ${message}`);
+  const parsed = writtenFlowSchema.safeParse(data);
+  if (!parsed.success) throw fault(invalidRequest(parsed.error).message);
+  return checkFlow(parsed.data, (_path, message) => fault(message));
+}
+
+/** The flows in a folder, of which no file may lead out of `boundary`. */
+function flowsIn(folder: string, boundary: string): Pick<FlowList, "items" | "problems"> {
+  const items: Flow[] = [];
+  const problems: string[] = [];
+  const inBounds = (path: string): boolean => isInside(boundary, realpathSync(path));
+  if (!isFolder(folder) || !inBounds(folder)) return { items, problems };
+  const names = readdirSync(folder)
+    .filter((name) => /^[^.].*\.ya?ml$/i.test(name))
+    .sort();
+  if (names.length > MAX_WORKSPACE_FLOWS)
+    problems.push(`${folder}: only the first ${MAX_WORKSPACE_FLOWS} flows are read.`);
+  for (const file of names.slice(0, MAX_WORKSPACE_FLOWS).map((name) => join(folder, name))) {
+    try {
+      if (!inBounds(file)) throw new Error(`${file} leads out of the workspace.`);
+      const flow = readFlowFile(file);
+      if (items.some(({ key }) => key === flow.key))
+        throw new Error(`${file}: another file has the key "${flow.key}".`);
+      items.push(flow);
+    } catch (error) {
+      problems.push(messageOf(error));
+    }
+  }
+  return { items, problems };
+}
+
+/** A workspace's own flows, and the shipped ones. A workspace cannot pass off its own as a shipped one. */
+export function listFlows(workspace: string | undefined): FlowList {
+  const shipped = flowsIn(SHIPPED, realpathSync(SHIPPED));
+  if (workspace === undefined) return { ...shipped, nextCursor: null };
+  const own = flowsIn(join(workspace, ".longrein", "flows"), workspace);
+  const taken = own.items.filter(({ key }) => shipped.items.some((flow) => flow.key === key));
+  return {
+    items: [...own.items.filter((flow) => !taken.includes(flow)), ...shipped.items],
+    nextCursor: null,
+    problems: [
+      ...own.problems,
+      ...taken.map(({ key }) => `A shipped flow has the key "${key}". Give the workspace's another.`),
+    ],
+  };
+}
+
+export function findFlow(key: string, workspace: string | undefined): Flow {
+  const { items, problems } = listFlows(workspace);
+  const flow = items.find((each) => each.key === key);
+  if (flow) return flow;
+  const message = `There is no flow "${key}". The flows are ${items.map((each) => each.key).join(", ")}.`;
+  throw new LongreinError("not_found", "flow_not_found", [message, ...problems].join("\n"));
+}

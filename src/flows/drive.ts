@@ -1,0 +1,124 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { LongreinError } from "../protocol/errors.js";
+import type { RunEvent } from "../protocol/events.js";
+import { NOTHING_SPENT } from "../protocol/spent.js";
+import type { Core } from "../runtime/core.js";
+import { type FlowRecord, type FlowTask, findFlowRun } from "../store/flows.js";
+import { fromJson, now } from "../store/schema.js";
+import { STORAGE_UNREACHABLE } from "../store/store.js";
+import { commit } from "./commit.js";
+import { decide, type Outcome } from "./machine/decide.js";
+import { withVisit } from "./machine/moves.js";
+import { engineSettings, orderFor, positionOf, stepNamed } from "./machine/tasks.js";
+
+const RETRY_MS = 1000;
+/** Faults that waiting will cure. */
+const PASSING = ["queue_full", "thread_busy", STORAGE_UNREACHABLE];
+/** Faults in what the flow asked for, which fail it. */
+const REFUSALS = ["invalid", "forbidden", "not_found", "too_large"];
+
+/** Starts the engine that the flow is most likely to need next, while this one works. */
+function warmUpNext(core: Core, record: FlowRecord, { phase }: FlowTask): Promise<void> | undefined {
+  const position = positionOf(record);
+  const { routing, verify } = position.step;
+  const thread = { workspace: record.workspace, agent: record.agent, user_id: null, preamble: null };
+  if (phase === "work" && verify !== undefined)
+    return core.warmUp(thread, { overrides: orderFor(position, "verify").overrides });
+  if (phase !== "work" && phase !== "verify") return undefined;
+  const next = routing.kind === "branch" ? Object.values(routing.branches)[0] : routing.next;
+  return next ? core.warmUp(thread, engineSettings(stepNamed(record, next))) : undefined;
+}
+
+async function start(core: Core, record: FlowRecord, task: FlowTask): Promise<FlowRecord> {
+  const { phase, serial, request, overrides } = task;
+  const options = { overrides, idempotencyKey: `flow:${record.id}:${serial}` };
+  const { runId, threadId } = await core
+    .as(record.setup.actor)
+    .startRun({ ...request, threadId: task.threadId ?? "" }, options);
+  const runs = [...positionOf(record).visit.runs, { phase, runId, threadId }];
+  return { ...withVisit(record, { runs }), task: { ...task, runId } };
+}
+
+async function outcomeOf(
+  core: Core,
+  record: FlowRecord,
+  task: FlowTask,
+  runId: string,
+  signal: AbortSignal,
+): Promise<Outcome> {
+  const api = core.as(record.setup.actor);
+  if (task.threadId) core.wake(task.threadId);
+  if (record.cancelRequested) await api.runs.cancel(runId);
+  const calls: string[] = [];
+  let warmedUp = false;
+  for await (const batch of await api.openLog(runId, { signal })) {
+    for (const { type, json } of batch) {
+      if (type === "ui.tool.call.start") calls.push(fromJson<RunEvent<typeof type>>(json).payload.toolName);
+      // Any sooner, and the new spare would displace the one that this run is about to take.
+      if (warmedUp || (type !== "ui.iteration" && type !== "ui.tool.call")) continue;
+      warmedUp = true;
+      await warmUpNext(core, record, task);
+    }
+  }
+  const run = await api.runs.wait(runId, { signal });
+  const fileChanges = task.phase === "work" ? (await api.runs.diff(runId)).items : [];
+  return {
+    ...run,
+    durationMs: Date.parse(run.endedAt ?? run.createdAt) - Date.parse(run.createdAt),
+    calls,
+    fileChanges,
+  };
+}
+
+/** Does the one thing that the stored state calls for, and gives the state that follows. */
+async function perform(core: Core, record: FlowRecord, task: FlowTask, signal: AbortSignal): Promise<FlowRecord> {
+  try {
+    if (task.runId === null) return await start(core, record, task);
+    return decide(record, task, await outcomeOf(core, record, task, task.runId, signal), now());
+  } catch (error) {
+    if (!(error instanceof LongreinError && REFUSALS.includes(error.kind))) throw error;
+    const nothing = { ...NOTHING_SPENT, text: "", output: undefined, durationMs: 0, calls: [], fileChanges: [] };
+    return decide(
+      record,
+      task,
+      { ...nothing, status: "failed", error: { code: error.code, message: error.message } },
+      now(),
+    );
+  }
+}
+
+/** Threads that the flow has left for good, whose engines would otherwise idle. */
+function threadsLeft(before: FlowRecord, after: FlowRecord): string[] {
+  const inUse = ({ task, visits }: FlowRecord): string[] =>
+    task ? [task.threadId, visits.at(-1)?.threadId].filter((id) => typeof id === "string") : [];
+  return [...new Set(inUse(before))].filter((id) => !inUse(after).includes(id));
+}
+
+/**
+ * Takes a flow run to its end, or until `signal` aborts. Any number of processes may do this at once, and any may die
+ * at any point: a run starts under an idempotency key, and a state is stored only over the one that it was decided from.
+ */
+export async function driveFlowRun(
+  core: Core,
+  flowRunId: string,
+  signal: AbortSignal,
+  { cancelling = false }: { cancelling?: boolean } = {},
+): Promise<void> {
+  const releases: Promise<unknown>[] = [];
+  let record: FlowRecord | undefined;
+  while (!signal.aborted) {
+    try {
+      const before = record ?? (await findFlowRun(core.store.db, flowRunId));
+      // Whoever only came to cancel it must not carry on a flow run that was resumed meanwhile.
+      if (!before?.task || (cancelling && !before.cancelRequested)) break;
+      record = await commit(core.store, await perform(core, before, before.task, signal));
+      if (record) releases.push(Promise.allSettled(threadsLeft(before, record).map((id) => core.release(id))));
+    } catch (error) {
+      if (signal.aborted) break;
+      if (!(error instanceof LongreinError && PASSING.includes(error.code))) throw error;
+      record = undefined;
+      await sleep(RETRY_MS);
+    }
+  }
+  await Promise.all(releases);
+}

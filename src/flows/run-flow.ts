@@ -1,0 +1,102 @@
+import { isAbsolute, resolve } from "node:path";
+import type { LongreinApi } from "../protocol/api.js";
+import type { Approval, ApprovalAnswer } from "../protocol/approvals.js";
+import { codeOf, messageOf } from "../protocol/errors.js";
+import type { Flow, FlowRun, FlowsApi } from "../protocol/flows.js";
+import type { Core } from "../runtime/core.js";
+import type { Runtime } from "../runtime/runtime.js";
+import type { RuntimeOptions } from "../runtime/settings/index.js";
+import { loadFlow } from "./definition/load.js";
+import { type FlowEvent, followFlowRun, openApprovals } from "./follow.js";
+
+export interface RunFlowOptions extends RuntimeOptions {
+  /** Used, and left open. Without it, one is opened from the other options and closed afterwards. */
+  runtime?: Runtime;
+  /** Absolute, or relative to the workspaces root. By default `cwd`, or else the root. */
+  workingDirectory?: string;
+  agent?: string;
+  inputs?: Record<string, string>;
+  maxBudgetUsd?: number;
+  /** Aborting it cancels the flow run. */
+  signal?: AbortSignal;
+  onEvent?(event: FlowEvent): void;
+  /**
+   * Answers pauses and tool calls that need a person; return nothing to wait for an answer from elsewhere. Without it,
+   * such calls are denied, and a pause returns the flow run as `waiting`.
+   */
+  onApproval?(approval: Approval): ApprovalAnswer | undefined | Promise<ApprovalAnswer | undefined>;
+}
+
+function warn(error: unknown): void {
+  process.emitWarning(messageOf(error), "Longrein");
+}
+
+async function follow(
+  api: LongreinApi,
+  flows: FlowsApi,
+  begun: FlowRun,
+  { onEvent, onApproval }: RunFlowOptions,
+): Promise<void> {
+  for await (const event of followFlowRun(api, flows, begun)) {
+    onEvent?.(event);
+    if (event.type !== "phase.started") continue;
+    for await (const approval of openApprovals(api, event.runId)) {
+      if (!onApproval) return;
+      const answer = await onApproval(approval);
+      try {
+        if (answer) await api.approvals.answer(approval.approvalId, answer);
+      } catch (error) {
+        if (codeOf(error) !== "approval_settled") throw error;
+      }
+    }
+  }
+}
+
+async function runOn(core: Core, what: Flow | { resume: string }, options: RunFlowOptions): Promise<FlowRun> {
+  const [{ localFlows }, { ADMIN }] = await Promise.all([import("./local.js"), import("../runtime/actor.js")]);
+  const { agent, inputs, maxBudgetUsd, signal, cwd } = options;
+  const workingDirectory =
+    options.workingDirectory ?? (cwd === undefined || options.workspacesRoot ? "." : resolve(cwd));
+  const limits = { maxBudgetUsd, unattended: !options.onApproval };
+  const { flows, close } = localFlows(core, warn);
+  const listening = new AbortController();
+  try {
+    const begun = await ("resume" in what
+      ? flows.resume(what.resume, limits)
+      : flows.start({ flow: what, workingDirectory, agent, inputs, ...limits }));
+    const cancel = (): void => void flows.cancel(begun.flowRunId).catch(warn);
+    if (signal?.aborted) cancel();
+    signal?.addEventListener("abort", cancel, { signal: listening.signal });
+    await follow(core.as(ADMIN), flows, begun, options);
+    return await flows.getRun(begun.flowRunId);
+  } finally {
+    listening.abort();
+    await close();
+  }
+}
+
+/**
+ * Runs a flow, a flow file or a shipped flow, or resumes a flow run by its id. It resolves however the flow run ends:
+ * read its `status`. It rejects only for what is refused before anything runs, or if the runtime closes.
+ */
+export async function runFlow(
+  flow: Flow | string | { resume: string },
+  options: RunFlowOptions = {},
+): Promise<FlowRun> {
+  const what = typeof flow === "string" ? loadFlow(flow) : flow;
+  const { runtime, workingDirectory, agent, inputs, maxBudgetUsd, signal, onEvent, onApproval, ...settings } = options;
+  signal?.throwIfAborted();
+  if (runtime) return runOn((await import("../runtime/runtime.js")).coreOf(runtime), what, options);
+
+  const [{ openCore }, { loadSettings }] = await Promise.all([
+    import("../runtime/open-core.js"),
+    import("../runtime/settings/index.js"),
+  ]);
+  const root = workingDirectory !== undefined && isAbsolute(workingDirectory) ? workingDirectory : undefined;
+  const core = await openCore(loadSettings(settings, root), { longLived: false });
+  try {
+    return await runOn(core, what, options);
+  } finally {
+    await core.close();
+  }
+}

@@ -1,0 +1,212 @@
+import type { Kysely } from "kysely";
+import type { Flow, FlowRunSummary, Phase, StepVisit } from "../protocol/flows.js";
+import type { Scope } from "../protocol/overview.js";
+import type { Page } from "../protocol/paging.js";
+import type { RunRequest } from "../protocol/runs.js";
+import { addSpent, NOTHING_SPENT, type Spent } from "../protocol/spent.js";
+import { beforeCursor, isId, timeCursor, toPage, type Visibility, visibleIn } from "./paging.js";
+import type { RunOverrides } from "./records.js";
+import { type Db, fromJson, type Tables } from "./schema.js";
+
+/** The one run that a flow run needs next. It is stored whole before it starts, so whoever starts it asks the same. */
+export interface FlowTask {
+  /** Counts up through the flow run, and makes the run's idempotency key. */
+  serial: number;
+  phase: Phase;
+  /** How often this phase has been asked in a row, from 1. */
+  ask: number;
+  /** Null until it is saved, where it needs a new thread. */
+  threadId: string | null;
+  runId: string | null;
+  request: Omit<RunRequest, "threadId">;
+  overrides: RunOverrides;
+}
+
+/** What never changes. */
+interface FlowSetup {
+  flow: Flow;
+  inputs: Record<string, string>;
+  /** Whoever started it. Each of its runs is started with their rights. */
+  actor: Visibility & { name: string; scopes: readonly Scope[] };
+}
+
+interface FlowProgress {
+  status: Exclude<FlowRunSummary["status"], "waiting">;
+  error: FlowRunSummary["error"];
+  maxBudgetUsd: number | null;
+  unattended: boolean;
+  cancelRequested: boolean;
+  taskCount: number;
+  /** Null once the flow run has ended. */
+  task: FlowTask | null;
+}
+
+export interface FlowRecord extends FlowProgress {
+  id: string;
+  workspace: string;
+  agent: string;
+  /** Grows with each write. A write that was decided from an older version is refused. */
+  version: number;
+  /** The short-lived process that drives it. With none, or once that has died, any server does. */
+  owner: string | null;
+  setup: FlowSetup;
+  /** Only the last is ever changed. */
+  visits: StepVisit[];
+  createdAt: string;
+  endedAt: string | null;
+}
+
+type FlowRunRow = {
+  id: string;
+  workspace: string;
+  agent: string;
+  version: number;
+  owner: string | null;
+  run_id: string | null;
+  /** JSON, apart from the rest so that a list reads little. */
+  summary: string;
+  setup: string;
+  progress: string;
+  created_at: string;
+  ended_at: string | null;
+};
+
+type FlowTables = { flow_runs: FlowRunRow; flow_steps: { flow_run_id: string; position: number; visit: string } };
+
+function tables(db: Db): Kysely<Tables & FlowTables> {
+  return db.withTables<FlowTables>();
+}
+
+export function spentBy({ visits }: FlowRecord): Spent {
+  return visits.map(({ receipt }): Spent => receipt).reduce(addSpent, NOTHING_SPENT);
+}
+
+export function summaryOf(record: FlowRecord): FlowRunSummary {
+  const { id, workspace, agent, setup, status, error, visits, createdAt, endedAt } = record;
+  return {
+    flowRunId: id,
+    flowKey: setup.flow.key,
+    title: setup.flow.title,
+    workingDirectory: workspace,
+    agent,
+    status,
+    stepId: visits.at(-1)?.stepId ?? "",
+    costUsd: spentBy(record).costUsd,
+    error,
+    createdAt,
+    endedAt,
+  };
+}
+
+function changingColumns(
+  record: FlowRecord,
+): Pick<FlowRunRow, "owner" | "run_id" | "summary" | "progress" | "ended_at"> {
+  const { id, workspace, agent, version, owner, setup, visits, createdAt, endedAt, ...progress } = record;
+  return {
+    owner,
+    run_id: progress.task?.runId ?? null,
+    summary: JSON.stringify(summaryOf(record)),
+    progress: JSON.stringify(progress),
+    ended_at: endedAt,
+  };
+}
+
+/**
+ * Makes the next version this transaction's to write; version 0 is a flow run that is not stored yet. False if another
+ * writer came first.
+ */
+export async function claimFlowVersion(trx: Db, record: FlowRecord): Promise<boolean> {
+  const { id, workspace, agent, version, setup, createdAt } = record;
+  if (version === 0) {
+    const fixed = { id, workspace, agent, setup: JSON.stringify(setup), created_at: createdAt };
+    await tables(trx)
+      .insertInto("flow_runs")
+      .values({ ...fixed, ...changingColumns(record), version: 1 })
+      .execute();
+    return true;
+  }
+  const update = tables(trx)
+    .updateTable("flow_runs")
+    .set({ version: version + 1 });
+  const result = await update.where("id", "=", id).where("version", "=", version).executeTakeFirst();
+  return result.numUpdatedRows > 0n;
+}
+
+/** Call it after `claimFlowVersion`. One write ends a visit and begins the next at most, so the last two are saved. */
+export async function writeFlowRun(trx: Db, record: FlowRecord): Promise<void> {
+  await tables(trx).updateTable("flow_runs").set(changingColumns(record)).where("id", "=", record.id).execute();
+  const rows = [...record.visits.entries()]
+    .slice(-2)
+    .map(([position, visit]) => ({ flow_run_id: record.id, position, visit: JSON.stringify(visit) }));
+  await tables(trx)
+    .insertInto("flow_steps")
+    .values(rows)
+    .onConflict((conflict) =>
+      conflict.columns(["flow_run_id", "position"]).doUpdateSet(({ ref }) => ({ visit: ref("excluded.visit") })),
+    )
+    .execute();
+}
+
+export async function findFlowRun(db: Db, id: string): Promise<FlowRecord | undefined> {
+  if (!isId(id)) return undefined;
+  const byId = tables(db).selectFrom("flow_runs").where("id", "=", id);
+  const row = await byId.selectAll().executeTakeFirst();
+  if (!row) return undefined;
+  const steps = await tables(db)
+    .selectFrom("flow_steps")
+    .select("visit")
+    .where("flow_run_id", "=", id)
+    .orderBy("position")
+    .execute();
+  // A write between the two reads would pair one version's task with another's steps.
+  if ((await byId.select("version").executeTakeFirst())?.version !== row.version) return findFlowRun(db, id);
+  const { workspace, agent, version, owner } = row;
+  return {
+    ...fromJson<FlowProgress>(row.progress),
+    id,
+    workspace,
+    agent,
+    version,
+    owner,
+    setup: fromJson(row.setup),
+    visits: steps.map(({ visit }) => fromJson(visit)),
+    createdAt: row.created_at,
+    endedAt: row.ended_at,
+  };
+}
+
+export function unfinishedFlowRuns(db: Db): Promise<Pick<FlowRunRow, "id" | "owner" | "workspace">[]> {
+  return tables(db)
+    .selectFrom("flow_runs")
+    .select(["id", "owner", "workspace"])
+    .where("ended_at", "is", null)
+    .orderBy("created_at")
+    .execute();
+}
+
+export async function listFlowRuns(
+  db: Db,
+  { limit, cursor }: { limit: number; cursor?: string },
+  visibility: Visibility,
+): Promise<Page<FlowRunSummary>> {
+  let query = tables(db)
+    .selectFrom("flow_runs")
+    .leftJoin("runs", "runs.id", "flow_runs.run_id")
+    .select(["flow_runs.id", "flow_runs.created_at", "summary", "runs.status as run_status"])
+    .where(visibleIn("flow_runs", visibility));
+  if (cursor) query = query.where(beforeCursor("flow_runs.created_at", "flow_runs.id", cursor));
+  const rows = await query
+    .orderBy("flow_runs.created_at", "desc")
+    .orderBy("flow_runs.id", "desc")
+    .limit(limit + 1)
+    .execute();
+  return toPage(
+    rows,
+    limit,
+    (row) => ({
+      ...fromJson<FlowRunSummary>(row.summary),
+      ...(row.run_status === "waiting" && { status: row.run_status }),
+    }),
+    (row) => timeCursor(row.created_at, row.id),
+  );
+}
