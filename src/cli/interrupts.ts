@@ -4,6 +4,7 @@ import { EXIT } from "./exit.js";
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 /** Under npm or npx one Ctrl-C arrives twice: from the terminal, and passed on by the parent. */
 const ECHO_MS = 500;
+const PARENT_CHECK_MS = 200;
 
 export interface Interruption {
   /** Aborts at Ctrl-C or SIGTERM. A second one ends the process at once. */
@@ -48,4 +49,14 @@ export function stopWhenOutputCloses(): void {
   });
   // With stderr gone there is nowhere to report it, and the result on stdout is still wanted.
   process.stderr.on("error", () => {});
+}
+
+/** npm passes a SIGTERM only to its shell, which dies without passing it on and would leave this process running. */
+export function stopWithParent(): void {
+  const parent = process.ppid;
+  const timer = setInterval(() => {
+    if (process.ppid === parent) return;
+    clearInterval(timer);
+    process.kill(process.pid, "SIGTERM");
+  }, PARENT_CHECK_MS).unref();
 }

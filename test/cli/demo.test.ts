@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { defaultHome } from "../../src/runtime/settings/environment.js";
-import { runCli, serveCli, startProcess } from "../support/cli.js";
+import { CLI, runCli, serveCli, startProcess } from "../support/cli.js";
 import { cleanEnv } from "../support/engine.js";
 import { findProgram } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -47,4 +47,13 @@ it.skipIf(!findProgram("curl"))("asks one approval without the sandbox, by the c
   expect(stdout).toContain('"run.completed"');
   const sample = (await server.client.info()).workspacesRoot;
   expect(readFileSync(join(sample, "CHANGELOG.md"), "utf8")).toContain("Charge for every unit");
+});
+
+it("stops when the shell that npm started it in is ended", async () => {
+  const script = '"$0" "$1" serve --demo-without-key --port 0; exit';
+  const shell = startProcess("sh", ["-c", script, process.execPath, CLI], { cwd: scratchFolder(), env: cleanEnv() });
+  await shell.waitFor(/real model/);
+  shell.child.kill("SIGTERM");
+  // The server shares the shell's pipes, which close only when it has gone too.
+  expect((await shell.done).stderr).toContain("Stopping");
 });

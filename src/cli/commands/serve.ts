@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { stopWithParent } from "../interrupts.js";
 import type { ServeOptions } from "../serve.js";
 
 export function registerServe(program: Command): void {
@@ -13,6 +14,7 @@ export function registerServe(program: Command): void {
     .option("--config <file>", "the settings file")
     .addOption(new Option("--demo-without-key", "the demo, unless a model is set up").hideHelp())
     .action(async (options: ServeOptions) => {
+      if (options.demoWithoutKey) stopWithParent();
       const { serve } = await import("../serve.js");
       await serve(options);
     });
