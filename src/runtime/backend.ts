@@ -1,14 +1,27 @@
 import { openSqlite } from "../store/sqlite.js";
 import type { Store } from "../store/store.js";
-import type { Dispatcher } from "./dispatcher.js";
-import { LocalDispatcher, type LocalDispatcherOptions } from "./local-dispatcher.js";
+import type { Dispatcher, DispatcherOptions } from "./dispatcher.js";
+import { LocalDispatcher } from "./local-dispatcher.js";
 import type { Settings } from "./settings/types.js";
 
 /** The database, and the way of sharing out work that goes with it. */
 export async function openBackend(
-  settings: Settings,
-  options: Omit<LocalDispatcherOptions, "home">,
+  { home, databaseUrl: url, engines }: Settings,
+  options: DispatcherOptions,
 ): Promise<{ store: Store; dispatcher: Dispatcher }> {
-  const store = await openSqlite(settings.home);
-  return { store, dispatcher: new LocalDispatcher(store, { ...options, home: settings.home }) };
+  if (url === undefined) {
+    const store = await openSqlite(home);
+    return { store, dispatcher: new LocalDispatcher(store, { ...options, home }) };
+  }
+  const [{ openPostgres }, { QueueDispatcher }] = await Promise.all([
+    import("../store/postgres.js"),
+    import("./queue-dispatcher.js"),
+  ]);
+  const store = await openPostgres(url);
+  try {
+    return { store, dispatcher: await QueueDispatcher.open(store, { ...options, url, capacity: engines.max }) };
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
 }

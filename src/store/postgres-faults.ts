@@ -37,6 +37,10 @@ export function explain(error: unknown): unknown {
   return new LongreinError("unavailable", STORAGE_FAILED, message, { cause: error });
 }
 
+export function isDeadlock(error: unknown): boolean {
+  return error instanceof LongreinError && codeOf(error.cause) === "40P01";
+}
+
 /** At start-up nobody waits for the server: a fault is taken for a wrong setting. */
 export function explainAtStart(url: string, error: unknown): unknown {
   if (codeOf(error) !== STORAGE_UNREACHABLE || !(error instanceof Error)) return error;

@@ -3,7 +3,7 @@ import type pg from "pg";
 import { LongreinError } from "../protocol/errors.js";
 import { migrate } from "./migrations/index.js";
 import { connectionOptions, numberTypes, openPool, PostgresDriver } from "./postgres-driver.js";
-import { checkUrl, explainAtStart } from "./postgres-faults.js";
+import { checkUrl, explainAtStart, isDeadlock } from "./postgres-faults.js";
 import { Notifier } from "./postgres-notifier.js";
 import type { Db, Tables } from "./schema.js";
 import { type Signal, Signals } from "./signals.js";
@@ -12,6 +12,7 @@ import type { Store } from "./store.js";
 export const MAX_CONNECTIONS = 10;
 /** A process can die between a commit and its notification, so everyone looks again this often. */
 const CATCH_UP_MS = 2000;
+const MAX_DEADLOCK_TRIES = 3;
 const MIGRATION_LOCK = 0x6c6f6e67;
 
 export interface PostgresStore extends Store {
@@ -56,6 +57,17 @@ export async function whileMigrating<T>(url: string, work: (trx: Db) => Promise<
   }
 }
 
+/** Postgres settles a deadlock by rolling one side back. Tried again, that side finds its way clear. */
+async function transact<T>(db: Db, work: (trx: Db) => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await db.transaction().execute(work);
+    } catch (error) {
+      if (!isDeadlock(error) || tries === MAX_DEADLOCK_TRIES) throw error;
+    }
+  }
+}
+
 export async function openPostgres(url: string): Promise<PostgresStore> {
   await whileMigrating(url, async () => {});
   const notifier = new Notifier(url, () => signals.deliver({ kind: "unknown" }));
@@ -70,7 +82,7 @@ export async function openPostgres(url: string): Promise<PostgresStore> {
     db,
     signals,
     notifier,
-    transaction: (work) => db.transaction().execute(work),
+    transaction: (work) => transact(db, work),
     close: async (): Promise<void> => {
       clearInterval(catchUp);
       await notifier.close();

@@ -118,6 +118,12 @@ export function runsNeedingWork(db: Db, queuedBy?: string): Promise<Pick<RunRow,
     .execute();
 }
 
+/** The process that last worked on the thread, where its engine may still be warm. */
+export async function lastOwner(db: Db, threadId: string): Promise<string | undefined> {
+  const claimed = db.selectFrom("runs").select("owner").where("thread_id", "=", threadId).where("epoch", ">", 0);
+  return (await claimed.orderBy("position", "desc").limit(1).executeTakeFirst())?.owner ?? undefined;
+}
+
 /** Takes the run as it was seen, and shuts out whoever had it. Undefined if it has changed hands or ended since. */
 export function claimRun(db: Db, seen: RunRow, owner: string): Promise<RunRow | undefined> {
   return db

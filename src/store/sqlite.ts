@@ -58,6 +58,18 @@ export async function openSqlite(home: string): Promise<Store> {
   };
 }
 
+/** Locked by the one server that uses the home. */
+export function serverLockFile(home: string): string {
+  return join(home, "server.lock");
+}
+
+/** A connection of its own to a database that must already exist, for a copy or a backup. */
+export function openReadOnly(home: string): DatabaseSyncInstance {
+  const file = join(home, DATABASE_FILE);
+  if (existsSync(file)) return new DatabaseSync(file, { readOnly: true, timeout: BUSY_TIMEOUT_MS });
+  throw new LongreinError("not_found", "database_not_found", `There is no database at ${file}. Check LONGREIN_HOME.`);
+}
+
 function adviceFor(message: string): string | undefined {
   if (LOCKED.test(message)) return "Another program holds it. Close that program and try again.";
   if (FULL.test(message)) return "Free some disk space and try again. What was stored is safe.";

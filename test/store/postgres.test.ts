@@ -85,6 +85,21 @@ describe.skipIf(!hasPostgres)("Postgres", () => {
     expect(await store.db.selectFrom("audit_head").select("records").execute()).toEqual([{ records: 0 }]);
   });
 
+  it("commits both sides of a deadlock", async () => {
+    const store = await open(await databases.newUrl());
+    const locked = new Set<number>();
+    const lockBoth = (first: number, second: number) =>
+      store.transaction(async (trx) => {
+        await sql`select pg_advisory_xact_lock(${first})`.execute(trx);
+        locked.add(first);
+        await expect.poll(() => locked.size).toBe(2);
+        await sql`select pg_advisory_xact_lock(${second})`.execute(trx);
+        await sql`update audit_head set records = records + 1`.execute(trx);
+      });
+    await Promise.all([lockBoth(1, 2), lockBoth(2, 1)]);
+    expect(await store.db.selectFrom("audit_head").select("records").execute()).toEqual([{ records: 2 }]);
+  });
+
   it("takes a lock away from a transaction that has gone silent", async () => {
     const store = await open(await databases.newUrl());
     const silent = store.transaction(async (trx) => {

@@ -1,0 +1,199 @@
+import { codeOf } from "../protocol/errors.js";
+import { Semaphore } from "../protocol/semaphore.js";
+import type { PostgresStore } from "../store/postgres.js";
+import { isParked, lastOwner, type RunRow, runsNeedingWork, unfinishedRuns } from "../store/runs.js";
+import { STORAGE_UNREACHABLE } from "../store/store.js";
+import { type ThreadJob, ThreadJobs } from "../store/thread-jobs.js";
+import type { Dispatcher, DispatcherOptions, ThreadWork } from "./dispatcher.js";
+import { Leases } from "./queue-dispatcher-leases.js";
+import { Routine } from "./routine.js";
+
+const TICK_MS = 1000;
+/** How long the worker with a thread's warm engine has to take it, before any worker may. */
+const OFFER_MS = 250;
+/** After an outage every heartbeat is late. Live workers get this long to send one before any is taken for dead. */
+const GRACE_MS = 5000;
+
+/** A thread offered to one worker, or word to all that the queue has grown. */
+type WakeUp = { threadId: string; to: string } | "queued";
+
+export interface QueueDispatcherOptions extends DispatcherOptions {
+  url: string;
+  /** The most threads to hold at once. */
+  capacity: number;
+}
+
+/** For processes that share a Postgres: a thread belongs to whichever holds its job, while its heartbeats last. */
+export class QueueDispatcher implements Dispatcher {
+  readonly #leases: Leases;
+  readonly #send: (wakeUp: WakeUp) => void;
+  readonly #working = new Set<string>();
+  /** Everything that `close` must wait for. */
+  readonly #tasks = new Set<Promise<void>>();
+  /** The threads on offer to another worker, each with the timer that ends the offer. */
+  readonly #offers = new Map<string, NodeJS.Timeout>();
+  /** Jobs are asked for one request at a time, so that each knows how much room is left. */
+  readonly #asking = new Semaphore(1);
+  #closed = false;
+  #work: ThreadWork | undefined;
+  #routines: Record<"heartbeat" | "upkeep" | "fetch", Routine> | undefined;
+  #contact: { since: number; last: number } | undefined;
+
+  private constructor(
+    private readonly store: PostgresStore,
+    private readonly jobs: ThreadJobs,
+    private readonly options: QueueDispatcherOptions,
+  ) {
+    this.#leases = new Leases(jobs);
+    this.#send = store.notifier.topic<WakeUp>("wake", (wakeUp) => {
+      if (wakeUp === "queued") this.#routines?.fetch.trigger();
+      else if (wakeUp.to === options.processId && this.#work) this.#track(this.#takeOrQueue(wakeUp.threadId));
+    });
+  }
+
+  static async open(store: PostgresStore, options: QueueDispatcherOptions): Promise<QueueDispatcher> {
+    const report = (error: unknown): void => void (codeOf(error) !== STORAGE_UNREACHABLE && options.onError(error));
+    return new QueueDispatcher(store, await ThreadJobs.open(options.url, store, report), options);
+  }
+
+  async start(work: ThreadWork): Promise<void> {
+    this.#work = work;
+    const everyTick = (task: () => Promise<void>): Routine => new Routine(task, (error) => this.#fail(error), TICK_MS);
+    this.#routines = {
+      heartbeat: everyTick(() => this.#leases.renew()),
+      upkeep: everyTick(() => (this.options.recovers ? this.#findLostWork() : this.#findOwnWork())),
+      fetch: everyTick(() => this.#fetch()),
+    };
+    this.#routines.fetch.trigger();
+    this.#routines.upkeep.trigger();
+  }
+
+  wake(threadId: string): void {
+    if (!this.#closed) this.#track(this.#dispatch(threadId));
+  }
+
+  async close(): Promise<void> {
+    this.#work = undefined;
+    await Promise.all([this.#routines?.fetch.stop(), this.#routines?.upkeep.stop()]);
+    while (this.#tasks.size + this.#offers.size > 0) {
+      for (const threadId of this.#offers.keys()) this.#endOffer(threadId);
+      await Promise.all(this.#tasks);
+    }
+    this.#closed = true;
+    await this.#routines?.heartbeat.stop();
+    await this.jobs.close();
+  }
+
+  get #room(): number {
+    // A short-lived process holds only its own threads, which nobody else may be able to serve.
+    const capacity = this.options.recovers ? this.options.capacity : Number.POSITIVE_INFINITY;
+    return this.#work ? capacity - this.#working.size : 0;
+  }
+
+  async #dispatch(threadId: string): Promise<void> {
+    if (this.#working.has(threadId)) return;
+    const warm = this.options.recovers ? await lastOwner(this.store.db, threadId) : undefined;
+    if (warm === undefined || warm === this.options.processId) return this.#takeOrQueue(threadId);
+    this.#send({ threadId, to: warm });
+    clearTimeout(this.#offers.get(threadId));
+    this.#offers.set(
+      threadId,
+      setTimeout(() => this.#endOffer(threadId), OFFER_MS),
+    );
+  }
+
+  #endOffer(threadId: string): void {
+    clearTimeout(this.#offers.get(threadId));
+    this.#offers.delete(threadId);
+    this.#track(this.#waitingRun(threadId).then((run) => run && this.#queue([threadId])));
+  }
+
+  async #takeOrQueue(threadId: string): Promise<void> {
+    if (this.#working.has(threadId)) return;
+    if (!(await this.#acquire(() => this.jobs.take(threadId)))) await this.#queue([threadId]);
+  }
+
+  async #queue(threadIds: readonly string[]): Promise<void> {
+    if (!(await this.jobs.add(threadIds))) return;
+    this.#send("queued");
+    this.#routines?.fetch.trigger();
+  }
+
+  async #fetch(): Promise<void> {
+    if (this.options.recovers) await this.#acquire((room) => this.jobs.takeOldest(room));
+  }
+
+  /** False if there is no room. */
+  async #acquire(ask: (room: number) => Promise<ThreadJob[]>): Promise<boolean> {
+    await this.#asking.acquire();
+    try {
+      if (this.#room <= 0) return false;
+      const askedAt = performance.now();
+      for (const job of await ask(this.#room)) {
+        this.#leases.add(job, askedAt);
+        // After a pause, a job may come back to the process that is still working on it.
+        if (!this.#working.has(job.data.threadId)) this.#track(this.#hold(job.data.threadId));
+      }
+      return true;
+    } finally {
+      this.#asking.release();
+    }
+  }
+
+  async #hold(threadId: string): Promise<void> {
+    let last: RunRow | undefined;
+    this.#working.add(threadId);
+    try {
+      await this.#work?.(threadId, (run) => {
+        if (!this.#leases.isSure(threadId)) return false;
+        last = run;
+        return true;
+      });
+    } finally {
+      this.#working.delete(threadId);
+      await this.#leases.release(threadId);
+      this.#routines?.fetch.trigger();
+    }
+    // A wake-up does nothing while the job exists, so its holder looks once more after letting go.
+    const next = await this.#waitingRun(threadId);
+    if (!next) return;
+    // A run that this process left untouched is one that it cannot serve. The sweep offers it again, to everyone.
+    if (this.#work && next.id === last?.id && next.epoch === last.epoch) return;
+    await this.#takeOrQueue(threadId);
+  }
+
+  async #waitingRun(threadId: string): Promise<RunRow | undefined> {
+    const [run] = await unfinishedRuns(this.store.db, threadId);
+    return run && !isParked(run) ? run : undefined;
+  }
+
+  /** Finds the threads of dead workers, and those whose wake-up was lost. */
+  async #findLostWork(): Promise<void> {
+    const sweeps = await this.jobs.winsSweep();
+    const now = performance.now();
+    const since = this.#contact && now - this.#contact.last < GRACE_MS ? this.#contact.since : now;
+    this.#contact = { since, last: now };
+    if (now - since >= GRACE_MS) {
+      await this.jobs.reclaim();
+      this.#routines?.fetch.trigger();
+    }
+    if (sweeps) await this.#queue((await runsNeedingWork(this.store.db)).map((run) => run.thread_id));
+  }
+
+  async #findOwnWork(): Promise<void> {
+    for (const run of await runsNeedingWork(this.store.db, this.options.processId))
+      await this.#takeOrQueue(run.thread_id);
+  }
+
+  #track(work: Promise<void>): void {
+    const task = work.catch((error: unknown) => this.#fail(error)).finally(() => this.#tasks.delete(task));
+    this.#tasks.add(task);
+  }
+
+  /** An outage is reported once. What it interrupted is found again afterwards. */
+  #fail(error: unknown): void {
+    const outage = codeOf(error) === STORAGE_UNREACHABLE;
+    if (!outage || this.#contact) this.options.onError(error);
+    if (outage) this.#contact = undefined;
+  }
+}
