@@ -73,6 +73,7 @@ describe("a parked approval", () => {
     await world.runtime.runs.cancel(runId);
     expect((await world.finish(runId)).of("approval.resolved")).toMatchObject([{ decision: "cancelled" }]);
     expect((await world.run("Hi.", { threadId })).text).toBe("Hello.");
+    expect(world.model.requests[1].text).toMatch(/Go\..*touch a.*was cancelled.*Hi\./s);
     expect(existsSync(`${world.workspace}/a`)).toBe(false);
   });
 });

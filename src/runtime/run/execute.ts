@@ -39,7 +39,7 @@ function pauseReasonOf({ run }: Job): string {
 /** Ends a claimed run with no engine. */
 export async function endRun(job: Job, ending: Ending): Promise<void> {
   if (job.run.next_seq === 0) announce(job, undefined);
-  else await recover(job, undefined);
+  else await recover(job, undefined, ending);
   await finishRun(job, ending);
 }
 
@@ -62,19 +62,18 @@ async function resume(job: Job, plan: Plan, engines: Engines): Promise<Ending | 
   const { run, ledger, journal } = job;
   const reason = pauseReasonOf(job);
   if (run.crashes > 0) engines.pool.tidy(plan.spec, { afterKill: true });
-  const start = await recover(job, plan);
-  const settled = endingFromCalls(job, plan);
+  const message = `The run crashed ${run.crashes} times in a row. ${reason}`;
+  // Time spent waiting for a person is not what crashes a run.
+  const givingUp =
+    run.crashes >= MAX_CRASHES && !ledger.isWaiting
+      ? ({ kind: "failed", code: "engine_crashed", message } as const)
+      : undefined;
+  const start = await recover(job, plan, givingUp);
+  const settled = endingFromCalls(job, plan) ?? givingUp;
   if (settled) return settled;
   if (ledger.isWaiting && !ledger.openCalls.some(({ approval }) => approval && !approval.open)) {
     journal.update({ crashes: 0 });
     return { kind: "paused", reason };
-  }
-  if (run.crashes >= MAX_CRASHES) {
-    return {
-      kind: "failed",
-      code: "engine_crashed",
-      message: `The run crashed ${run.crashes} times in a row. ${reason}`,
-    };
   }
   const payload = { message: `${reason} The run goes on.`, discardedMessageIds: [...ledger.latestMessages.keys()] };
   journal.emit({ type: "run.resumed", payload });

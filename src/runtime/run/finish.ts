@@ -35,14 +35,16 @@ async function reportUnreadSteers({ context, run, ledger, journal }: Job): Promi
   }
 }
 
+export async function closeOpenCalls({ ledger, calls }: Job, ending: Ending): Promise<void> {
+  const reason = `The run ${ending.kind === "cancelled" ? "was cancelled" : "ended"} before this call could start.`;
+  // A subagent's calls close before the call that holds them.
+  for (const call of ledger.openCalls.reverse()) await calls.abandon(call, reason);
+}
+
 /** Closes what is still open, and writes the run's one last event. */
 export async function finishRun(job: Job, ending: Ending): Promise<void> {
-  const { context, run, thread, journal, ledger, calls } = job;
-  const reason =
-    ending.kind === "cancelled"
-      ? "The run was cancelled before this call could start."
-      : "The run ended before this call could start.";
-  for (const call of ledger.openCalls.reverse()) await calls.abandon(call, reason);
+  const { context, run, thread, journal } = job;
+  await closeOpenCalls(job, ending);
   if (ending.kind !== "completed") await reportUnreadSteers(job);
   if (run.checkpoint_before !== null) await saveCheckpoint(job, "after");
 

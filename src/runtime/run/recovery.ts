@@ -12,7 +12,8 @@ import type { SessionStoreEntry } from "../../sdk/index.js";
 import { updateThread } from "../../store/threads.js";
 import { Transcripts, transcriptKey } from "../../store/transcripts.js";
 import { NETWORK_TOOL } from "../judge.js";
-import type { Job } from "./job.js";
+import { closeOpenCalls } from "./finish.js";
+import type { Ending, Job } from "./job.js";
 import type { Call } from "./ledger.js";
 import type { Plan } from "./plan.js";
 import { type Content, openingOf, reminder } from "./prompts.js";
@@ -50,9 +51,10 @@ export function freshStart(job: Job, plan: Plan | undefined): Start {
 
 /**
  * Brings a run that lost its engine to a state that a new one can go on from. The log is the truth: the transcript is
- * cut back to where it agrees with the log, and what the log has beyond that is written into it.
+ * cut back to where it agrees with the log, and what the log has beyond that is written into it. With an `ending`,
+ * no call is left to be served again, so that the thread's later runs see them all.
  */
-export async function recover(job: Job, plan: Plan | undefined): Promise<Start> {
+export async function recover(job: Job, plan: Plan | undefined, ending?: Ending): Promise<Start> {
   const { context, run, thread, journal, ledger, calls } = job;
   // From here on, an engine that is somehow still alive cannot add to the transcript.
   journal.write((trx) => updateThread(trx, thread.id, { engine_id: null }));
@@ -68,6 +70,7 @@ export async function recover(job: Job, plan: Plan | undefined): Promise<Start> 
     if (approval) calls.approvalSettled(call, approval);
     if (call.started || !isModelsOwn(call) || plan?.spec.cloudEnv) await calls.abandon(call, NOT_RUN);
   }
+  if (ending) await closeOpenCalls(job, ending);
 
   const entries = [...earlier, ...completed(job, plan, agreed, { sessionId, earlier })];
   Object.assign(thread, { session_id: sessionId, engine_id: null });

@@ -20,6 +20,7 @@ function apply(news: News): void {
       break;
     case "run.status":
     case "thread.changed":
+      void refresh("flow-runs");
       refreshThread(news.threadId);
       if (news.type === "run.status" && !isFinished(news.status)) break;
       for (const key of ["files", "audit", "usage", "approvals"]) void refresh(key);

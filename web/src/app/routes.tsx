@@ -1,4 +1,14 @@
-import { ChartColumn, Compass, FolderGit2, type LucideIcon, ScrollText, ShieldCheck, Sparkles } from "lucide-react";
+import {
+  Brain,
+  ChartColumn,
+  Compass,
+  FolderGit2,
+  type LucideIcon,
+  ScrollText,
+  ShieldCheck,
+  Sparkles,
+  Workflow,
+} from "lucide-react";
 import { type ComponentType, type ReactNode, useEffect } from "react";
 import { EmptyState, ErrorState, Loading } from "../components/states.js";
 import { matchPath, type Params, type Place, placeOf, type ScreenProps } from "../lib/router.js";
@@ -28,6 +38,11 @@ export const ROUTES: readonly Route[] = [
     section: { label: "Skills", icon: Sparkles },
   },
   { pattern: "/skills/edit", load: () => import("../screens/skills/editor.js") },
+  {
+    pattern: "/memories",
+    load: () => import("../screens/memories/memories.js"),
+    section: { label: "Memories", icon: Brain },
+  },
   { pattern: "/policy", load: () => import("../screens/policy.js"), section: { label: "Policy", icon: ShieldCheck } },
   { pattern: "/audit", load: () => import("../screens/audit/audit.js"), section: { label: "Audit", icon: ScrollText } },
   {
