@@ -3,12 +3,12 @@ import { createRoot } from "react-dom/client";
 import { client, queryClient } from "./api/client.js";
 import { takeLinkToken } from "./api/session.js";
 import { App } from "./app/app.js";
-import { applyStoredTheme } from "./app/theme.js";
+import { applyTheme } from "./app/theme.js";
 import { ErrorBoundary } from "./components/error-boundary.js";
 import "./styles/index.css";
 
 async function start(root: HTMLElement): Promise<void> {
-  applyStoredTheme();
+  applyTheme();
   // A sign-in link pasted into an open tab changes only the fragment, which loads nothing.
   window.addEventListener("hashchange", () => location.hash.startsWith("#token=") && location.reload());
 

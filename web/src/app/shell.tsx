@@ -8,7 +8,7 @@ import { Modal } from "../components/dialog.js";
 import { ErrorBoundary } from "../components/error-boundary.js";
 import { pageTitle } from "../components/page.js";
 import { Toasts } from "../components/toasts.js";
-import { useNarrow } from "../lib/hooks.js";
+import { useMedia } from "../lib/hooks.js";
 import { usePlace } from "../lib/router.js";
 import { useStore } from "../lib/store.js";
 import { Banners } from "./banners.js";
@@ -17,7 +17,7 @@ import { ApprovalsLink, Brand, Sidebar, startNewThread } from "./sidebar.js";
 
 export function Shell({ info }: { info: Info }): ReactElement {
   const place = usePlace();
-  const narrow = useNarrow();
+  const narrow = useMedia("(max-width: 800px)");
   const [menuOpen, setMenuOpen] = useState(false);
   const main = useRef<HTMLElement>(null);
   const waiting = usePendingApprovals().data?.length ?? 0;

@@ -1,26 +1,23 @@
 import { Moon, Sun } from "lucide-react";
-import { type ReactElement, useState } from "react";
+import type { ReactElement } from "react";
 import { IconButton } from "../components/button.js";
-import { readStored, writeStored } from "../lib/stored.js";
+import { useMedia } from "../lib/hooks.js";
+import { readStored, useStored } from "../lib/stored.js";
 
-function systemTheme(): string {
-  return matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-}
-
-export function applyStoredTheme(): void {
-  document.documentElement.dataset.theme = readStored("theme");
+export function applyTheme(theme = readStored("theme")): void {
+  document.documentElement.dataset.theme = theme;
 }
 
 export function ThemeButton(): ReactElement {
-  const [theme, setTheme] = useState(() => readStored("theme") || systemTheme());
-  const other = theme === "dark" ? "light" : "dark";
+  const system = useMedia("(prefers-color-scheme: dark)") ? "dark" : "light";
+  const [chosen, choose] = useStored("theme");
+  const other = (chosen || system) === "dark" ? "light" : "dark";
 
   function change(): void {
     // Choosing what the system has means following the system again.
-    const choice = other === systemTheme() ? "" : other;
-    writeStored("theme", choice);
-    document.documentElement.dataset.theme = choice;
-    setTheme(other);
+    const choice = other === system ? "" : other;
+    choose(choice);
+    applyTheme(choice);
   }
   return (
     <IconButton small label={`Switch to the ${other} theme`} icon={other === "dark" ? Moon : Sun} onClick={change} />

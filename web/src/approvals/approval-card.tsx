@@ -1,11 +1,14 @@
 import { Hand, MessageCircleQuestionMark, Pencil, Undo2 } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import type { PendingApproval } from "../../../src/client/index.js";
+import { Badge } from "../components/badge.js";
 import { Button } from "../components/button.js";
 import { Choice } from "../components/fields.js";
+import { Sentence } from "../components/sentence.js";
 import { Failure } from "../components/states.js";
 import { TimeLeft } from "../components/time.js";
 import { toolLabel } from "../conversation/tools.js";
+import { baseName } from "../lib/format.js";
 import { fromDraft, InputEditor, toDraft } from "./input-editor.js";
 import { QuestionForm } from "./question-form.js";
 import { questionsIn } from "./questions.js";
@@ -16,6 +19,12 @@ interface CardProps {
   approval: PendingApproval;
   /** The workspace, against which paths are shown. */
   folder: string;
+}
+
+/** The workspace's whole path would bury the part of a scope that matters. */
+function spellOut(scope: string, folder: string): string {
+  const ending = ` in \`${folder}\``;
+  return `Covers ${scope.endsWith(ending) ? `${scope.slice(0, -ending.length)} in ${baseName(folder)}` : scope}.`;
 }
 
 function DecisionForm({ approval, folder, answering }: CardProps & { answering: Answering }): ReactElement {
@@ -41,9 +50,12 @@ function DecisionForm({ approval, folder, answering }: CardProps & { answering: 
         answering.send({ decision: "deny", reason: reason.trim() || undefined });
       }}
     >
-      <p>
-        {approval.reason} <code className="muted">{approval.rule}</code>
-      </p>
+      <div className="row">
+        <p className="approval-reason">
+          <Sentence text={approval.reason} />
+        </p>
+        <Badge>Rule: {approval.rule}</Badge>
+      </div>
       {editing ? (
         <InputEditor original={approval.input} draft={draft} onChange={setDraft} />
       ) : (
@@ -51,7 +63,12 @@ function DecisionForm({ approval, folder, answering }: CardProps & { answering: 
       )}
       {scope && (
         <fieldset onKeyDown={(event) => event.key === "Enter" && event.preventDefault()}>
-          <Choice label="Remember for this thread" hint={scope} checked={remember} onChange={setRemember} />
+          <Choice
+            label="Remember for this thread"
+            hint={<Sentence text={spellOut(scope, folder)} />}
+            checked={remember}
+            onChange={setRemember}
+          />
         </fieldset>
       )}
       <Failure error={answering.error} />

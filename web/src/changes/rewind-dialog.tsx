@@ -25,10 +25,17 @@ const UNDO = {
 
 const MAX_FILES_LISTED = 12;
 
-/** The files that stand in the way, if that is why the server refused. */
-function conflictIn(error: Error | null): string[] | undefined {
-  if (!(error instanceof LongreinError) || error.code !== "rewind_conflict") return undefined;
-  return Array.isArray(error.details.files) ? error.details.files.map(String) : [];
+/** What stands in the way, if the server refused for a reason that a person may overrule. */
+function conflictIn(error: Error | null): { warning: string; files: string[] } | undefined {
+  if (!(error instanceof LongreinError)) return undefined;
+  if (error.code === "checkpoint_missing") {
+    return { warning: "The checkpoint is gone, so the files cannot be put back: only the conversation.", files: [] };
+  }
+  if (error.code !== "rewind_conflict") return undefined;
+  const files = Array.isArray(error.details.files) ? error.details.files.map(String) : [];
+  return files.length > 0
+    ? { warning: "These files have changed since, and those changes would be overwritten:", files }
+    : { warning: "Another thread worked in this folder meanwhile, and its changes may be overwritten.", files };
 }
 
 /** Rewinds a run, or undoes that if it is rewound. Overwriting newer work takes a second, informed yes. */
@@ -57,13 +64,13 @@ export function RewindDialog({ run, onClose }: { run: Run; onClose(): void }): R
       <p className="muted">What happened outside the workspace, such as a push, stays as it is.</p>
       {conflict && (
         <Notice tone="warning" role="alert">
-          Work that did not come from this run may be overwritten:
-          {conflict.slice(0, MAX_FILES_LISTED).map((file) => (
+          {conflict.warning}
+          {conflict.files.slice(0, MAX_FILES_LISTED).map((file) => (
             <code key={file} className="block">
               {file}
             </code>
           ))}
-          {conflict.length > MAX_FILES_LISTED && `and ${conflict.length - MAX_FILES_LISTED} more`}
+          {conflict.files.length > MAX_FILES_LISTED && `and ${conflict.files.length - MAX_FILES_LISTED} more`}
         </Notice>
       )}
     </FormDialog>

@@ -26,11 +26,3 @@ export const TIER_LOOKS: Record<Tier, { tone: Tone; meaning: string }> = {
   confirm: { tone: "warning", meaning: "Waits for a person" },
   forbidden: { tone: "danger", meaning: "Never runs" },
 };
-
-export function TierBadge({ tier }: { tier: Tier }): ReactElement {
-  return (
-    <Badge tone={TIER_LOOKS[tier].tone} title={TIER_LOOKS[tier].meaning}>
-      {tier}
-    </Badge>
-  );
-}

@@ -1,5 +1,5 @@
 import { ChevronDown, type LucideIcon } from "lucide-react";
-import { type ComponentProps, type ReactElement, useId } from "react";
+import { type ComponentProps, type ReactElement, type ReactNode, useId } from "react";
 
 interface Labelled {
   label: string;
@@ -88,7 +88,7 @@ interface ChoiceProps {
   type?: "checkbox" | "radio";
   name?: string;
   label: string;
-  hint?: string;
+  hint?: ReactNode;
   checked: boolean;
   onChange(checked: boolean): void;
 }

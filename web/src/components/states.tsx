@@ -2,6 +2,7 @@ import { CircleAlert, CircleCheck, Info, type LucideIcon, TriangleAlert } from "
 import type { ReactElement, ReactNode } from "react";
 import type { Tone } from "./badge.js";
 import { Button, Spinner } from "./button.js";
+import { Sentence } from "./sentence.js";
 
 interface EmptyStateProps {
   icon: LucideIcon;
@@ -65,7 +66,7 @@ export function Notice({ tone = "neutral", role, action, children }: NoticeProps
   return (
     <div className={`notice tone-${tone}`} role={role}>
       <Icon />
-      <div>{children}</div>
+      <div>{typeof children === "string" ? <Sentence text={children} /> : children}</div>
       {action}
     </div>
   );

@@ -10,6 +10,7 @@ import { ChangesSummary } from "../changes/changes.js";
 import { RunActions } from "../changes/run-actions.js";
 import { Badge } from "../components/badge.js";
 import { Button } from "../components/button.js";
+import { Sentence } from "../components/sentence.js";
 import { Failure, Loading, Notice } from "../components/states.js";
 import { toastError } from "../components/toasts.js";
 import { JsonBlock } from "../content/code.js";
@@ -72,7 +73,10 @@ export const RunConversation = memo(function RunConversation(props: RunConversat
       {state?.output !== undefined && state.output !== null && <JsonBlock value={state.output} />}
       {state?.error && (
         <Notice tone="danger">
-          {state.error.message} <code className="muted">{state.error.code}</code>
+          <Sentence text={state.error.message} />
+          <small className="block">
+            Code: <code>{state.error.code}</code>
+          </small>
         </Notice>
       )}
       <Failure error={error} />

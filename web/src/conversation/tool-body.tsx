@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { ToolItem } from "../../../src/client/index.js";
 import { shorten } from "../../../src/protocol/text.js";
 import { Scroller } from "../components/scroller.js";
+import { Sentence } from "../components/sentence.js";
 import { Notice } from "../components/states.js";
 import { CodeBlock, JsonBlock } from "../content/code.js";
 import { compareTexts, type DiffLine } from "../content/patch.js";
@@ -39,7 +40,7 @@ export function Refusal({ blocked }: Pick<ToolItem, "blocked">): ReactNode {
   return (
     blocked && (
       <Notice tone="danger">
-        {blocked.reason}
+        <Sentence text={blocked.reason} />
         {blocked.rule && (
           <small className="block">
             Rule: <code>{blocked.rule}</code>

@@ -70,19 +70,24 @@ export function ToolCard({ tool, folder, nested }: ToolCardProps): ReactElement 
       openByDefault={live || shortEdit || status === "blocked" || status === "unknown"}
     >
       <Refusal blocked={tool.blocked} />
-      {edit ? <Diff lines={edit} path={textOf(input.file_path)} /> : <Plain tool={tool} nested={nested} />}
+      {edit ? (
+        <Diff lines={edit} path={textOf(input.file_path)} />
+      ) : (
+        <InputAndResult tool={tool} folder={folder} nested={nested} />
+      )}
       {edit && status !== "succeeded" && <ToolOutput tool={tool} />}
       <Decision approval={tool.approval} />
     </Fold>
   );
 }
 
-/** A command this short is whole in the card's heading, even on a phone. */
-const SHORT_COMMAND = /^.{0,24}$/;
+/** An input this short is whole in the card's heading, even on a phone. */
+const SHORT_INPUT = /^.{1,24}$/;
 
-function Plain({ tool, nested }: Omit<ToolCardProps, "folder">): ReactElement {
+function InputAndResult({ tool, folder, nested }: ToolCardProps): ReactElement {
   const { toolName, input, children } = tool;
-  const inHeading = toolName === "Bash" && SHORT_COMMAND.test(textOf(input.command));
+  const inHeading =
+    (toolName === "Bash" || Object.keys(input).length === 1) && SHORT_INPUT.test(subjectOf(input, folder));
   const last = children.at(-1);
   const answered = tool.status === "succeeded" && last?.kind === "assistant";
   return (

@@ -1,4 +1,4 @@
-import { useEffect, useState, useSyncExternalStore } from "react";
+import { useCallback, useEffect, useState, useSyncExternalStore } from "react";
 
 /** The present time, renewed every `everyMs`. */
 export function useNow(everyMs: number): number {
@@ -20,15 +20,16 @@ export function useSettled<T>(value: T, delayMs = 200): T {
   return settled;
 }
 
-const narrow = matchMedia("(max-width: 800px)");
-
-function onWidthChange(listener: () => void): () => void {
-  narrow.addEventListener("change", listener);
-  return () => narrow.removeEventListener("change", listener);
-}
-
-export function useNarrow(): boolean {
-  return useSyncExternalStore(onWidthChange, () => narrow.matches);
+export function useMedia(query: string): boolean {
+  const subscribe = useCallback(
+    (listener: () => void) => {
+      const media = matchMedia(query);
+      media.addEventListener("change", listener);
+      return (): void => media.removeEventListener("change", listener);
+    },
+    [query],
+  );
+  return useSyncExternalStore(subscribe, () => matchMedia(query).matches);
 }
 
 function onVisibilityChange(listener: () => void): () => void {

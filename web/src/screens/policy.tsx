@@ -8,6 +8,7 @@ import { Button } from "../components/button.js";
 import { Select, TextField } from "../components/fields.js";
 import { Page } from "../components/page.js";
 import { AgentPicker, WorkspacePicker } from "../components/pickers.js";
+import { Sentence } from "../components/sentence.js";
 import { Failure, Notice } from "../components/states.js";
 import { useSettled } from "../lib/hooks.js";
 
@@ -23,7 +24,7 @@ const TOOLS = {
 };
 
 const TOOL_OPTIONS = [
-  { value: "Bash", label: "Run a command" },
+  { value: "Bash", label: "Run command" },
   { value: "Read", label: "Read a file" },
   { value: "Write", label: "Write a file" },
   { value: "WebFetch", label: "Fetch a page" },
@@ -34,7 +35,9 @@ function VerdictCard({ verdict: { tier, reason, rule } }: { verdict: Verdict }):
   return (
     <section className={`card padded stack tight verdict tone-${tone}`}>
       <h2>{meaning}</h2>
-      <p>{reason}</p>
+      <p>
+        <Sentence text={reason} />
+      </p>
       <dl className="facts">
         <dt>Tier</dt>
         <dd>{tier}</dd>

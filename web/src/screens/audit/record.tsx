@@ -2,6 +2,7 @@ import { Fragment, type ReactElement } from "react";
 import type { AuditRecord } from "../../../../src/client/index.js";
 import { Badge, type Tone } from "../../components/badge.js";
 import { Fold } from "../../components/fold.js";
+import { Sentence } from "../../components/sentence.js";
 import { JsonBlock } from "../../content/code.js";
 import { subjectOf, toolLabel } from "../../conversation/tools.js";
 import { formatMoment } from "../../lib/format.js";
@@ -36,7 +37,7 @@ function Details({ record }: { record: AuditRecord }): ReactElement {
           value && (
             <Fragment key={name}>
               <dt>{name}</dt>
-              <dd>{value}</dd>
+              <dd>{name === "Reason" ? <Sentence text={value} /> : value}</dd>
             </Fragment>
           ),
       )}

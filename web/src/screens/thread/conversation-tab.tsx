@@ -22,7 +22,7 @@ function StopButton({ run }: { run: Run }): ReactElement {
     onError: toastError,
   });
   return (
-    <Button small icon={Square} busy={stop.isPending} onClick={() => stop.mutate()}>
+    <Button small className="stop" icon={Square} busy={stop.isPending} onClick={() => stop.mutate()}>
       <span className="phone-hidden">Stop</span>
     </Button>
   );

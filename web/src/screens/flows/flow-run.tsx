@@ -1,0 +1,161 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { Download, Play, Square } from "lucide-react";
+import { type ReactElement, useState } from "react";
+import type { FlowRun } from "../../../../src/client/index.js";
+import { client, refresh } from "../../api/client.js";
+import { ApprovalCard } from "../../approvals/approval-card.js";
+import { Button } from "../../components/button.js";
+import { FormDialog } from "../../components/dialog.js";
+import { TextField } from "../../components/fields.js";
+import { Page } from "../../components/page.js";
+import { Loaded, Notice } from "../../components/states.js";
+import { Status } from "../../components/status.js";
+import { toastError } from "../../components/toasts.js";
+import { baseName, formatCost } from "../../lib/format.js";
+import { href, type ScreenProps } from "../../lib/router.js";
+import { Graph } from "./graph.js";
+import { VisitStatus } from "./status.js";
+import { Visit } from "./visit.js";
+import "./flows.css";
+
+const onSuccess = (): void => void refresh("flow-runs");
+
+function Actions({ flowRun: { flowRunId, status, endedAt, error, costUsd } }: { flowRun: FlowRun }): ReactElement {
+  const [budget, setBudget] = useState<string>();
+  const cancel = useMutation({ mutationFn: () => client.flows.cancel(flowRunId), onSuccess, onError: toastError });
+  const resume = useMutation({
+    mutationFn: () => client.flows.resume(flowRunId, { unattended: false }),
+    onSuccess,
+    onError: toastError,
+  });
+  const raise = useMutation({
+    mutationFn: () => client.flows.resume(flowRunId, { unattended: false, maxBudgetUsd: Number(budget) }),
+    onSuccess: () => {
+      setBudget(undefined);
+      onSuccess();
+    },
+  });
+  return (
+    <>
+      <a className="button plain" href={`../flow-runs/${flowRunId}`} download={`flow-run-${flowRunId}.json`}>
+        <Download /> Export
+      </a>
+      {endedAt === null && (
+        <Button icon={Square} busy={cancel.isPending} onClick={() => cancel.mutate()}>
+          Stop
+        </Button>
+      )}
+      {(status === "failed" || status === "cancelled") && (
+        <Button
+          tone="primary"
+          icon={Play}
+          busy={resume.isPending}
+          onClick={() => (error?.code === "budget_exceeded" ? setBudget("") : resume.mutate())}
+        >
+          Resume
+        </Button>
+      )}
+      {budget !== undefined && (
+        <FormDialog
+          title="Raise the budget"
+          submitLabel="Resume"
+          action={raise}
+          onSubmit={() => raise.mutate()}
+          onClose={() => setBudget(undefined)}
+        >
+          <TextField
+            label="Budget in US dollars"
+            hint={`For the whole flow run, which has spent ${formatCost(costUsd)}.`}
+            required
+            value={budget}
+            onChange={setBudget}
+          />
+        </FormDialog>
+      )}
+    </>
+  );
+}
+
+function Approvals({ runId, folder }: { runId: string; folder: string }): ReactElement[] {
+  const { data } = useQuery({
+    queryKey: ["approvals", runId],
+    queryFn: () => client.approvals.list({ runId, status: "pending" }),
+  });
+  return (data?.items ?? []).map((approval) => (
+    <ApprovalCard key={approval.approvalId} approval={approval} folder={folder} />
+  ));
+}
+
+function StepDetail({ flowRun, stepId, pass }: { flowRun: FlowRun; stepId: string; pass: number }): ReactElement {
+  const visits = flowRun.steps.filter((visit) => visit.stepId === stepId);
+  const visit = visits[pass - 1] ?? visits.at(-1);
+  const step = flowRun.flow.steps.find(({ id }) => id === stepId);
+  return (
+    <section className="card padded stack" aria-label={`Step ${stepId}`}>
+      <div className="row">
+        <h2 className="grow truncate">{stepId}</h2>
+        {visit && <VisitStatus visit={visit} />}
+      </div>
+      {visits.length > 1 && (
+        <nav className="tabs flow-tabs" aria-label="Passes">
+          {visits.map((each, index) => (
+            <a
+              key={each.receipt.startedAt}
+              aria-current={each === visit ? "page" : undefined}
+              href={href(["flows", "runs", flowRun.flowRunId], { step: stepId, pass: `${index + 1}` })}
+            >
+              Pass {index + 1}
+            </a>
+          ))}
+        </nav>
+      )}
+      {visit ? (
+        <Visit visit={visit} folder={flowRun.workingDirectory} />
+      ) : (
+        <dl className="facts">
+          <dt>Role</dt>
+          <dd className="flow-role">{step?.role}</dd>
+          <dt>Tools</dt>
+          <dd>{step?.tools ? step.tools.join(", ") || "None" : "All of the agent's"}</dd>
+        </dl>
+      )}
+    </section>
+  );
+}
+
+export default function FlowRunScreen({ params: { flowRunId = "" }, query }: ScreenProps): ReactElement {
+  const found = useQuery({ queryKey: ["flow-runs", flowRunId], queryFn: () => client.flows.getRun(flowRunId) });
+  const { data } = found;
+  const description = data && (
+    <span className="row">
+      <Status status={data.status} />
+      {baseName(data.workingDirectory)} · {formatCost(data.costUsd)}
+      {data.maxBudgetUsd !== null && ` of ${formatCost(data.maxBudgetUsd)}`}
+    </span>
+  );
+  return (
+    <Page
+      title={data?.title ?? "Flow run"}
+      description={description}
+      back={{ href: href(["flows"]), label: "Flows" }}
+      actions={data && <Actions flowRun={data} />}
+    >
+      <Loaded query={found}>
+        {(flowRun) => {
+          const stepId = flowRun.flow.steps.find(({ id }) => id === query.step)?.id ?? flowRun.stepId;
+          const waiting = flowRun.status === "waiting" && flowRun.steps.at(-1)?.runs.at(-1);
+          return (
+            <>
+              {flowRun.error && <Notice tone="danger">{flowRun.error.message}</Notice>}
+              {waiting && <Approvals runId={waiting.runId} folder={flowRun.workingDirectory} />}
+              <div className="flow-run">
+                <Graph flowRun={flowRun} selected={stepId} />
+                <StepDetail flowRun={flowRun} stepId={stepId} pass={Number(query.pass)} />
+              </div>
+            </>
+          );
+        }}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,149 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { ChevronRight, Play, Workflow } from "lucide-react";
+import { Fragment, type ReactElement, useState } from "react";
+import type { Flow } from "../../../../src/client/index.js";
+import { client } from "../../api/client.js";
+import { usePages, useWorkspaces } from "../../api/queries.js";
+import { Badge } from "../../components/badge.js";
+import { Button } from "../../components/button.js";
+import { FormDialog } from "../../components/dialog.js";
+import { TextField } from "../../components/fields.js";
+import { Page } from "../../components/page.js";
+import { AgentPicker, WorkspacePicker } from "../../components/pickers.js";
+import { EmptyState, Loaded, MoreButton, Notice } from "../../components/states.js";
+import { Status } from "../../components/status.js";
+import { Age } from "../../components/time.js";
+import { baseName, formatCost } from "../../lib/format.js";
+import { href, navigate, type ScreenProps } from "../../lib/router.js";
+import "./flows.css";
+
+interface FlowProps {
+  flow: Flow;
+  workspace: string;
+}
+
+function StartDialog({ flow, workspace, onClose }: FlowProps & { onClose(): void }): ReactElement {
+  const [agent, setAgent] = useState("default");
+  const [inputs, setInputs] = useState(() =>
+    Object.fromEntries(Object.entries(flow.inputs).map(([name, input]) => [name, input.default ?? ""])),
+  );
+  const start = useMutation({
+    mutationFn: () => client.flows.start({ flow: flow.key, workingDirectory: workspace, agent, inputs }),
+    onSuccess: ({ flowRunId }) => navigate(href(["flows", "runs", flowRunId])),
+  });
+  return (
+    <FormDialog
+      title={flow.title}
+      submitLabel={`Start in ${baseName(workspace)}`}
+      action={start}
+      onSubmit={() => start.mutate()}
+      onClose={onClose}
+    >
+      {Object.entries(flow.inputs).map(([name, input]) => (
+        <TextField
+          key={name}
+          label={name.replaceAll("_", " ").replace(/^./, (letter) => letter.toUpperCase())}
+          hint={input.description}
+          required={input.default === undefined}
+          rows={input.default === undefined ? 4 : undefined}
+          value={inputs[name] ?? ""}
+          onChange={(value) => setInputs({ ...inputs, [name]: value })}
+        />
+      ))}
+      <AgentPicker value={agent} onChange={setAgent} />
+    </FormDialog>
+  );
+}
+
+function FlowCard({ flow, workspace }: FlowProps): ReactElement {
+  const [starting, setStarting] = useState(false);
+  return (
+    <article className="card padded flow-card" aria-label={flow.title}>
+      <h2>{flow.title}</h2>
+      <small className="grow">{flow.description}</small>
+      <div className="row">
+        <div className="flow-chain grow">
+          {flow.steps.map(({ id }, index) => (
+            <Fragment key={id}>
+              {index > 0 && <ChevronRight />}
+              <Badge>{id}</Badge>
+            </Fragment>
+          ))}
+        </div>
+        <Button small icon={Play} onClick={() => setStarting(true)}>
+          Run
+        </Button>
+      </div>
+      {starting && <StartDialog flow={flow} workspace={workspace} onClose={() => setStarting(false)} />}
+    </article>
+  );
+}
+
+function FlowRuns(): ReactElement {
+  const flowRuns = usePages(["flow-runs"], (cursor) => client.flows.listRuns({ cursor }));
+  return (
+    <section className="stack tight">
+      <h2>Runs</h2>
+      <Loaded query={flowRuns}>
+        {(items) =>
+          items.length === 0 ? (
+            <EmptyState icon={Workflow} title="No flow has run yet">
+              Run one of those above, or add your own to the workspace's .longrein/flows folder.
+            </EmptyState>
+          ) : (
+            <div className="card rows">
+              {items.map(({ flowRunId, title, workingDirectory, stepId, status, costUsd, createdAt }) => (
+                <a key={flowRunId} className="list-row" href={href(["flows", "runs", flowRunId])}>
+                  <div className="grow">
+                    <strong className="block truncate">{title}</strong>
+                    <small>
+                      {baseName(workingDirectory)} · {status !== "completed" && `at ${stepId} · `}
+                      {formatCost(costUsd)} · <Age at={createdAt} />
+                    </small>
+                  </div>
+                  <Status status={status} />
+                  <ChevronRight />
+                </a>
+              ))}
+            </div>
+          )
+        }
+      </Loaded>
+      <MoreButton query={flowRuns}>Show more</MoreButton>
+    </section>
+  );
+}
+
+export default function Flows({ query }: ScreenProps): ReactElement {
+  const workspaces = useWorkspaces().data;
+  const workspace = query.workspace ?? workspaces?.[0]?.path ?? ".";
+  const flows = useQuery({
+    queryKey: ["flows", workspace],
+    queryFn: () => client.flows.list({ workingDirectory: workspace }),
+  });
+  return (
+    <Page title="Flows" description="Long work as checked steps, each with a fresh context and a written handoff.">
+      <div className="filters">
+        <WorkspacePicker value={workspace} onChange={(path) => navigate(href(["flows"], { workspace: path }))} />
+      </div>
+      <Loaded query={flows}>
+        {({ items, problems }) => (
+          <>
+            {problems.map((problem) => (
+              <Notice key={problem} tone="danger">
+                <strong>Not loaded. </strong>
+                {problem}
+              </Notice>
+            ))}
+            <div className="flow-cards">
+              {items.map((flow) => (
+                <FlowCard key={flow.key} flow={flow} workspace={workspace} />
+              ))}
+            </div>
+          </>
+        )}
+      </Loaded>
+      <FlowRuns />
+    </Page>
+  );
+}
