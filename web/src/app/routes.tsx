@@ -32,6 +32,8 @@ export const ROUTES: readonly Route[] = [
     section: { label: "Workspaces", icon: FolderGit2 },
   },
   { pattern: "/workspaces/files", load: () => import("../screens/workspaces/files.js") },
+  { pattern: "/flows", load: () => import("../screens/flows/flows.js"), section: { label: "Flows", icon: Workflow } },
+  { pattern: "/flows/runs/:flowRunId", load: () => import("../screens/flows/flow-run.js") },
   {
     pattern: "/skills",
     load: () => import("../screens/skills/skills.js"),
