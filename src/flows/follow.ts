@@ -28,8 +28,8 @@ function eventsOf({ flowRunId, steps }: FlowRun): FlowEvent[] {
 /** A flow run's progress, from the phase that it was in at `since` until it ends. It loses nothing while the reader is busy. */
 export async function* followFlowRun(api: LongreinApi, flows: FlowsApi, since: FlowRun): AsyncGenerator<FlowEvent> {
   if (since.endedAt !== null) return;
-  const current = since.steps.at(-1);
-  const underWay = current?.runs.at(-1)?.phase === current?.phase;
+  const latest = since.steps.at(-1)?.runs.at(-1);
+  const underWay = latest && (await api.runs.get(latest.runId)).endedAt === null;
   let seen = eventsOf(since).length - (underWay ? 1 : 0);
   for await (const _ of api.activity()) {
     const flowRun = await flows.getRun(since.flowRunId);

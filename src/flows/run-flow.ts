@@ -60,17 +60,21 @@ async function runOn(core: Core, what: Flow | { resume: string }, options: RunFl
   const limits = { maxBudgetUsd, unattended: !options.onApproval };
   const { flows, close } = localFlows(core, warn);
   const listening = new AbortController();
+  let cancelling: Promise<unknown> | undefined;
   try {
     const begun = await ("resume" in what
       ? flows.resume(what.resume, limits)
       : flows.start({ flow: what, workingDirectory, agent, inputs, ...limits }));
-    const cancel = (): void => void flows.cancel(begun.flowRunId).catch(warn);
+    const cancel = (): void => {
+      cancelling = flows.cancel(begun.flowRunId).catch(warn);
+    };
     if (signal?.aborted) cancel();
     signal?.addEventListener("abort", cancel, { signal: listening.signal });
     await follow(core.as(ADMIN), flows, begun, options);
     return await flows.getRun(begun.flowRunId);
   } finally {
     listening.abort();
+    await cancelling;
     await close();
   }
 }

@@ -85,10 +85,15 @@ async function conduct(options: FlowOptions, begin: Begin): Promise<void> {
       const { flowRunId, title } = begun;
       if (options.json) printJson({ type: "flow.started", flowRunId, flowKey: begun.flowKey });
       else note(`${paint("bold", visible(title))} ${paint("dim", `(flow run ${flowRunId})`)}\n`);
-      const stop = (): void => void flows.cancel(flowRunId).catch(reportError);
+      let cancelling: Promise<unknown> | undefined;
+      const stop = (): void => {
+        cancelling = flows.cancel(flowRunId).catch(reportError);
+      };
       if (signal.aborted) stop();
       signal.addEventListener("abort", stop);
       await show(connection.api, flows, begun, options, signal);
+      signal.removeEventListener("abort", stop);
+      await cancelling;
       return flows.getRun(flowRunId);
     });
     reportEnding(flowRun, options.json);

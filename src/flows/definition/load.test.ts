@@ -1,0 +1,69 @@
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { scratchFolder } from "../../../test/support/scratch.js";
+import { loadFlow, parseFlow } from "./load.js";
+
+const load = (text: string) => loadFlow(join(scratchFolder({ "f.yaml": text }), "f.yaml"));
+/** The first step is on line 3. */
+const flowOf = (...steps: string[]) =>
+  `key: demo\nsteps:\n${steps.map((step) => `  - { role: Go., ${step} }\n`).join("")}`;
+
+it("spells out the defaults, in a form that is itself a valid flow", () => {
+  const flow = load(flowOf("id: a, tools: [read, LS]", "id: b, routing: { kind: microloop, loop_target: a }"));
+  expect(flow.steps).toEqual([
+    { id: "a", role: "Go.", tools: ["Read", "ListDir"], routing: { kind: "linear", next: "b" } },
+    {
+      id: "b",
+      role: "Go.",
+      routing: {
+        kind: "microloop",
+        next: null,
+        loop_target: "a",
+        loop_condition_field: "status",
+        loop_success_values: ["VERIFIED"],
+        max_iterations: 5,
+      },
+    },
+  ]);
+  expect(parseFlow(JSON.parse(JSON.stringify(flow)))).toEqual(flow);
+});
+
+it("reads a file with a byte-order mark and CRLF like a clean one", () => {
+  const text = flowOf("id: 1, verify: true");
+  expect(load(`\ufeff${text.replaceAll("\n", "\r\n")}`)).toEqual(load(text));
+});
+
+it("takes a loop to a later step that leads back", () => {
+  const review = "id: review, routing: { kind: microloop, loop_target: fix, next: end }";
+  expect(load(flowOf(review, "id: fix, routing: { next: review }")).steps).toHaveLength(2);
+});
+
+it.each([
+  [["id: a", "id: b, tool: [Read]"], /f\.yaml:4: .*unknown key "tool"/],
+  [["id: a, routing: { kind: linear, max_iterations: 2 }"], /:3: .*unknown key "max_iterations"/],
+  [["id: a, routing: { kind: spiral }"], /:3: .*linear, microloop or branch/],
+  [["id: a, tools: [Teleport]"], /:3: step "a": unknown tool "Teleport"/],
+  [["id: a, tools: "], /:3: .*tools: must be a list/],
+  [["id: a, verify: "], /:3: .*verify: is missing/],
+  [["id: a", "id: a"], /:4: duplicate step id "a"/],
+  [["id: ../a"], /:3: .*letters, digits/],
+  [["id: a, routing: { next: z }"], /:3: step "a": unknown target "z"/],
+  [["id: a, routing: { kind: branch, branches: { x: z } }"], /:3: step "a": unknown target "z"/],
+  [["id: a, routing: { kind: microloop, loop_target: z }"], /:3: step "a": unknown target "z"/],
+  [["id: a, routing: { next: c }", "id: b", "id: c"], /:4: step "b" is unreachable/],
+  [["id: a", "id: b, routing: { next: a }"], /:4: step "b" closes an unbounded cycle: b → a → b/],
+  [["id: a, routing: { kind: branch, branches: { again: a, out: end } }"], /:3: .*unbounded cycle: a → a/],
+  [["id: a, routing: { kind: microloop, loop_target: b }", "id: b"], /:3: .*never leads back/],
+  [["id: a, routing: { kind: microloop, loop_target: a, max_iterations: 0 }"], /:3: .*max_iterations/],
+  [["id: a, routing: { kind: microloop, loop_target: a, loop_success_values: [OK] }"], /:3: .*never "OK"/],
+  [['id: a, verify: "echo {{inputs.x}}"'], /:3: .*\$INPUT_X/],
+])("refuses %j", (steps, message) => {
+  expect(() => load(flowOf(...steps))).toThrow(message);
+});
+
+it("gives the audit no tool that can change a file", () => {
+  const { steps } = loadFlow("audit");
+  expect(new Set(steps.flatMap(({ tools = ["every tool"], verify }) => (verify ? ["Bash"] : tools)))).toEqual(
+    new Set(["Read", "Grep", "Glob", "ListDir"]),
+  );
+});

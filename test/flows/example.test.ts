@@ -1,0 +1,13 @@
+import { readFileSync } from "node:fs";
+import { expect, it } from "vitest";
+import { startProcess } from "../support/cli.js";
+import { cleanEnv } from "../support/engine.js";
+
+it("runs the example, whose flow is the one that the manual shows", async () => {
+  const { done } = startProcess(process.execPath, ["--import", "tsx", "examples/flows/run-flow.ts"], {
+    env: cleanEnv({}),
+  });
+  const { stdout, stderr } = await done;
+  expect(stdout, stderr).toBe("write UNVERIFIED\nwrite VERIFIED CHANGELOG.md\nreview VERIFIED\ncompleted\n");
+  expect(readFileSync("docs/flows.md", "utf8")).toContain(readFileSync("examples/flows/release-notes.yaml", "utf8"));
+}, 120_000);
