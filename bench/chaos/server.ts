@@ -1,0 +1,146 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { Http } from "../../src/client/http.js";
+import { codeOf } from "../../src/protocol/errors.js";
+import { descendantsOf, isAmong, kill, liveProcesses, type Process, survivors } from "./processes.js";
+
+const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+const MCP_SERVER = fileURLToPath(new URL("stubborn-mcp.mjs", import.meta.url));
+
+export const ORPHAN_LIMIT_MS = 3000;
+const PARK_AFTER_SECONDS = 0.4;
+
+const POLICY = { extends: "trusting", rules: [{ pattern: "Bash", command: "sh work.sh ask *", tier: "confirm" }] };
+const CONFIG = {
+  // With no spares, a workspace that has no engine is one whose run is parked.
+  engines: { spare: 0, idleSeconds: 2, parkAfterSeconds: PARK_AFTER_SECONDS },
+  agents: {
+    default: {
+      tools: ["Bash"],
+      policy: "./policy.yaml",
+      mcpServers: { stubborn: { command: process.execPath, args: [MCP_SERVER] } },
+    },
+  },
+};
+
+/** One process of the server. */
+interface Life {
+  child: ChildProcess;
+  http: Http;
+  exited: Promise<unknown>;
+}
+
+/** The built server as a real process, started again on the same home after each kill. */
+export class ChaosServer {
+  readonly workspaces: string;
+  /** What it wrote to stderr. */
+  readonly complaints: string[] = [];
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #token = randomUUID();
+  #life: Promise<Life>;
+  #pid = 0;
+  #orphanWatch: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly folder: string,
+    modelEnv: Record<string, string>,
+  ) {
+    const made = (name: string): string => {
+      mkdirSync(join(folder, name));
+      return join(folder, name);
+    };
+    const home = made("home");
+    this.workspaces = made("workspaces");
+    writeFileSync(join(home, "longrein.yaml"), JSON.stringify(CONFIG));
+    writeFileSync(join(home, "policy.yaml"), JSON.stringify(POLICY));
+    this.#env = {
+      ...modelEnv,
+      PATH: process.env.PATH,
+      HOME: made("user"),
+      TMPDIR: made("t"),
+      LONGREIN_HOME: home,
+      LONGREIN_TOKEN: this.#token,
+      WORKSPACES_ROOT: this.workspaces,
+    };
+    this.#life = this.#start();
+  }
+
+  /** Resolves when no search for orphans is going on. A command that ended during one could hide that it was one. */
+  get calm(): Promise<unknown> {
+    return this.#orphanWatch;
+  }
+
+  /** Makes a request, and makes it again of the next server if this one is killed meanwhile. */
+  async call<T>(request: (http: Http) => Promise<T>): Promise<T> {
+    for (;;) {
+      const life = this.#life;
+      const { http } = await life;
+      try {
+        return await request(http);
+      } catch (error) {
+        if (life === this.#life || codeOf(error) !== "server_unreachable") throw error;
+      }
+    }
+  }
+
+  engineIn(workspace: string): Process | undefined {
+    return liveProcesses().find(
+      ({ parent, name, cwd }) => parent === this.#pid && name === "claude" && cwd === workspace,
+    );
+  }
+
+  /** Resolves with the engine's orphans. */
+  killEngine(engine: Process): Promise<Process[]> {
+    const family = descendantsOf(engine.pid);
+    kill(engine);
+    return this.#orphansOf(family, () => false);
+  }
+
+  /** Resolves with the server's orphans, once the next server is listening. */
+  async killAndRestart(): Promise<Process[]> {
+    const life = await this.#life;
+    const orphans = this.#end(life);
+    this.#life = orphans.then(() => this.#start());
+    await this.#life;
+    return orphans;
+  }
+
+  /** Resolves with the orphans. */
+  async stop(): Promise<Process[]> {
+    return this.#end(await this.#life);
+  }
+
+  async #end({ child, exited }: Life): Promise<Process[]> {
+    const family = descendantsOf(this.#pid);
+    child.kill("SIGKILL");
+    // The folder catches what was started after the family was listed.
+    const [orphans] = await Promise.all([this.#orphansOf(family, ({ cwd }) => cwd.startsWith(this.folder)), exited]);
+    return orphans;
+  }
+
+  async #orphansOf(family: readonly Process[], alsoOurs: (process: Process) => boolean): Promise<Process[]> {
+    const watch = survivors((each) => isAmong(family, each) || alsoOurs(each), ORPHAN_LIMIT_MS);
+    this.#orphanWatch = watch;
+    const orphans = await watch;
+    for (const orphan of orphans) if (isAmong(family, orphan)) kill(orphan);
+    return orphans;
+  }
+
+  async #start(): Promise<Life> {
+    const child = spawn(process.execPath, [CLI, "serve", "--port", "0"], { cwd: this.folder, env: this.#env });
+    this.#pid = child.pid ?? -1;
+    const exited = once(child, "exit");
+    createInterface({ input: child.stderr }).on("line", (line) => this.complaints.push(line));
+    for await (const line of createInterface({ input: child.stdout })) {
+      const baseUrl = /listening on (\S+)/.exec(line)?.[1];
+      if (baseUrl) return { child, exited, http: new Http({ baseUrl, token: this.#token }) };
+    }
+    await exited;
+    throw new Error(`The server did not start:\n${this.complaints.join("\n")}`);
+  }
+}
