@@ -1,16 +1,15 @@
-import { execFile } from "node:child_process";
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { generateText, stepCountIs } from "ai";
 import { MockLanguageModelV3 } from "ai/test";
 import { expect, it } from "vitest";
 import { createClaudeCodeTool, runToCompletion } from "../../src/ai/index.js";
+import { startProcess } from "../support/cli.js";
 import { cleanEnv, scriptedModel } from "../support/engine.js";
 import { calls, startRuntime } from "../support/runtime.js";
 import { scratchFolder } from "../support/scratch.js";
 import { startTestServer } from "../support/server.js";
-import { writes } from "./support.js";
+import { failure, writes } from "./support.js";
 
 it("lets generateText call the tool while the engine edits a file", async () => {
   const edit = calls("Edit", { file_path: "README.md", old_string: "An app", new_string: "A fine app" });
@@ -39,19 +38,17 @@ it("lets generateText call the tool while the engine edits a file", async () => 
 });
 
 it("keeps the tool in its root, and returns failures", async () => {
-  const { runtime, root, workspace, model } = await startRuntime([
-    { error: { status: 400, message: "No such model." } },
-  ]);
+  const { runtime, root, workspace, model } = await startRuntime(() => failure);
   symlinkSync(root, join(workspace, "link"));
   const { execute } = createClaudeCodeTool({ runtime, root: "app" });
-  const failure = (text) => ({ success: false, error: expect.stringContaining(text) });
+  const failed = (text) => ({ success: false, error: expect.stringContaining(text) });
   for (const cwd of ["..", root, "link", "../app-2"])
-    expect(await execute({ prompt: "Go", cwd })).toEqual(failure("outside"));
-  expect(await execute({ prompt: "Go", cwd: "missing" })).toEqual(failure("no folder"));
-  expect(await execute({ prompt: "" })).toEqual(failure("prompt"));
-  expect(await execute({ prompt: "Go" }, { abortSignal: AbortSignal.abort() })).toEqual(failure("aborted"));
+    expect(await execute({ prompt: "Go", cwd })).toEqual(failed("outside"));
+  expect(await execute({ prompt: "Go", cwd: "missing" })).toEqual(failed("no folder"));
+  expect(await execute({ prompt: "" })).toEqual(failed("prompt"));
+  expect(await execute({ prompt: "Go" }, { abortSignal: AbortSignal.abort() })).toEqual(failed("aborted"));
   expect([model.requests, (await runtime.threads.list()).items]).toEqual([[], []]);
-  expect(await execute({ prompt: "Go" })).toEqual(failure("No such model."));
+  expect(await execute({ prompt: "Go" })).toEqual(failed("Out of order."));
 });
 
 it("denies what needs a person, stops at maxTurns and cancels on abort, through a client", async () => {
@@ -78,7 +75,9 @@ async function runProgram(source: string, env: Record<string, string>) {
     const { runToCompletion } = await import("./src/ai/index.ts");
     ${source}`;
   const args = ["--import", "tsx", "--input-type=module", "--eval", program];
-  return (await promisify(execFile)(process.execPath, args, { env: cleanEnv(env) })).stdout;
+  const { code, stdout, stderr } = await startProcess(process.execPath, args, { env: cleanEnv(env) }).done;
+  expect(code, stderr).toBe(0);
+  return stdout;
 }
 
 it("embeds a runtime with only the model's variables set, for several folders at once, and lets the process exit", async () => {

@@ -5,7 +5,7 @@ import { expect, it } from "vitest";
 import { Chats } from "../../src/server/chat/chats.js";
 import { calls } from "../support/runtime.js";
 import { startTestServer } from "../support/server.js";
-import { heldText, openChat, writes } from "./support.js";
+import { failure, heldText, openChat, writes } from "./support.js";
 
 const careful = { body: { agent: "careful" } };
 const exists = ({ root }, ...names) => names.map((name) => existsSync(join(root, name)));
@@ -135,11 +135,11 @@ it("rewinds to regenerate or edit, and runs a request that is sent twice only on
 });
 
 it("reports a failed run, and a server that stops, as errors", async () => {
-  const script = [{ error: { status: 400, message: "No such model." } }, { text: "Half", hang: true as const }];
+  const script = ({ prompt }) => (prompt.includes("Again") ? { text: "Half", hang: true as const } : failure);
   const server = await startTestServer({ script });
   const chat = openChat(server);
   await chat.sendMessage({ text: "Hello" });
-  expect(chat.error.message).toContain("No such model.");
+  expect(chat.error.message).toContain("Out of order.");
 
   const sending = chat.sendMessage({ text: "Again" });
   await chat.until(() => chat.parts()[0]?.text === "Half");

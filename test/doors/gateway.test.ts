@@ -1,12 +1,12 @@
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { WebSocket } from "ws";
 import { MAX_FRAME_BYTES } from "../../src/protocol/gateway.js";
 import { bash, calls } from "../support/runtime.js";
 import { startTestServer } from "../support/server.js";
-import { connect, gatewayUrl, heldText, writes } from "./support.js";
+import { connect, failure, gatewayUrl, heldText, writes } from "./support.js";
 
 it("reads unasked, asks before writing, and ends with the usage", async () => {
   const script = [calls("Read", { file_path: "notes.md" }), writes("a.txt"), writes("b.txt"), { text: ["Do", "ne."] }];
@@ -37,7 +37,8 @@ it("reads unasked, asks before writing, and ends with the usage", async () => {
 });
 
 it("narrows the tools without skipping the policy, on any agent's thread, and remembers a session's approval", async () => {
-  const script = [bash("echo hello"), writes("a.txt"), "First.", writes("b.txt"), "Second."];
+  const change = { file_path: "a.txt", old_string: "written", new_string: "changed" };
+  const script = [bash("echo hello"), writes("a.txt"), "First.", calls("Edit", change), "Second."];
   const server = await startTestServer({ script, files: { "other/README.md": "" } });
   const { threadId: sessionId } = await server.client.threads.create({ workingDirectory: "." });
   const peer = await connect(server);
@@ -46,11 +47,11 @@ it("narrows the tools without skipping the policy, on any agent's thread, and re
   expect(await peer.next("tool.error")).toMatchObject({ toolName: "Bash" });
   peer.answer(await peer.next("tool.approval.request"), true, { sessionApprove: true });
   await peer.next("chat.stream.end");
-  peer.start("two", { sessionId, allowedTools: ["Write"] });
+  peer.start("two", { sessionId, allowedTools: ["Write", "Edit"] });
   await peer.next("chat.stream.end", "two");
 
   expect(peer.frames.filter(({ type }) => type === "tool.approval.request")).toHaveLength(1);
-  expect(existsSync(join(server.root, "b.txt"))).toBe(true);
+  expect(readFileSync(join(server.root, "a.txt"), "utf8")).toBe("changed\n");
   expect(server.model.requests.at(-1).text).toContain("First.");
   peer.start("three", { sessionId, cwd: "other" });
   expect(await peer.next("error")).toMatchObject({ requestId: "three", code: "folder_differs" });
@@ -116,13 +117,13 @@ it("attaches again from a sequence number, after a dropped connection and after 
 });
 
 it("denies an approval that nobody answers, and tells of a failed run", async () => {
-  const failure = { error: { status: 400, message: "No such model." } };
-  const server = await startTestServer({ script: [writes("a.txt"), failure], gateway: { approvalTimeoutSeconds: 1 } });
+  const script = ({ turn }) => (turn ? failure : writes("a.txt"));
+  const server = await startTestServer({ script, gateway: { approvalTimeoutSeconds: 1 } });
   const peer = await connect(server);
   peer.start("one");
   const asked = await peer.next("tool.approval.request");
   expect((await peer.next("tool.error")).error).toContain("expired");
-  expect((await peer.next("error")).message).toContain("No such model.");
+  expect((await peer.next("error")).message).toContain("Out of order.");
   expect(await peer.next("chat.stream.end")).toMatchObject({ status: "failed" });
   peer.answer(asked, true);
   expect(await peer.next("error")).toMatchObject({ code: "approval_not_found" });

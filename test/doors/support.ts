@@ -5,6 +5,7 @@ import { WebSocket } from "ws";
 
 export const write = (name: string) => ({ name: "Write", input: { file_path: name, content: "written\n" } });
 export const writes = (...names: string[]) => ({ toolCalls: names.map(write) });
+export const failure = { error: { status: 400, message: "Out of order." } };
 
 /** Text that stops after `first` until it is released. */
 export function heldText(first: string, rest: string) {
