@@ -25,9 +25,14 @@ function quote(text: string): string {
 function quoteWithin(text: string, maxLength: number): string {
   const whole = quote(text.slice(0, maxLength));
   if (whole.length <= maxLength) return whole;
-  const kept = [...text.slice(0, maxLength)];
-  while (quote(kept.join("")).length >= maxLength) kept.pop();
-  return quote(`${kept.join("")}…`);
+  let kept = "";
+  let room = maxLength - quote("…").length;
+  for (const character of text) {
+    room -= quote(character).length - quote("").length;
+    if (room < 0) break;
+    kept += character;
+  }
+  return quote(`${kept}…`);
 }
 
 function profileLines(entries: readonly ProfileEntry[]): string[] {

@@ -4,13 +4,15 @@ import type { Memory, MemoryOwner, MemoryType } from "../protocol/memories.js";
 import { countMemories, type MemoryRow, memoriesAt, serialsWith, toMemory } from "../store/memories.js";
 import type { Store } from "../store/store.js";
 import { markOf, typeTerm } from "./entry.js";
-import { queryTermsOf } from "./terms.js";
+import { isBeginning, wordsSought } from "./terms.js";
 
 /** How many of the memories with the rarest terms are read and scored in full. */
 const SHORTLIST = 200;
 // BM25's customary values.
 const K1 = 1.2;
 const B = 0.75;
+/** What a word that only begins alike is worth, beside the word itself. */
+const BEGINNING_SHARE = 0.5;
 
 export interface Search {
   query: string;
@@ -18,21 +20,36 @@ export interface Search {
   type?: MemoryType | undefined;
 }
 
+/** The terms that stand for one word of the query. A memory is scored by the best of them that it has. */
+type Alternatives = { term: string; weight: number }[];
+
 /** The best match first; of equal ones, the newest. */
 export async function searchMemories(store: Store, owner: MemoryOwner, search: Search): Promise<Memory[]> {
   const mark = markOf(owner);
   const ofType = search.type ? [mark + typeTerm(search.type)] : [];
   const total = await countMemories(store.db, owner);
-  const weights = new Map<string, number>();
+  const sought: Alternatives[] = [];
   const roughScores = new Map<number, number>();
-  for (const [term, share] of queryTermsOf(search.query)) {
-    const serials = await serialsWith(store, [mark + term, ...ofType]);
-    const weight = share * Math.log(1 + (Math.max(total - serials.length, 0) + 0.5) / (serials.length + 0.5));
-    weights.set(mark + term, weight);
-    for (const serial of serials) roughScores.set(serial, (roughScores.get(serial) ?? 0) + weight);
+  for (const { stem, beginning } of wordsSought(search.query)) {
+    const alternatives: Alternatives = [];
+    const counted = new Set<number>();
+    for (const term of beginning ? [stem, beginning] : [stem]) {
+      const serials = await serialsWith(store, [mark + term, ...ofType]);
+      const weight = (term === stem ? 1 : BEGINNING_SHARE) * rarity(serials.length, total);
+      alternatives.push({ term: mark + term, weight });
+      for (const serial of serials) {
+        if (!counted.has(serial)) roughScores.set(serial, (roughScores.get(serial) ?? 0) + weight);
+        if (beginning) counted.add(serial);
+      }
+    }
+    sought.push(alternatives);
   }
   const rows = await memoriesAt(store.db, owner, shortlist(roughScores));
-  return rank(rows, weights).slice(0, search.limit).map(toMemory);
+  return rank(rows, sought).slice(0, search.limit).map(toMemory);
+}
+
+function rarity(matches: number, total: number): number {
+  return Math.log(1 + (Math.max(total - matches, 0) + 0.5) / (matches + 0.5));
 }
 
 function shortlist(scores: ReadonlyMap<number, number>): number[] {
@@ -46,23 +63,25 @@ function shortlist(scores: ReadonlyMap<number, number>): number[] {
   return [...above, ...level.sort((a, b) => b - a)].slice(0, SHORTLIST);
 }
 
-function rank(rows: readonly MemoryRow[], weights: ReadonlyMap<string, number>): MemoryRow[] {
-  const entries = rows.map((row) => ({ row, terms: row.terms.split(" ") }));
-  const meanLength = entries.reduce((sum, { terms }) => sum + terms.length, 0) / entries.length;
+function rank(rows: readonly MemoryRow[], sought: readonly Alternatives[]): MemoryRow[] {
+  const entries = rows.map((row) => {
+    const terms = row.terms.split(" ");
+    return { row, terms, length: terms.filter((term) => !isBeginning(term)).length };
+  });
+  const meanLength = entries.reduce((sum, { length }) => sum + length, 0) / entries.length;
   return entries
-    .map(({ row, terms }) => ({ row, score: scoreOf(terms, weights, meanLength) }))
+    .map(({ row, terms, length }) => ({ row, score: scoreOf(terms, length / meanLength, sought) }))
     .sort((a, b) => b.score - a.score || b.row.serial - a.row.serial)
     .map(({ row }) => row);
 }
 
-function scoreOf(terms: readonly string[], weights: ReadonlyMap<string, number>, meanLength: number): number {
+function scoreOf(terms: readonly string[], relativeLength: number, sought: readonly Alternatives[]): number {
   const counts = new Map<string, number>();
-  for (const term of terms) if (weights.has(term)) counts.set(term, (counts.get(term) ?? 0) + 1);
-  const damping = K1 * (1 - B + (B * terms.length) / meanLength);
-  let score = 0;
-  for (const [term, weight] of weights) {
+  for (const term of terms) counts.set(term, (counts.get(term) ?? 0) + 1);
+  const damping = K1 * (1 - B + B * relativeLength);
+  const worth = ({ term, weight }: Alternatives[number]): number => {
     const count = counts.get(term) ?? 0;
-    score += (weight * count * (K1 + 1)) / (count + damping);
-  }
-  return score;
+    return (weight * count * (K1 + 1)) / (count + damping);
+  };
+  return sought.reduce((score, alternatives) => score + Math.max(...alternatives.map(worth)), 0);
 }

@@ -4,10 +4,9 @@ import { stemmer as english } from "@orama/stemmers/english";
 import { stemmer as russian } from "@orama/stemmers/russian";
 
 const MAX_WORD_LENGTH = 64;
-const MAX_QUERY_TERMS = 128;
+const MAX_QUERY_WORDS = 64;
 /** Words that begin alike are often akin, in any language: allergy and allergic, Postgres and PostgreSQL. */
 const BEGINNING = /^\p{L}{5}(?=\p{L}*$)/u;
-const BEGINNING_WEIGHT = 0.5;
 
 /** Korean has spaces, but joins its particles to the word. */
 const UNSPACED_SCRIPT = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"]
@@ -40,6 +39,12 @@ interface Piece {
   unspaced: boolean;
 }
 
+/** The terms of one word. */
+export interface Word {
+  stem: string;
+  beginning?: string | undefined;
+}
+
 function piecesOf(text: string): Piece[] {
   const plain = text
     .normalize("NFKC")
@@ -53,7 +58,7 @@ function withoutAccents(word: string): string {
   return word.normalize("NFD").replace(OPTIONAL_MARKS, "").normalize("NFC");
 }
 
-function formsOf(word: string): { stem: string; beginning: string | undefined } {
+function formsOf(word: string): Word {
   const short = [...word].slice(0, MAX_WORD_LENGTH).join("");
   const plain = withoutAccents(short);
   const stemmer = STEMMERS.find(([script]) => script.test(plain))?.[1];
@@ -88,15 +93,17 @@ function soughtIn(stretch: string): string[] {
   return [...pairsOf(letters), ...words.filter((word) => IDEOGRAPH.test(word))];
 }
 
-/** The terms to look for, each with its weight. Nothing in a query is an operator. */
-export function queryTermsOf(query: string): Map<string, number> {
+/** The different words to look for. Nothing in a query is an operator. */
+export function wordsSought(query: string): Word[] {
   const all = piecesOf(query);
   const telling = all.filter(({ text }) => !STOP_WORDS.has(text));
-  const weighted = (telling.length > 0 ? telling : all).flatMap(({ text, unspaced }): [string, number][] => {
-    if (unspaced) return soughtIn(text).map((term) => [term, 1]);
-    const { stem, beginning } = formsOf(text);
-    const akin: [string, number][] = beginning ? [[beginning, BEGINNING_WEIGHT]] : [];
-    return [[stem, 1], ...akin];
-  });
-  return new Map([...new Map(weighted)].sort(([, a], [, b]) => b - a).slice(0, MAX_QUERY_TERMS));
+  const words = (telling.length > 0 ? telling : all).flatMap(({ text, unspaced }): Word[] =>
+    unspaced ? soughtIn(text).map((stem) => ({ stem })) : [formsOf(text)],
+  );
+  return [...new Map(words.map((word) => [word.stem, word])).values()].slice(0, MAX_QUERY_WORDS);
+}
+
+/** A beginning is a second term for a word, and adds nothing to a text's length. */
+export function isBeginning(term: string): boolean {
+  return term.endsWith("_");
 }
