@@ -1,0 +1,195 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { type Client, createClient } from "longrein/client";
+import { type Reply, startScriptedModel } from "longrein/testing";
+import { appendAudit } from "../../src/store/audit.js";
+import { insertEvents } from "../../src/store/events.js";
+import { openPostgres } from "../../src/store/postgres.js";
+import { updateClaimedRun } from "../../src/store/runs.js";
+import type { Store } from "../../src/store/store.js";
+import { addRun, addThread, auditEntry } from "../../test/store/rows.js";
+import { hasPostgres, startPostgres } from "../../test/support/postgres.js";
+import { type Figure, median, type Suite } from "../measure.js";
+import { TOKEN } from "../rig.js";
+
+const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+const ROUNDS = 20;
+const SETTLE_MS = 150;
+const TAKEOVERS = 3;
+const WRITERS = 50;
+const WRITE_MS = 5000;
+
+/** Starts the built command on scratch folders, against a scripted model. */
+async function openMachines(): Promise<{
+  start(args: string[], databaseUrl?: string): Promise<{ child: ChildProcess; client: Client }>;
+  close(): Promise<void>;
+}> {
+  const folder = mkdtempSync(join(tmpdir(), "longrein-bench-"));
+  const workspaces = mkdtempSync(join(folder, "root-"));
+  const hung = new Set<string>();
+  const model = await startScriptedModel(({ prompt }): Reply => {
+    if (!prompt.startsWith("Hang") || hung.has(prompt)) return "Hello.";
+    hung.add(prompt);
+    return { text: "Half", hang: true };
+  });
+  const children: ChildProcess[] = [];
+  return {
+    async start(args, databaseUrl) {
+      const home = mkdtempSync(join(folder, "home-"));
+      const settings = { LONGREIN_DATABASE_URL: databaseUrl, LONGREIN_TOKEN: TOKEN, LONGREIN_LOG_LEVEL: "warn" };
+      const places = { HOME: folder, LONGREIN_HOME: home, WORKSPACES_ROOT: workspaces };
+      const env = { PATH: process.env.PATH, ...model.env, ...settings, ...places };
+      const child = spawn(process.execPath, [CLI, ...args], { env, cwd: home, stdio: ["ignore", "pipe", "inherit"] });
+      children.push(child);
+      for await (const line of createInterface(child.stdout)) {
+        child.stdout.resume();
+        const baseUrl = /http:\S+/.exec(line)?.[0] ?? "http://127.0.0.1";
+        return { child, client: createClient({ baseUrl, token: TOKEN }) };
+      }
+      throw new Error(`longrein ${args[0]} did not start.`);
+    },
+    async close() {
+      await Promise.all(children.map((child) => child.kill("SIGTERM") && once(child, "exit")));
+      await model.close();
+      rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    },
+  };
+}
+
+type Machines = Awaited<ReturnType<typeof openMachines>>;
+const SERVE = ["serve", "--port", "0"];
+
+async function newThread(client: Client): Promise<string> {
+  return (await client.threads.create({ workingDirectory: "." })).threadId;
+}
+
+async function firstText(client: Client, threadId: string): Promise<number> {
+  const began = performance.now();
+  let elapsed: number | undefined;
+  const { runId } = await client.runs.create({ threadId, prompt: "Hello" });
+  for await (const { type } of client.runs.events(runId)) {
+    if (type === "ui.message.assistant.delta") elapsed ??= performance.now() - began;
+  }
+  if (elapsed === undefined) throw new Error("No text arrived.");
+  return elapsed;
+}
+
+/** On a warm engine, where the database's share of the time is largest. */
+async function compareFirstText(machines: Machines, oneUrl: string, splitUrl: string): Promise<Figure[]> {
+  await machines.start(["worker"], splitUrl);
+  const side = async (name: string, args: string[], url?: string): Promise<Side> => {
+    const { client } = await machines.start(args, url);
+    const threadId = await newThread(client);
+    await firstText(client, threadId);
+    return { name, ask: () => firstText(client, threadId), samples: [] };
+  };
+  type Side = { name: string; ask(): Promise<number>; samples: number[] };
+  const sqlite = await side("SQLite", SERVE);
+  const others = [
+    await side("one process", SERVE, oneUrl),
+    await side("a server and a worker", [...SERVE, "--no-worker"], splitUrl),
+  ];
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const { ask, samples } of round % 2 ? [...others.toReversed(), sqlite] : [sqlite, ...others]) {
+      await sleep(SETTLE_MS);
+      samples.push(await ask());
+    }
+  }
+  return others.map(({ name, samples }) => ({
+    measure: `Postgres: added to first text, ${name}`,
+    value: median(samples) - median(sqlite.samples),
+    unit: "ms",
+    baseline: `${median(samples).toFixed(0)} ms against SQLite's ${median(sqlite.samples).toFixed(0)} ms`,
+    target: 50,
+  }));
+}
+
+async function takeover(machines: Machines, url: string): Promise<Figure[]> {
+  const { client } = await machines.start([...SERVE, "--no-worker"], url);
+  let worker = await machines.start(["worker"], url);
+  const seconds: number[] = [];
+  for (let round = 0; round < TAKEOVERS; round++) {
+    const { runId } = await client.runs.create({ threadId: await newThread(client), prompt: `Hang ${round}` });
+    let killedAt: number | undefined;
+    let resumed = false;
+    for await (const { type } of client.runs.events(runId)) {
+      resumed ||= type === "run.resumed";
+      if (type !== "ui.message.assistant.delta" || seconds.length > round) continue;
+      if (killedAt === undefined) {
+        const doomed = worker;
+        worker = await machines.start(["worker"], url);
+        doomed.child.kill("SIGKILL");
+        killedAt = performance.now();
+      } else if (resumed) seconds.push((performance.now() - killedAt) / 1000);
+    }
+    if (seconds.length === round) throw new Error("The run was not taken over.");
+  }
+  const measure = `Postgres: from a worker's death to new text, slowest of ${TAKEOVERS}`;
+  return [{ measure, value: Math.max(...seconds), unit: "s", target: 15 }];
+}
+
+/** Commits as a run's journal does: the fenced update, the events, perhaps an audit record, and the notification. */
+async function eventsPerSecond(store: Store, perCommit: number, audited: boolean): Promise<number> {
+  const json = JSON.stringify({ textDelta: "x".repeat(200) });
+  const began = performance.now();
+  let total = 0;
+  const write = async (): Promise<void> => {
+    const { runId } = await addRun(store.db, (await addThread(store.db)).id);
+    for (let seq = 0; performance.now() - began < WRITE_MS; seq += perCommit) {
+      const events = Array.from({ length: perCommit }, (_, n) => ({ seq: seq + n, type: "run.notice" as const, json }));
+      await store.transaction(async (trx) => {
+        await updateClaimedRun(trx, { id: runId, epoch: 0, next_seq: seq }, { next_seq: seq + perCommit });
+        await insertEvents(trx, runId, events);
+        if (audited) await appendAudit(trx, [auditEntry({ runId })]);
+      });
+      store.signals.publish({ kind: "events", runId, lastSeq: seq + perCommit - 1 });
+      total += perCommit;
+    }
+  };
+  await Promise.all(Array.from({ length: WRITERS }, write));
+  return total / ((performance.now() - began) / 1000);
+}
+
+async function throughput(url: string): Promise<Figure[]> {
+  const [store, listener] = [await openPostgres(url), await openPostgres(url)];
+  const figure = async (what: string, perCommit: number, audited = false): Promise<Figure> => ({
+    measure: `Postgres: ${what}, ${WRITERS} runs`,
+    value: await eventsPerSecond(store, perCommit, audited),
+    unit: "a second",
+  });
+  try {
+    return [
+      await figure("events, one to a commit", 1),
+      await figure("events, ten to a commit", 10),
+      await figure("events with an audit record each", 1, true),
+    ];
+  } finally {
+    await Promise.all([store.close(), listener.close()]);
+  }
+}
+
+async function onMachines(measure: (machines: Machines) => Promise<Figure[]>): Promise<Figure[]> {
+  const machines = await openMachines();
+  return measure(machines).finally(machines.close);
+}
+
+export const run: Suite = async () => {
+  if (!hasPostgres) return [];
+  const postgres = await startPostgres({ durable: true });
+  const url = postgres.createDatabase;
+  try {
+    return [
+      ...(await onMachines(async (machines) => compareFirstText(machines, await url(), await url()))),
+      ...(await onMachines(async (machines) => takeover(machines, await url()))),
+      ...(await throughput(await url())),
+    ];
+  } finally {
+    await postgres.close();
+  }
+};
