@@ -4,15 +4,22 @@ import { Semaphore } from "../protocol/semaphore.js";
 
 const MAX_CACHED_STATEMENTS = 300;
 
+/** Waiting for SQLite's lock blocks the thread, so this process's connections to one file take turns instead. */
+const turns = new Map<string, Semaphore>();
+
 /** Kysely's driver for the `node:sqlite` API: one connection, which callers take in turn. */
 export class SqliteDriver implements Driver, DatabaseConnection {
   readonly #statements = new Map<string, { statement: StatementSyncInstance; returnsRows: boolean }>();
-  readonly #turn = new Semaphore(1);
+  readonly #turn: Semaphore;
 
   constructor(
     private readonly database: DatabaseSyncInstance,
+    file: string,
     private readonly explain: (error: unknown) => unknown,
-  ) {}
+  ) {
+    this.#turn = turns.get(file) ?? new Semaphore(1);
+    turns.set(file, this.#turn);
+  }
 
   async init(): Promise<void> {}
 
