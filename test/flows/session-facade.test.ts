@@ -122,6 +122,15 @@ it("gives the engine a plan's model, tools, prompt and limit", async () => {
   });
 });
 
+it("takes a flow's step as a plan", () => {
+  const step = { id: "look", role: "Look around.", tools: ["ListDir"], max_turns: 3, routing: { kind: "linear" } };
+  expect(createOptionsFromPlan(step)).toMatchObject({
+    systemPrompt: { append: "Look around." },
+    tools: ["Glob"],
+    maxTurns: 3,
+  });
+});
+
 it("disallows every built-in tool that is not allowed", () => {
   expect(computeDisallowedTools()).toEqual([]);
   expect(computeDisallowedTools([])).toEqual(ALL_STANDARD_TOOLS);

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { z } from "zod";
+import type { Step } from "../../protocol/flows.js";
 import { parseRequest } from "../../protocol/parse.js";
 import type { CanUseTool, ClaudeAgentOptions } from "../../sdk/index.js";
 import { forbiddenCallHook, refusingHook, whyForbidden, withGuard } from "./guards.js";
@@ -75,8 +76,13 @@ export function toolsOf(plan: StepPlan, options: ClaudeAgentOptions): string[] {
   return engineNamesOf(tools ?? allowedTools ?? (Array.isArray(options.tools) ? options.tools : DEFAULT_STEP_TOOLS));
 }
 
-/** High-trust options that hold a step to its plan. What the plan leaves out comes from `options`. */
-export function createOptionsFromPlan(plan: StepPlan, options: ClaudeAgentOptions = {}): ClaudeAgentOptions {
+function planOf(given: StepPlan | Step): StepPlan {
+  return "role" in given ? { systemPrompt: given.role, maxTurns: given.max_turns, ...given } : given;
+}
+
+/** High-trust options that hold a step to a plan, or to a step of a loaded flow. The rest comes from `options`. */
+export function createOptionsFromPlan(given: StepPlan | Step, options: ClaudeAgentOptions = {}): ClaudeAgentOptions {
+  const plan = planOf(given);
   const tools = toolsOf(plan, options);
   // The `tools` option covers only the built-in ones.
   const guard = refusingHook(({ tool_name }) =>

@@ -69,6 +69,7 @@ export class StepSession implements AsyncDisposable {
   #phase: StepPhase = "work";
   /** The last phase that finished. */
   #finished: StepPhase | undefined;
+  #connected: Promise<void> | undefined;
   #busy = false;
 
   constructor(
@@ -89,7 +90,9 @@ export class StepSession implements AsyncDisposable {
   /** A full run with the step's tools. It may be called again, with a follow-up, until `finalize` is. */
   work(prompt: string): Promise<WorkResult> {
     return this.#during("work", this.#phase === "work", async () => {
-      await this.#client.connect();
+      // Only once: connecting again after the engine's death would start an empty conversation.
+      this.#connected ??= this.#client.connect();
+      await this.#connected;
       const result = await this.#turn(prompt);
       const outOfTurns = result.subtype === "error_max_turns";
       return { text: outOfTurns ? "" : textOf(result), outOfTurns };
