@@ -13,6 +13,7 @@ const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const MCP_SERVER = fileURLToPath(new URL("stubborn-mcp.mjs", import.meta.url));
 
 export const ORPHAN_LIMIT_MS = 3000;
+const ROUTINE_LOG_LINE = /^\{"level":"(info|warn)"/;
 const PARK_AFTER_SECONDS = 0.4;
 
 const POLICY = { extends: "trusting", rules: [{ pattern: "Bash", command: "sh work.sh ask *", tier: "confirm" }] };
@@ -38,7 +39,7 @@ interface Life {
 /** The built server as a real process, started again on the same home after each kill. */
 export class ChaosServer {
   readonly workspaces: string;
-  /** What it wrote to stderr. */
+  /** What it wrote to stderr, beyond its routine log. */
   readonly complaints: string[] = [];
   readonly #env: NodeJS.ProcessEnv;
   readonly #token = randomUUID();
@@ -135,7 +136,9 @@ export class ChaosServer {
     const child = spawn(process.execPath, [CLI, "serve", "--port", "0"], { cwd: this.folder, env: this.#env });
     this.#pid = child.pid ?? -1;
     const exited = once(child, "exit");
-    createInterface({ input: child.stderr }).on("line", (line) => this.complaints.push(line));
+    createInterface({ input: child.stderr }).on("line", (line) => {
+      if (!ROUTINE_LOG_LINE.test(line)) this.complaints.push(line);
+    });
     for await (const line of createInterface({ input: child.stdout })) {
       const baseUrl = /listening on (\S+)/.exec(line)?.[1];
       if (baseUrl) return { child, exited, http: new Http({ baseUrl, token: this.#token }) };
