@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { WebSocket } from "ws";
 import { MAX_FRAME_BYTES } from "../../src/protocol/gateway.js";
+import { gateway } from "../../src/server/gateway/index.js";
 import { bash, calls } from "../support/runtime.js";
 import { startTestServer } from "../support/server.js";
 import { connect, failure, gatewayUrl, heldText, writes } from "./support.js";
@@ -161,4 +163,24 @@ it("refuses the upgrade without a token, or from a foreign origin", async () => 
   const refusal = async (headers) => (await once(new WebSocket(gatewayUrl(server), { headers }), "error"))[0].message;
   expect(await refusal({})).toContain("401");
   expect(await refusal({ authorization: `Bearer ${server.token}`, origin: "https://example.org" })).toContain("403");
+});
+
+it("lets no other token attach to a run, and closes when its own is revoked", async () => {
+  const server = await startTestServer({ script: ["Done."] });
+  const { threadId: sessionId } = await server.run("Hello");
+  const revoke = new AbortController();
+  const actor = { name: "other", scopes: ["run", "approve"], revoked: revoke.signal };
+  const accept = gateway({ core: server.core, report: console.error });
+  const signal = new AbortController().signal;
+  const listener = createServer().on("upgrade", (request, socket, head) =>
+    accept({ request, socket, head, actor, signal }),
+  );
+  await once(listener.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void listener.close());
+
+  const peer = await connect({ url: `http://127.0.0.1:${listener.address().port}` });
+  peer.send("claude-code.attach", { id: "one", sessionId });
+  expect(await peer.next("error")).toMatchObject({ code: "run_not_found" });
+  revoke.abort();
+  expect((await once(peer.socket, "close"))[0]).toBe(1008);
 });
