@@ -24,7 +24,7 @@ export function parseYamlFile<T>(bytes: Uint8Array, schema: z.ZodType<T>, file: 
   const text = decodeText(bytes).replace(/\r\n?/g, "\n");
   const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
   const [syntaxError] = document.errors;
-  if (syntaxError) throw errorOn(lineCounter.linePos(syntaxError.pos[0]).line, syntaxError.message);
+  if (syntaxError) throw errorOn(lineCounter.linePos(syntaxError.pos[0]).line, syntaxError.message + pasteHint(text));
 
   const lineOf = (path: YamlPath): number => lineCounter.linePos(offsetOf(document.contents, path)).line;
   const errorAt = (path: YamlPath, message: string): LongreinError => errorOn(lineOf(path), message);
@@ -45,6 +45,12 @@ export function parseYamlFile<T>(bytes: Uint8Array, schema: z.ZodType<T>, file: 
   if (issue?.code !== "unrecognized_keys") throw errorAt(path, `${where}${issue?.message}`);
   const key = issue.keys[0] ?? "";
   throw errorAt([...path, key], `${where}unknown key "${key}". Check its spelling, or remove it.`);
+}
+
+/** The two faults of pasted text that the parser's own message does not reveal. */
+function pasteHint(text: string): string {
+  if (text.trimStart().startsWith("```")) return ". Remove the Markdown fence (```) around the file.";
+  return text.includes("\u00a0") ? ". The file has no-break spaces; replace them with plain ones." : "";
 }
 
 /** Where the deepest part of `path` that exists begins. */
