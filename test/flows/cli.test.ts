@@ -1,10 +1,12 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { cliSetup, jsonLines, runCli, startCli } from "../support/cli.js";
+import { cliSetup, jsonLines, runCli, startCli, startCliInTerminal } from "../support/cli.js";
+import { findProgram } from "../support/programs.js";
 import { bash } from "../support/runtime.js";
 import { handoff, path, placeOf, playing, signal, step } from "./support.js";
 
+const python = findProgram("python3");
 const flowFile = (steps) => ({ "flow.yaml": JSON.stringify({ key: "demo", steps }, null, 1) });
 
 it("finishes a flow that is killed in each phase, and repeats nothing that had finished", async () => {
@@ -67,6 +69,21 @@ it("exits with 1 at a pause when there is no terminal, and is resumed with an an
   expect(exported("002-two/handoff.json").summary).toBe("Summary of two.");
   expect(exported("002-two/receipt.json").costUsd).toBeGreaterThan(0);
 }, 120_000);
+
+it.skipIf(!python)(
+  "asks at the terminal when it pauses",
+  async () => {
+    const { options } = await cliSetup(playing({ "one.finalize": handoff({ status: "BLOCKED" }) }), {
+      files: flowFile([step("one")]),
+    });
+    const cli = startCliInTerminal(python, ["flow", "run", "flow.yaml"], options);
+    await cli.waitFor(/It can be resumed[\s\S]*[:>] /);
+    cli.type("2\r");
+    await cli.waitFor(/Flow "demo" completed/);
+    expect((await cli.done).code).toBe(0);
+  },
+  90_000,
+);
 
 it("cancels the flow run at Ctrl-C", async () => {
   const { model, options } = await cliSetup(playing({ "one.work": { hang: true } }), {

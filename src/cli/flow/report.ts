@@ -60,6 +60,9 @@ export function reportEnding(flowRun: FlowRun, json: boolean | undefined): void 
     if (last && last.status !== "completed") noteCheck(last);
     for (const step of steps)
       if (step.handoff) print(`${nameOf(step)}: ${step.handoff.status}\n${indent(printable(step.handoff.summary))}`);
+    // No step is left to read these.
+    const notes = last?.handoff?.notes_for_next_step;
+    if (notes) print(`\n${indent(printable(notes))}`);
   }
   const resume = `longrein flow resume ${flowRunId}`;
   if (status === "completed") {

@@ -33,6 +33,10 @@ it("reads a file with a byte-order mark and CRLF like a clean one", () => {
   expect(load(`\ufeff${text.replaceAll("\n", "\r\n")}`)).toEqual(load(text));
 });
 
+it("reads a number in quotes as the number", () => {
+  expect(load(flowOf('id: a, max_turns: "7"')).steps[0].max_turns).toBe(7);
+});
+
 it("takes a loop to a later step that leads back", () => {
   const review = "id: review, routing: { kind: microloop, loop_target: fix, next: end }";
   expect(load(flowOf(review, "id: fix, routing: { next: review }")).steps).toHaveLength(2);

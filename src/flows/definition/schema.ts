@@ -21,6 +21,14 @@ function text(schema: z.ZodString): z.ZodType<string> {
   );
 }
 
+/** A number may be written in quotes. */
+function numeric(schema: z.ZodNumber): z.ZodType<number> {
+  return z.preprocess(
+    (value) => (typeof value === "string" && /^\d+(\.\d+)?$/.test(value) ? Number(value) : value),
+    schema,
+  );
+}
+
 /** A key with nothing after it counts as left out. */
 function optional<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
   return z.preprocess((value) => value ?? undefined, schema.optional()).optional();
@@ -39,7 +47,7 @@ function lowerCase(value: unknown): unknown {
 }
 
 const target = name("a step's id").nullable();
-const count = z.number().int().min(1).max(MAX_ITERATIONS);
+const count = numeric(z.number().int().min(1).max(MAX_ITERATIONS));
 
 const routing = z.discriminatedUnion(
   "kind",
@@ -75,9 +83,9 @@ const step = z.strictObject({
   // Not `optional`: an empty `tools:` must not turn into every tool.
   tools: z.array(nameSchema, { error: "must be a list, such as [Read, Grep] or []." }).max(200).optional(),
   model: optional(nameSchema),
-  max_turns: optional(z.number().int().min(1).max(MAX_TURNS)),
+  max_turns: optional(numeric(z.number().int().min(1).max(MAX_TURNS))),
   verify: text(required("a command, or remove the key").min(1, "is empty.").max(MAX_COMMAND_LENGTH)).optional(),
-  verify_timeout_seconds: optional(z.number().int().min(1).max(MAX_VERIFY_SECONDS)),
+  verify_timeout_seconds: optional(numeric(z.number().int().min(1).max(MAX_VERIFY_SECONDS))),
   max_attempts: optional(count),
   routing: optional(
     z.preprocess((value) => (isRecord(value) ? { ...value, kind: lowerCase(value.kind) ?? "linear" } : value), routing),
@@ -109,7 +117,7 @@ export const writtenFlowSchema = z.strictObject({
       .record(z.string(), input.nullable())
       .refine((inputs) => Object.keys(inputs).length <= MAX_INPUTS, `must be at most ${MAX_INPUTS}.`),
   ),
-  max_budget_usd: optional(z.number().positive()),
+  max_budget_usd: optional(numeric(z.number().positive())),
   steps: z
     .array(step, { error: "must be a list of steps." })
     .min(1, "must hold at least one step.")

@@ -41,10 +41,21 @@ export function Graph({ flowRun, selected }: { flowRun: FlowRun; selected: strin
   const { steps } = flowRun.flow;
   const { width, height, left, lines } = layOut(flowRun.flow);
   const drawn = lines.map((line) => ({ ...line, state: wasTaken(line, flowRun.steps) ? "taken" : "open" }));
-  const routesTo = (id: string | null): ReactElement => {
-    const routes = lines.flatMap(({ to, route }) => (to === id && route ? [route] : [])).join(", ");
-    return <small className="flow-route truncate">{routes}</small>;
-  };
+  // A route's name stands beside the point where its line arrives.
+  const routesTo = (id: string | null): ReactElement[] =>
+    ["direct", "aside"].flatMap((place) => {
+      const arriving = lines.filter(
+        ({ to, route, direct }) => to === id && route && (direct ? "direct" : "aside") === place,
+      );
+      const names = arriving.map(({ route }) => route).join(", ");
+      return names
+        ? [
+            <small key={place} className={`flow-route truncate ${place}-route`} title={names}>
+              {names}
+            </small>,
+          ]
+        : [];
+    });
   return (
     <nav className="flow-graph" aria-label="Steps">
       <div style={{ width, height }}>

@@ -11,6 +11,8 @@ const CLEARANCE = 8;
 export interface Line extends Edge {
   from: string;
   path: string;
+  /** It runs straight down to the next box. */
+  direct?: boolean;
 }
 
 export interface Layout {
@@ -67,7 +69,11 @@ export function layOut({ steps }: Flow): Layout {
     const [backLane, aheadLane] = [back.get(span), ahead.get(span)];
     if (backLane) return { ...span, path: detour(left, -reachOf(backLane), leaves, arrives) };
     if (aheadLane) return { ...span, path: detour(left + NODE.width, reachOf(aheadLane), leaves, arrives) };
-    return { ...span, path: `M${left + NODE.width / 2} ${topOf(fromRow) + NODE.height} V${topOf(toRow)}` };
+    return {
+      ...span,
+      direct: true,
+      path: `M${left + NODE.width / 2} ${topOf(fromRow) + NODE.height} V${topOf(toRow)}`,
+    };
   });
   const width = left + NODE.width + reachOf(Math.max(0, ...ahead.values())) + 2;
   return { width, height: topOf(steps.length) + NODE.endHeight, left, lines };

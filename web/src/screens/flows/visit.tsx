@@ -55,8 +55,16 @@ function Facts({
     Confidence: handoff && `${Math.round(handoff.confidence * 100)}%`,
     Files: files.length > 0 && [...files, more > 0 && `and ${more} more`],
     Tools: calls.join(", "),
-    Answer: pause?.answer,
-    Next: routing && `${way}${routedBy === "model" ? ", by the agent's choice" : ""}. ${routing.reason}`,
+    Answer: !routing?.reason.includes(`"${pause?.answer}"`) && pause?.answer,
+    Next: routing && (
+      <>
+        {way}{" "}
+        <span className="muted">
+          · {routedBy === "model" && "The agent's choice: "}
+          {routing.reason}
+        </span>
+      </>
+    ),
     Spent: durationMs > 0 && `${formatSpan(durationMs)} · ${formatCount(tokens)} tokens · ${formatCost(costUsd)}`,
   };
   return (
