@@ -1,6 +1,6 @@
 import type { Element } from "hast";
 import { Image } from "lucide-react";
-import { memo, type ReactElement, type ReactNode } from "react";
+import { memo, type ReactElement, type ReactNode, useDeferredValue } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
 import { ErrorBoundary } from "../components/error-boundary.js";
@@ -12,6 +12,9 @@ import { CodeBlock } from "./code.js";
 const MAX_BLOCK_LENGTH = 30_000;
 /** Text with none of these is one plain paragraph, and needs no parser. */
 const MARKUP = /[\\`*_~[\]<>&|#@]|:\/\/|www\.|^\s|^[-+=]|^\d+[.)]|\n./i;
+
+/** A long text opens with only its end parsed, which is the part in view. The rest follows without blocking the page. */
+const BLOCKS_AT_FIRST = 12;
 
 const plugins = [remarkGfm];
 
@@ -51,9 +54,9 @@ const components: Components = {
   ),
 };
 
-const Block = memo(function Block({ text }: { text: string }): ReactElement {
+const Block = memo(function Block({ text, later }: { text: string; later: boolean }): ReactElement {
   const asWritten = <p className="verbatim">{text.trimEnd()}</p>;
-  if (text.length > MAX_BLOCK_LENGTH || !MARKUP.test(text)) return asWritten;
+  if (later || text.length > MAX_BLOCK_LENGTH || !MARKUP.test(text)) return asWritten;
   return (
     <ErrorBoundary fallback={asWritten}>
       <ReactMarkdown remarkPlugins={plugins} components={components}>
@@ -65,11 +68,13 @@ const Block = memo(function Block({ text }: { text: string }): ReactElement {
 
 /** Raw HTML shows as text. */
 export const Markdown = memo(function Markdown({ text }: { text: string }): ReactElement {
+  const blocks = splitBlocks(text);
+  const firstParsed = useDeferredValue(0, Math.max(0, blocks.length - BLOCKS_AT_FIRST));
   return (
     <div className="markdown">
-      {splitBlocks(text).map((block, index) => (
+      {blocks.map((block, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: blocks are only ever added at the end
-        <Block key={index} text={block} />
+        <Block key={index} text={block} later={index < firstParsed} />
       ))}
     </div>
   );
