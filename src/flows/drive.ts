@@ -54,7 +54,7 @@ async function outcomeOf(
   for await (const batch of await api.openLog(runId, { signal })) {
     for (const { type, json } of batch) {
       if (type === "ui.tool.call.start") calls.push(fromJson<RunEvent<typeof type>>(json).payload.toolName);
-      // Any sooner, and the new spare would displace the one that this run is about to take.
+      // Any sooner, and the engine that this run is about to take would pass for the next one.
       if (warmedUp || (type !== "ui.iteration" && type !== "ui.tool.call")) continue;
       warmedUp = true;
       await warmUpNext(core, record, task);
