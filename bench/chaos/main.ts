@@ -49,6 +49,8 @@ function summarize({ kills, runs, auditRecords }: ChaosReport): void {
 }
 
 const { kills, seed } = readFlags();
+// An exit ends the server too, which death by a signal would not.
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
 const folder = realpathSync(mkdtempSync(join(tmpdir(), "chaos-")));
 const started = Date.now();
 const report = await runChaos({

@@ -135,7 +135,9 @@ export class ChaosServer {
   async #start(): Promise<Life> {
     const child = spawn(process.execPath, [CLI, "serve", "--port", "0"], { cwd: this.folder, env: this.#env });
     this.#pid = child.pid ?? -1;
-    const exited = once(child, "exit");
+    const endWithUs = (): void => void child.kill("SIGKILL");
+    process.once("exit", endWithUs);
+    const exited = once(child, "exit").finally(() => process.off("exit", endWithUs));
     createInterface({ input: child.stderr }).on("line", (line) => {
       if (!ROUTINE_LOG_LINE.test(line)) this.complaints.push(line);
     });
