@@ -4,6 +4,7 @@ import type { Memory, MemoryOwner, MemoryType } from "../protocol/memories.js";
 import { countMemories, type MemoryRow, memoriesAt, serialsWith, toMemory } from "../store/memories.js";
 import type { Store } from "../store/store.js";
 import { markOf, typeTerm } from "./entry.js";
+import { highest, merge, scoresOf } from "./scores.js";
 import { isBeginning, wordsSought } from "./terms.js";
 
 /** How many of the memories with the rarest terms are read and scored in full. */
@@ -29,38 +30,25 @@ export async function searchMemories(store: Store, owner: MemoryOwner, search: S
   const ofType = search.type ? [mark + typeTerm(search.type)] : [];
   const total = await countMemories(store.db, owner);
   const sought: Alternatives[] = [];
-  const roughScores = new Map<number, number>();
+  let roughScores = scoresOf([], 0);
   for (const { stem, beginning } of wordsSought(search.query)) {
     const alternatives: Alternatives = [];
-    const counted = new Set<number>();
+    let ofWord = scoresOf([], 0);
     for (const term of beginning ? [stem, beginning] : [stem]) {
       const serials = await serialsWith(store, [mark + term, ...ofType]);
       const weight = (term === stem ? 1 : BEGINNING_SHARE) * rarity(serials.length, total);
       alternatives.push({ term: mark + term, weight });
-      for (const serial of serials) {
-        if (!counted.has(serial)) roughScores.set(serial, (roughScores.get(serial) ?? 0) + weight);
-        if (beginning) counted.add(serial);
-      }
+      ofWord = merge(ofWord, scoresOf(serials, weight), Math.max);
     }
+    roughScores = merge(roughScores, ofWord, (a, b) => a + b);
     sought.push(alternatives);
   }
-  const rows = await memoriesAt(store.db, owner, shortlist(roughScores));
+  const rows = await memoriesAt(store, owner, highest(roughScores, SHORTLIST));
   return rank(rows, sought).slice(0, search.limit).map(toMemory);
 }
 
 function rarity(matches: number, total: number): number {
   return Math.log(1 + (Math.max(total - matches, 0) + 0.5) / (matches + 0.5));
-}
-
-function shortlist(scores: ReadonlyMap<number, number>): number[] {
-  // Sorting bare numbers first spares sorting tens of thousands of pairs.
-  const lowest = new Float64Array(scores.values()).sort().at(-SHORTLIST) ?? 0;
-  const above: number[] = [];
-  const level: number[] = [];
-  scores.forEach((score, serial) => {
-    if (score >= lowest) (score > lowest ? above : level).push(serial);
-  });
-  return [...above, ...level.sort((a, b) => b - a)].slice(0, SHORTLIST);
 }
 
 function rank(rows: readonly MemoryRow[], sought: readonly Alternatives[]): MemoryRow[] {

@@ -87,8 +87,15 @@ export async function serialsWith({ db, dialect }: Store, terms: readonly string
   return fromJson<number[]>((await query.execute(db)).rows[0]?.serials ?? "[]");
 }
 
-export async function memoriesAt(db: Db, owner: MemoryOwner, serials: readonly number[]): Promise<MemoryRow[]> {
-  if (serials.length === 0) return [];
-  const memories = memoryTables(db).selectFrom("memories").selectAll();
-  return memories.where(ownedBy(owner)).where("serial", "in", serials).execute();
+export function memoriesAt(
+  { db, dialect }: Store,
+  owner: MemoryOwner,
+  serials: readonly number[],
+): Promise<MemoryRow[]> {
+  // One parameter, so that lists of every length share one prepared statement.
+  const listed =
+    dialect === "sqlite"
+      ? sql<boolean>`serial in (select value from json_each(${JSON.stringify(serials)}))`
+      : sql<boolean>`serial = any(cast(${`{${serials.join()}}`} as integer[]))`;
+  return memoryTables(db).selectFrom("memories").selectAll().where(ownedBy(owner)).where(listed).execute();
 }

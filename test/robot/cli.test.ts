@@ -37,7 +37,7 @@ it.skipIf(!python)("asks at the terminal before it listens, and stops a move at 
   const terminal = startCliInTerminal(python, ["robot", "--simulate"], { ...options, env });
   await terminal.waitFor(/> /);
   terminal.type("listen\r");
-  await terminal.waitFor(/microphone[\s\S]*\? $/);
+  await terminal.waitFor(/microphone[\s\S]*Approve\?/);
   terminal.type("y\r");
   await terminal.waitFor(/Heard .*good morning[\s\S]*> /);
   terminal.type("turn\r");

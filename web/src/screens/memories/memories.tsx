@@ -92,7 +92,7 @@ function OneOwner({ owner }: { owner: MemoryOwner }): ReactElement {
   return (
     <Page
       title={userLabel(owner)}
-      description={`As agent ${owner.agent} remembers them.`}
+      description={`What the ${owner.agent} agent remembers about this user.`}
       back={back}
       actions={actions}
     >
