@@ -24,6 +24,7 @@ it("holds a conversation with a simulated robot, and shows its pose, its servers
   expect(yaws.length).toBeGreaterThan(2);
   expect(stderr).toContain("MCP server reachy: connected\n[debug] MCP server memory: connected");
   expect(stderr).toContain("mcp__reachy__look_at: autonomous, allowed");
+  expect(stderr).toContain("To continue: longrein robot --simulate --thread");
   expect(stderr).toMatch(/mcp__reachy__capture_image: refused.*nobody to ask/);
   expect(model.requests.at(-1).text).toContain("Look left.");
 });

@@ -2,7 +2,7 @@ import { startSimulatedDaemon } from "../../reachy/index.js";
 import { openRobotSession } from "../../reachy/session.js";
 import { holdChat } from "../chat.js";
 import { note, reportError, warn } from "../terminal/output.js";
-import { paint } from "../terminal/text.js";
+import { paint, shellWord } from "../terminal/text.js";
 import { describePose, RobotView } from "./view.js";
 
 export interface RobotChatOptions {
@@ -26,7 +26,8 @@ export async function chatWithRobot({ daemon, simulate, user, thread, config }: 
     let view: RobotView | undefined;
     simulator?.onPose((pose) => view?.showPose(pose));
     const connection = { api, settings, folder: settings.workspacesRoot, close: (): Promise<void> => core.close() };
-    await holdChat(connection, { thread: threadId }, () => {
+    const sameRobot = simulate ? " --simulate" : daemon ? ` --daemon ${shellWord(daemon)}` : "";
+    await holdChat(connection, { thread: threadId, resumeWith: `longrein robot${sameRobot}` }, () => {
       view = new RobotView(debug);
       return view;
     });
