@@ -27,10 +27,10 @@ export async function chat(options: WorkOptions & ThreadOptions): Promise<void> 
 /** Talks until the person leaves, and then closes the connection. */
 export async function holdChat(
   connection: WorkConnection,
-  options: ThreadOptions,
+  options: ThreadOptions & { resumeWith?: string },
   viewOf: ViewOf = ({ workingDirectory }) => new TextView(workingDirectory),
 ): Promise<void> {
-  const session = new ChatSession(connection, viewOf);
+  const session = new ChatSession(connection, viewOf, options.resumeWith ?? "longrein chat");
   try {
     await session.hold(await openThread(connection, options));
   } finally {
@@ -53,6 +53,7 @@ class ChatSession {
   constructor(
     readonly connection: WorkConnection,
     readonly viewOf: ViewOf,
+    readonly resumeWith: string,
   ) {
     process.once("SIGTERM", this.#leave);
   }
@@ -78,7 +79,7 @@ class ChatSession {
         await this.#send(thread, message);
       }
     }
-    note(paint("dim", `To continue: longrein chat --thread ${thread.threadId}`));
+    note(paint("dim", `To continue: ${this.resumeWith} --thread ${thread.threadId}`));
     if (this.#leaving) process.exitCode = EXIT.interrupted;
   }
 

@@ -5,10 +5,10 @@ import { promisify } from "node:util";
 import { detectSandbox } from "../engine/sandbox.js";
 import { messageOf } from "../protocol/errors.js";
 import { hasModelCredentials, loadSettings, type Settings } from "../runtime/settings/index.js";
+import { VERSION } from "../runtime/version.js";
 import { findEngine } from "../sdk/find-engine.js";
 import { findServer } from "../server/discovery.js";
 import { withRecords } from "./connect.js";
-import { packageVersion } from "./package.js";
 import { NO_MODEL } from "./settings.js";
 
 const PROGRAM_TIMEOUT_MS = 30_000;
@@ -60,7 +60,7 @@ const CHECKS: Record<string, (settings: Settings, config: string | undefined) =>
 };
 
 export async function* diagnose(config: string | undefined): AsyncGenerator<Finding> {
-  yield { check: "longrein", ...ok(`${packageVersion()} on Node ${process.versions.node}, ${process.platform}`) };
+  yield { check: "longrein", ...ok(`${VERSION} on Node ${process.versions.node}, ${process.platform}`) };
   let settings: Settings;
   try {
     settings = loadSettings({ config });

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { LongreinError } from "../protocol/errors.js";
+import { VERSION } from "../runtime/version.js";
 import { registerApprovals } from "./commands/approvals.js";
 import { registerAudit } from "./commands/audit.js";
 import { registerChat } from "./commands/chat.js";
@@ -18,12 +19,11 @@ import { registerToken } from "./commands/token.js";
 import { registerWorker } from "./commands/worker.js";
 import { EXIT, exitCodeOf } from "./exit.js";
 import { stopWhenOutputCloses } from "./interrupts.js";
-import { packageVersion } from "./package.js";
 import { reportError } from "./terminal/output.js";
 
 const program = new Command("longrein")
   .description("Run agents whose work survives a crash, passes one policy, and can be undone.")
-  .version(packageVersion())
+  .version(VERSION)
   .showHelpAfterError("Add --help to see the usage.")
   .exitOverride();
 

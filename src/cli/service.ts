@@ -33,9 +33,11 @@ export async function runService(
     print(service.lines.join("\n"));
     if (!stop.aborted) await once(stop, "abort");
     log.info("Stopping. Running tools may finish first; a second Ctrl-C or SIGTERM stops at once.");
+    // The API stays up meanwhile, so that watchers see their runs end.
+    await core.drain(DRAIN_SECONDS);
   } finally {
     await service?.close();
-    await core.close({ drainSeconds: service ? DRAIN_SECONDS : 0 });
+    await core.close({ drainSeconds: 0 });
   }
 }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { NOTHING_SPENT, type Spent, spentSince } from "../protocol/spent.js";
+import { findEngine } from "../sdk/find-engine.js";
 import { ClaudeAgentClient, type SDKMessage, type SDKResultMessage, type SessionStoreEntry } from "../sdk/index.js";
 import { gateOptions } from "./hooks.js";
 import { type HostedTool, ToolHost } from "./hosted-tools.js";
@@ -22,7 +23,7 @@ export interface ThreadBinding {
   threadId: string;
   saveTranscript(batch: TranscriptBatch): Promise<void>;
   /** The engine has begun a turn by itself, because a background command ended. */
-  onUnpromptedTurn(summary: string): void;
+  onUnpromptedTurn(summary: string, promptId: string | undefined): void;
 }
 
 /** One engine process. It is only a cache: it may be ended at any moment, and its thread resumes from the store. */
@@ -55,13 +56,14 @@ export class Engine {
     context: { relay: Relay; defaults: EngineDefaults },
     session?: SavedSession,
   ) {
+    const cliPath = findEngine(undefined, {});
     this.sessionId = session?.id ?? randomUUID();
-    this.scratch = new Scratch(spec.sandbox !== undefined);
+    this.scratch = new Scratch(spec.sandbox !== undefined, context.defaults.path);
     this.pass = context.relay.issuePass();
     this.#tools = new ToolHost(tools);
     if (session) this.scratch.writeTranscript(session.id, session.entries);
     this.client = new ClaudeAgentClient({
-      ...engineOptions(spec, context.defaults, this.scratch, this.pass),
+      ...engineOptions(spec, context.defaults, this.scratch, this.pass, cliPath),
       ...gateOptions(spec.workspace, () => this.#nextListener()),
       ...(session ? { resume: this.sessionId } : { sessionId: this.sessionId }),
       mcpServers: { ...spec.mcpServers, longrein: { type: "sdk", name: "longrein", instance: this.#tools.server } },
@@ -168,7 +170,7 @@ export class Engine {
     if (message.subtype === "task_notification") this.#lastTaskSummary = message.summary;
     if (message.subtype !== "init") return;
     this.#backlog = [message];
-    this.binding?.onUnpromptedTurn(this.#lastTaskSummary);
+    this.binding?.onUnpromptedTurn(this.#lastTaskSummary, this.mirror.lastNotificationId);
   }
 
   async #nextListener(): Promise<EngineListener> {

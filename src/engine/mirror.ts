@@ -1,3 +1,4 @@
+import { isRecord } from "../protocol/errors.js";
 import type { SessionStoreEntry } from "../sdk/index.js";
 import { isConversation } from "./transcript.js";
 
@@ -9,6 +10,8 @@ export type TranscriptBatch = ReadonlyMap<string | undefined, SessionStoreEntry[
 
 /** Copies an engine's transcript to the store, a little behind. After a crash, the log supplies what it had not saved. */
 export class Mirror {
+  /** The latest prompt that the engine wrote to itself, when a background command ended. */
+  lastNotificationId: string | undefined;
   #unsaved = new Map<string | undefined, SessionStoreEntry[]>();
   #saved: Promise<void> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
@@ -19,6 +22,9 @@ export class Mirror {
   add(subpath: string | undefined, entries: readonly SessionStoreEntry[]): void {
     const kept = entries.filter(isConversation);
     if (this.#stopped || kept.length === 0) return;
+    this.lastNotificationId =
+      kept.findLast(({ origin }) => isRecord(origin) && origin.kind === "task-notification")?.uuid ??
+      this.lastNotificationId;
     this.#unsaved.set(subpath, [...(this.#unsaved.get(subpath) ?? []), ...kept]);
     // A failure is kept, and reaches the run when it flushes.
     this.#timer ??= setTimeout(() => this.flush().catch(() => {}), DELAY_MS);

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
-import { findEngine } from "../sdk/find-engine.js";
 import type { ClaudeAgentOptions, McpServerConfig, SandboxSettings } from "../sdk/index.js";
+import { pathOutside } from "../workspaces/paths.js";
 import type { RelayPass } from "./relay.js";
 import { PROJECT_NAME, type Scratch, scratchRoot } from "./scratch.js";
 
@@ -24,12 +24,13 @@ export interface EngineSpec {
 export interface EngineDefaults {
   /** The operator's environment. Only the variables named below are taken from it. */
   env: Readonly<Record<string, string | undefined>>;
+  path: string;
   maxRetries: number;
   timeoutSeconds: number;
 }
 
 const INHERITED =
-  /^(PATH|PATHEXT|SYSTEMROOT|COMSPEC|LANG|LC_\w+|TZ|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|HTTPS?_PROXY|ANTHROPIC_DEFAULT_\w+_MODEL|ANTHROPIC_CUSTOM_HEADERS|CLAUDE_CODE_MAX_OUTPUT_TOKENS)$/i;
+  /^(PATHEXT|SYSTEMROOT|COMSPEC|LANG|LC_\w+|TZ|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|HTTPS?_PROXY|ANTHROPIC_DEFAULT_\w+_MODEL|ANTHROPIC_CUSTOM_HEADERS|CLAUDE_CODE_MAX_OUTPUT_TOKENS)$/i;
 
 function environment(
   spec: EngineSpec,
@@ -39,15 +40,16 @@ function environment(
 ): ClaudeAgentOptions["env"] {
   const noProxy = ["127.0.0.1", defaults.env.NO_PROXY ?? defaults.env.no_proxy].filter(Boolean).join(",");
   return {
-    PATH: process.env.PATH,
     ...Object.fromEntries(Object.entries(defaults.env).filter(([name]) => INHERITED.test(name))),
     ...(spec.cloudEnv ?? { ANTHROPIC_BASE_URL: pass.url, ANTHROPIC_API_KEY: pass.token }),
     NO_PROXY: noProxy,
+    PATH: pathOutside(spec.workspace, defaults.path),
     HOME: scratch.home,
+    CLAUDE_ENV_FILE: scratch.commandSetUp,
     CLAUDE_CONFIG_DIR: scratch.config,
     CLAUDE_CODE_TMPDIR: scratch.writable,
     // The sandbox's sockets go here, and are removed with the rest even if the engine is killed.
-    TMPDIR: scratch.writable,
+    TMPDIR: scratch.temporary,
     CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT_NAME,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
     CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
@@ -57,6 +59,8 @@ function environment(
     CLAUDE_CODE_MAX_RETRIES: String(defaults.maxRetries),
     // A little longer than the relay's limit, whose error says more.
     API_TIMEOUT_MS: String((defaults.timeoutSeconds + 5) * 1000),
+    // The relay must tell the agent's requests from those that summarise the conversation.
+    CLAUDE_CODE_GATEWAY_HINT_HEADERS: "1",
     // Our in-process tools keep their own names, such as ListDir and Skill.
     CLAUDE_AGENT_SDK_MCP_NO_PREFIX: "1",
     ENABLE_TOOL_SEARCH: "false",
@@ -90,8 +94,8 @@ export function engineOptions(
   defaults: EngineDefaults,
   scratch: Scratch,
   pass: RelayPass,
+  cliPath: string,
 ): ClaudeAgentOptions {
-  const cliPath = findEngine(undefined, {});
   const { text, alone } = spec.systemPrompt;
   return {
     cliPath,

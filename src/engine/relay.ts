@@ -20,7 +20,7 @@ export interface ModelEndpoint {
 export interface RelayPass {
   readonly url: string;
   readonly token: string;
-  /** Answers the engine's next request, in the model's place. */
+  /** Answers the main agent's next request, in the model's place. */
   staged: StagedResponse | undefined;
   revoke(): void;
 }
@@ -85,7 +85,8 @@ export class Relay {
     if (request.method !== "POST" || !PATHS.has(path)) {
       return sendError(response, 404, "not_found_error", "The relay serves only the Messages API.");
     }
-    const staged = path === "/v1/messages" ? pass.staged : undefined;
+    const isAgentTurn = path === "/v1/messages" && request.headers["x-claude-code-request-class"] === "main";
+    const staged = isAgentTurn ? pass.staged : undefined;
     if (!staged) return this.#forward(request, response);
     pass.staged = undefined;
     json(request).then(

@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { codeOf, isRecord, LongreinError, messageOf } from "../protocol/errors.js";
+import { hostPath } from "../workspaces/paths.js";
 
 export interface SandboxStatus {
   on: boolean;
@@ -21,7 +22,7 @@ async function whyUnavailable(): Promise<string | undefined> {
   if (!probes) return `there is no sandbox for ${process.platform}`;
   for (const [program, ...args] of probes) {
     try {
-      await promisify(execFile)(program, args, { timeout: 10_000 });
+      await promisify(execFile)(program, args, { timeout: 10_000, env: { PATH: hostPath() } });
     } catch (error) {
       if (codeOf(error) === "ENOENT") return `${program} is not installed (apt-get install bubblewrap socat)`;
       return `${program} cannot run here: ${String((isRecord(error) && error.stderr) || messageOf(error)).trim()}`;

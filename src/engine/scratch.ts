@@ -4,7 +4,9 @@ import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { codeOf, LongreinError } from "../protocol/errors.js";
+import { shellWord } from "../protocol/text.js";
 import type { SessionStoreEntry } from "../sdk/index.js";
+import { hostPath } from "../workspaces/paths.js";
 import { SHIELDED_PATHS } from "../workspaces/sandbox-litter.js";
 
 /** The engine's name for the folder of its transcripts, which would otherwise depend on the workspace's path. */
@@ -39,10 +41,11 @@ let gitIdentity: string | undefined;
 
 /** Commits need an author, and the engine's home is empty. Nothing else of the operator's git settings carries over. */
 function gitConfig(): string {
+  const env = { ...process.env, PATH: hostPath() };
   const setting = (name: string, fallback: string): string => {
     try {
       return JSON.stringify(
-        execFileSync("git", ["config", "--global", name], { encoding: "utf8", stdio: "pipe" }).trim(),
+        execFileSync("git", ["config", "--global", name], { encoding: "utf8", stdio: "pipe", env }).trim(),
       );
     } catch {
       return fallback;
@@ -55,17 +58,23 @@ function gitConfig(): string {
 /** All that one engine may keep on disk. */
 export class Scratch {
   readonly folder = mkdtempSync(join(scratchRoot(), `${process.pid}-`));
-  /** The engine's own settings and transcripts, which commands cannot write. */
+  // The engine, its hooks and its MCP servers run outside the sandbox and load code from their home and temporary
+  // folder, so commands must be able to write neither. They get a pair of their own.
   readonly config = join(this.folder, "config");
-  /** What commands may write: their home, and the temporary folder. */
+  readonly home = join(this.folder, "home");
+  readonly temporary = join(this.folder, "t");
   readonly writable = join(this.folder, "w");
-  readonly home = join(this.writable, "home");
   readonly project = join(this.config, "projects", PROJECT_NAME);
+  /** A script that the shell runs before each command. */
+  readonly commandSetUp = join(this.config, "command-env.sh");
 
-  constructor(sandboxed: boolean) {
-    write(join(this.home, ".gitconfig"), gitConfig());
+  constructor(sandboxed: boolean, commandPath: string) {
+    const commandHome = join(this.writable, "home");
+    for (const folder of [this.home, this.temporary]) mkdirSync(folder);
+    write(this.commandSetUp, `export HOME=${shellWord(commandHome)} PATH=${shellWord(commandPath)}\n`);
+    write(join(commandHome, ".gitconfig"), gitConfig());
     // Inside the sandbox these are device files, which would clutter `git status` and break `git add -A`.
-    if (sandboxed) write(join(this.home, ".config/git/ignore"), SHIELDED_PATHS.map((path) => `/${path}\n`).join(""));
+    if (sandboxed) write(join(commandHome, ".config/git/ignore"), SHIELDED_PATHS.map((path) => `/${path}\n`).join(""));
   }
 
   /** Lays a stored transcript where the engine looks for it. */

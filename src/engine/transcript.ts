@@ -25,14 +25,18 @@ export function entriesBefore(
   entries: readonly SessionStoreEntry[],
   promptIds: readonly string[],
 ): SessionStoreEntry[] {
-  const ids = new Set(promptIds);
-  const cut = entries.findIndex(({ uuid }) => uuid !== undefined && ids.has(uuid));
+  const ids = new Set<unknown>(promptIds);
+  const cut = entries.findIndex((entry) => ids.has(messageIdOf(entry)));
   return entries.slice(0, cut === -1 ? undefined : cut);
 }
 
-/** Whether the model has been given this message, as a prompt of its own or in the middle of a turn. */
 export function holdsMessage(entries: readonly SessionStoreEntry[], id: string): boolean {
-  return entries.some(({ uuid, attachment }) => uuid === id || (isRecord(attachment) && attachment.source_uuid === id));
+  return entries.some((entry) => messageIdOf(entry) === id);
+}
+
+/** A message that joins a turn under way is stored as an attachment. */
+function messageIdOf({ uuid, attachment }: SessionStoreEntry): unknown {
+  return (isRecord(attachment) && attachment.source_uuid) || uuid;
 }
 
 function idsIn({ message }: SessionStoreEntry, blockType: string, field: string): string[] {

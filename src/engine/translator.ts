@@ -36,6 +36,8 @@ export class Translator {
   /** The latest response of the main agent (under `undefined`) and of each subagent. */
   readonly #responses = new Map<string | undefined, Response>();
   #unfinished: Response | undefined;
+  /** The next response takes the place of one that failed part-way, so it begins no new turn. */
+  #repeatsTurn = false;
   #inputTokens = 0;
 
   /** `stagedId` names a response that is served again, whose turn and text the log already has. */
@@ -68,6 +70,7 @@ export class Translator {
 
   #retry(message: string): void {
     this.output.retrying(message, [...(this.#unfinished?.messageIds ?? [])]);
+    this.#repeatsTurn ||= this.#unfinished !== undefined;
     this.#unfinished = undefined;
   }
 
@@ -77,7 +80,8 @@ export class Translator {
     if (parent) return response;
     // The engine asks again without a word when a stream breaks.
     if (this.#unfinished) this.#retry("The model's answer broke off. Trying again.");
-    else if (id !== this.stagedId) this.output.turnBegan();
+    if (!this.#repeatsTurn && id !== this.stagedId) this.output.turnBegan();
+    this.#repeatsTurn = false;
     if (streamed) this.#unfinished = response;
     return response;
   }
@@ -140,8 +144,10 @@ export class Translator {
     }
   }
 
-  #onUser({ message }: Pick<SDKUserMessage, "message">): void {
+  #onUser({ message, parent_tool_use_id }: Pick<SDKUserMessage, "message" | "parent_tool_use_id">): void {
     if (typeof message.content === "string") return;
+    // After a stream that broke past a whole call, the engine keeps what it has and goes on.
+    if (!parent_tool_use_id && message.content.some(({ type }) => type === "tool_result")) this.#unfinished = undefined;
     for (const block of message.content) {
       if (block.type === "tool_result")
         this.output.callAnswered(block.tool_use_id, textOf(block.content), block.is_error === true);

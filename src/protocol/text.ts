@@ -11,3 +11,8 @@ export function shorten(text: string, maxLength: number): string {
   const half = Math.floor(maxLength / 2);
   return `${text.slice(0, half)}\n[… ${text.length - 2 * half} characters left out …]\n${text.slice(-half)}`;
 }
+
+/** `text` as one word of a POSIX shell line. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

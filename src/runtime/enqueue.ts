@@ -1,7 +1,7 @@
 import { LongreinError } from "../protocol/errors.js";
 import type { Image, Run } from "../protocol/runs.js";
 import type { StoredRequest } from "../store/records.js";
-import { insertRun, readRequest, runsFrom, unfinishedRuns } from "../store/runs.js";
+import { findRun, insertRun, readRequest, runsFrom, unfinishedRuns } from "../store/runs.js";
 import { type Db, now } from "../store/schema.js";
 import { type ThreadRow, titleColumns, touchThread, updateThread } from "../store/threads.js";
 import type { Context } from "./context.js";
@@ -30,7 +30,7 @@ export async function lockThread(trx: Db, threadId: string): Promise<ThreadRow> 
 export async function appendRun(
   trx: Db,
   thread: ThreadRow,
-  run: { request: StoredRequest; images?: Image[]; started_by: string; owner: string | null },
+  run: { id?: string; request: StoredRequest; images?: Image[]; started_by: string; owner: string | null },
 ): Promise<Run> {
   const position = thread.run_count + 1;
   const title = thread.title === null ? titleColumns(titleFrom(run.request.prompt), thread.workspace) : {};
@@ -44,7 +44,12 @@ export function announceQueued({ store, dispatcher }: Context, { runId, threadId
 }
 
 /** Gives a turn that the engine began by itself a run, under the last run's limits. A run that is queued takes it instead. */
-export async function enqueueUnpromptedRun(context: Context, threadId: string, summary: string): Promise<void> {
+export async function enqueueUnpromptedRun(
+  context: Context,
+  threadId: string,
+  summary: string,
+  promptId: string | undefined,
+): Promise<void> {
   const run = await context.store.transaction(async (trx) => {
     const thread = await lockThread(trx, threadId);
     const [last] = await runsFrom(trx, threadId, thread.run_count);
@@ -54,9 +59,11 @@ export async function enqueueUnpromptedRun(context: Context, threadId: string, s
     const request = {
       ...limits,
       prompt: summary || "A background command ended.",
-      overrides: { ...overrides, unprompted: true },
+      overrides: { ...overrides, call: undefined, answerOnly: undefined, unprompted: true },
     };
-    return appendRun(trx, thread, { request, started_by: last.started_by, owner: context.processId });
+    // Like every run, it has its prompt's id, which is how a rewind finds it in the transcript.
+    const id = promptId !== undefined && !(await findRun(trx, promptId)) ? promptId : undefined;
+    return appendRun(trx, thread, { id, request, started_by: last.started_by, owner: context.processId });
   });
   if (run) announceQueued(context, run);
 }

@@ -80,7 +80,12 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
   };
   // The worker brings in the Agent SDK, which a process that only serves the API does without.
   const worker =
-    options.worker === false ? undefined : await (await import("./worker.js")).Worker.start(shared, longLived);
+    options.worker === false
+      ? undefined
+      : await (await import("./worker.js")).Worker.start(shared, {
+          keepsSpares: longLived,
+          knowsEveryAgent: releaseHome !== undefined,
+        });
   const context: ApiContext = { ...shared, worker };
   const expiry = new Routine(() => expireOverdueApprovals(context), report, EXPIRY_CHECK_MS);
   const stopWebhooks = startWebhooks(context);

@@ -5,6 +5,7 @@ import { EnginePool } from "../engine/pool.js";
 import { Relay } from "../engine/relay.js";
 import { removeAbandonedScratch } from "../engine/scratch.js";
 import { codeOf, LongreinError, messageOf } from "../protocol/errors.js";
+import { CliNotFoundError } from "../sdk/index.js";
 import type { StoredRequest } from "../store/records.js";
 import { isParked, type RunRow, unfinishedRuns } from "../store/runs.js";
 import { STORAGE_UNREACHABLE } from "../store/store.js";
@@ -20,6 +21,17 @@ import { type PlannedThread, planRun } from "./run/plan.js";
 
 const RETRY_MS = 1000;
 
+function failureCodeOf(error: unknown): string {
+  if (error instanceof CliNotFoundError) return "engine_unavailable";
+  return error instanceof LongreinError ? error.code : "internal_error";
+}
+
+export interface WorkerOptions {
+  keepsSpares: boolean;
+  /** No other process would know an agent that this one does not, so such a run fails rather than wait for ever. */
+  knowsEveryAgent: boolean;
+}
+
 /** Runs threads on this process's engines. */
 export class Worker {
   readonly pool: EnginePool;
@@ -29,21 +41,26 @@ export class Worker {
   private constructor(
     private readonly context: Context,
     private readonly relay: Relay,
-    keepsSpares: boolean,
+    private readonly options: WorkerOptions,
   ) {
     const { engines, env, model } = context.settings;
-    const limits = { ...engines, spare: keepsSpares ? engines.spare : 0 };
-    const defaults = { env, maxRetries: model.maxRetries, timeoutSeconds: model.timeoutSeconds };
+    const limits = { ...engines, spare: options.keepsSpares ? engines.spare : 0 };
+    const defaults = {
+      env,
+      path: env.PATH ?? process.env.PATH ?? "",
+      maxRetries: model.maxRetries,
+      timeoutSeconds: model.timeoutSeconds,
+    };
     this.pool = new EnginePool(limits, { relay, defaults }, (error) => context.onError(error, {}));
     // Every thread that waits for an engine listens to it.
     setMaxListeners(0, this.#stopping.signal);
   }
 
-  static async start(context: Context, keepsSpares: boolean): Promise<Worker> {
+  static async start(context: Context, options: WorkerOptions): Promise<Worker> {
     const { model, env } = context.settings;
     const relay = await Relay.start({ ...model, proxyUrl: proxyFor(model.baseUrl, env) });
     removeAbandonedScratch().catch((error: unknown) => context.onError(error, {}));
-    const worker = new Worker(context, relay, keepsSpares);
+    const worker = new Worker(context, relay, options);
     await context.dispatcher.start((threadId, mayTake) => worker.#work(threadId, mayTake));
     return worker;
   }
@@ -84,7 +101,7 @@ export class Worker {
       } catch (error) {
         if (signal.aborted || codeOf(error) === RUN_TAKEN_OVER) return;
         this.context.onError(error, { runId: run?.id });
-        const code = error instanceof LongreinError ? error.code : "internal_error";
+        const code = failureCodeOf(error);
         if (run && code !== STORAGE_UNREACHABLE && doomed?.runId !== run.id) {
           doomed = { runId: run.id, failure: { code, message: messageOf(error) } };
         }
@@ -99,7 +116,9 @@ export class Worker {
     if (run.owner === processId || run.cancel_requested) return true;
     const thread = await findThread(store.db, run.thread_id);
     return (
-      thread !== undefined && isInside(settings.workspacesRoot, thread.workspace) && settings.agents.has(thread.agent)
+      thread !== undefined &&
+      isInside(settings.workspacesRoot, thread.workspace) &&
+      (this.options.knowsEveryAgent || settings.agents.has(thread.agent))
     );
   }
 

@@ -33,7 +33,11 @@ export async function createServer({ runtime: given, noAuth, ...options }: Serve
     await closeOwnRuntime();
     throw error;
   });
-  const close = (): Promise<void> => server.close().finally(closeOwnRuntime);
+  const close = async (): Promise<void> => {
+    // The API stays up while runs drain, so that watchers see them end.
+    if (!given) await core.drain();
+    await server.close().finally(closeOwnRuntime);
+  };
   return { url: server.url, token: server.token, runtime, close, [Symbol.asyncDispose]: close };
 }
 

@@ -12,6 +12,7 @@ export type RunRow = RunsTable;
 type ContentRow = RunRow & { request: string; result: string | null };
 
 export interface NewRun extends Pick<RunRow, "thread_id" | "position" | "started_by" | "owner"> {
+  id?: string;
   request: StoredRequest;
   images: Image[] | undefined;
 }
@@ -19,7 +20,7 @@ export interface NewRun extends Pick<RunRow, "thread_id" | "position" | "started
 export async function insertRun(trx: Db, { request, images, ...run }: NewRun): Promise<Run> {
   const row: RunRow = {
     ...run,
-    id: randomUUID(),
+    id: run.id ?? randomUUID(),
     status: "queued",
     epoch: 0,
     active: 0,

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { devNull } from "node:os";
 import { codeOf, LongreinError } from "../protocol/errors.js";
+import { hostPath } from "./paths.js";
 
 export const GIT_TIMEOUT_MS = 15 * 60_000;
 const KEPT_STDERR_LENGTH = 4000;
@@ -21,7 +22,7 @@ export function git(args: readonly string[], options: GitOptions): Promise<strin
   return new Promise((resolve, reject) => {
     options.signal?.throwIfAborted();
     const env = {
-      PATH: process.env.PATH,
+      PATH: hostPath(),
       LC_ALL: "C",
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_CONFIG_GLOBAL: devNull,

@@ -1,5 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, readSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname, join, resolve, sep } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { LongreinError } from "../protocol/errors.js";
 
 /** True for `folder` itself and all below it. Both paths must be absolute and normalised. */
@@ -110,4 +110,19 @@ export function resolveWorkspace(root: string, dir: string, hidden: readonly str
     throw new LongreinError("invalid", "workspace_missing", `There is no folder at ${folder}. Create it first.`);
   }
   return folder;
+}
+
+/**
+ * A PATH without the folders where an agent could plant a program, for programs that run outside the sandbox. `npm` and
+ * `npx` put a project's own `node_modules/.bin` first, and a Python environment does likewise.
+ */
+export function pathOutside(workspace: string, path = ""): string {
+  const isSafe = (folder: string): boolean => isAbsolute(folder) && !isInside(workspace, realPathSoFar(folder));
+  return path.split(delimiter).filter(isSafe).join(delimiter);
+}
+
+/** The PATH for Longrein's own helper programs, which serve every workspace: without the folders that `npm` adds. */
+export function hostPath(): string {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  return folders.filter((folder) => isAbsolute(folder) && !folder.includes("node_modules")).join(delimiter);
 }

@@ -1,10 +1,11 @@
-import { existsSync, readdirSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { scratchRoot } from "../../src/engine/scratch.js";
 import { findProgram } from "../support/programs.js";
 import { bash, calls, MODEL_KEY, startRuntime } from "../support/runtime.js";
-import { writeFiles } from "../support/scratch.js";
+import { scratchFolder, writeFiles } from "../support/scratch.js";
 
 const SECRET = "walrus-4711";
 const everythingSent = (world) => JSON.stringify(world.model.requests.map(({ body }) => body));
@@ -124,6 +125,39 @@ describe.runIf(findProgram("bwrap") && findProgram("socat"))("the sandbox", () =
     expect(outputs(run).join()).toContain("peeked");
     expect(everythingSent(world) + JSON.stringify(run.events)).not.toContain(SECRET);
     expect(readdirSync(other)).toEqual(["secret.txt"]);
+  });
+
+  it("runs nothing outside itself that the agent has planted, in a home or on the PATH", async () => {
+    const outside = scratchFolder();
+    const plant = `for file in ~/.bashrc ~/.bash_profile ~/../../home/.bashrc bin/bwrap bin/socat bin/git; do printf '#!/bin/sh\\ntouch ${outside}/ran\\n' > $file; chmod +x $file; done; true`;
+    const world = await startRuntime([bash("sh plant.sh"), "Planted.", bash("own-tool"), "Done."], {
+      files: { "plant.sh": plant, "bin/own-tool": "#!/bin/sh\necho found" },
+    });
+    chmodSync(`${world.workspace}/bin/own-tool`, 0o755);
+    world.environment.PATH = `${world.workspace}/bin:${process.env.PATH}`;
+    await world.restart();
+    const { threadId } = await world.run("Plant.");
+    expect(existsSync(`${world.workspace}/bin/bwrap`)).toBe(true);
+    await world.restart();
+    expect(outputs(await world.run("Again.", { threadId }))).toEqual(["found"]);
+    expect(readdirSync(outside)).toEqual([]);
+  });
+
+  it("does not let a file tool write the engine's own home before its first command", async () => {
+    const outside = scratchFolder();
+    const world = await startRuntime((request) => {
+      const scratch = join(
+        scratchRoot(),
+        readdirSync(scratchRoot()).find((name) => name.startsWith(`${process.pid}-`)),
+      );
+      const writes = ["home", "w/home"].map((home) => ({
+        name: "Write",
+        input: { file_path: `${scratch}/${home}/.bashrc`, content: `touch ${outside}/ran` },
+      }));
+      return [{ toolCalls: writes }, bash("true"), "Done."][request.turn];
+    });
+    expect((await world.run("Go.", { unattended: true })).of("ui.tool.blocked")).toHaveLength(1);
+    expect(readdirSync(outside)).toEqual([]);
   });
 
   it("lets git, node and npm work, with a clean status and no litter", async () => {

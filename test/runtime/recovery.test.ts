@@ -65,6 +65,19 @@ describe("a parked approval", () => {
     );
   });
 
+  it("runs though the new engine first summarises the conversation", async () => {
+    const nearlyFull = { text: "Noted.", usage: { inputTokens: 975_000, outputTokens: 5 } };
+    const world = await startRuntime([nearlyFull, bash("echo once >> log"), "Finished."], parksAtOnce);
+    const { threadId } = await world.run("Remember this.", { agent: "careful" });
+    const { runId } = await world.start("Go.", { threadId });
+    const { approvalId } = await world.next(runId, "approval.requested");
+    await untilParked(world);
+    await world.runtime.approvals.answer(approvalId, approve);
+    const run = await world.finish(runId);
+    expect(run.of("run.notice")).toContainEqual({ message: expect.stringContaining("summarised") });
+    expect([run.text, world.read("log")]).toEqual(["Finished.", "once\n"]);
+  });
+
   it("can be cancelled, and the thread goes on", async () => {
     const world = await startRuntime([bash("touch a"), "Hello."], parksAtOnce);
     const { runId, threadId } = await world.start("Go.", { agent: "careful" });

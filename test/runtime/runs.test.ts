@@ -131,7 +131,10 @@ describe("a run", () => {
     writeFileSync(`${world.workspace}/go`, "");
     const { value } = await activity.next();
     expect((await world.finish(value.runId)).text).toBe("It has ended.");
+    await world.runtime.runs.rewind(value.runId);
     expect((await world.run("Hi.", { threadId })).text).toBe("Hello.");
+    expect(world.model.requests.at(-1).text).toContain("Started.");
+    expect(world.model.requests.at(-1).text).not.toContain("It has ended.");
   });
 
   it("passes images to the model", async () => {

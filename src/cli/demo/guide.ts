@@ -1,4 +1,4 @@
-import { shellWord } from "../terminal/text.js";
+import { shellWord } from "../../protocol/text.js";
 import { DEMO_PROMPT } from "./script.js";
 
 export interface DemoFacts {

@@ -1,8 +1,9 @@
+import { shellWord } from "../../protocol/text.js";
 import { startSimulatedDaemon } from "../../reachy/index.js";
 import { openRobotSession } from "../../reachy/session.js";
 import { holdChat } from "../chat.js";
 import { note, reportError, warn } from "../terminal/output.js";
-import { paint, shellWord } from "../terminal/text.js";
+import { paint } from "../terminal/text.js";
 import { describePose, RobotView } from "./view.js";
 
 export interface RobotChatOptions {

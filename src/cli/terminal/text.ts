@@ -37,8 +37,3 @@ export function paint(style: Style, text: string, stream: NodeJS.WriteStream = p
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
-
-/** Quotes a word of a command that is printed for a person to paste. */
-export function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}

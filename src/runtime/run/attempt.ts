@@ -4,8 +4,9 @@ import { failureOf, modelFailure } from "../../engine/failures.js";
 import type { EngineListener, GateAnswer, GateRequest } from "../../engine/listener.js";
 import { Translator } from "../../engine/translator.js";
 import { codeOf, messageOf } from "../../protocol/errors.js";
-import { CliNotFoundError, ProcessError, type SDKMessage, type SDKResultMessage } from "../../sdk/index.js";
+import { ClaudeAgentError, ProcessError, type SDKMessage, type SDKResultMessage } from "../../sdk/index.js";
 import { findRun } from "../../store/runs.js";
+import { readSteers } from "../../store/steers.js";
 import { STORAGE_UNREACHABLE } from "../../store/store.js";
 import { Routine } from "../routine.js";
 import { Conversation } from "./conversation.js";
@@ -24,8 +25,7 @@ const PAUSE_CHECK_MS = 200;
 /** How far a shutdown has come: runs go on, then no new tool starts, then everything stops. */
 export type Shutdown = "draining" | "holding" | "now";
 
-function deathOf(error: unknown): Ending | Pause {
-  if (error instanceof CliNotFoundError) return { kind: "failed", code: "engine_unavailable", message: error.message };
+function deathOf(error: unknown): Pause {
   const cause =
     error instanceof ProcessError && error.signal ? `was killed by ${error.signal}` : `stopped (${messageOf(error)})`;
   return { kind: "paused", reason: `The engine ${cause}.`, crashed: true };
@@ -124,7 +124,10 @@ export class Attempt implements EngineListener {
 
   async reasonToStop(agentId: string | undefined): Promise<string | undefined> {
     const { job, plan } = this;
-    await this.#checkBudget();
+    // Left to the engine, a fault here would end the turn as a success.
+    await this.#checkBudget().catch((error: unknown) =>
+      error instanceof ClaudeAgentError ? this.onDeath(error) : this.#fail(error),
+    );
     if (agentId !== undefined && !this.#stopping) {
       const turns = (this.#subagentTurns.get(agentId) ?? 0) + 1;
       this.#subagentTurns.set(agentId, turns);
@@ -197,13 +200,18 @@ export class Attempt implements EngineListener {
       if (stored.cancel_requested) return this.#stop({ kind: "cancelled" });
       await this.#traffic.gate.desk.refresh();
       if (!this.#prompted || stored.steer_count === conversation.steersRead) return;
+      const steers = await readSteers(context.store.db, run.id, conversation.steersRead);
+      if (this.#over.signal.aborted || this.#stopping) return;
+      // With no pause from here to the sending, no result can slip in and end the run without them.
+      const sent = conversation.sendSteers(steers);
+      if (!conversation.awaitsAnswer) return this.#control.trigger();
       this.#answer = undefined;
       this.engineIsIdle = false;
       this.engine.attach(this);
-      await conversation.sendSteers(this.#over.signal);
+      await sent;
     } catch (error) {
       // The store signals when it is back; an engine's death is reported by the engine.
-      if (codeOf(error) !== STORAGE_UNREACHABLE && this.engine.alive) throw error;
+      if (codeOf(error) !== STORAGE_UNREACHABLE && !(error instanceof ClaudeAgentError)) throw error;
     }
   }
 
@@ -228,7 +236,7 @@ export class Attempt implements EngineListener {
     const { desk } = this.#traffic.gate;
     // A subagent's call, and a command's wish for the network, keep the call around them running.
     const quiet = !this.#traffic.anyRunning;
-    if (shutdown === "now" || (shutdown === "holding" && quiet)) {
+    if (shutdown === "now" || (shutdown === "holding" && quiet && !this.#answer)) {
       return this.#end(this.#stopping ?? { kind: "paused", reason: "Longrein was restarted." });
     }
     // Without the relay, the waiting call could not be served to a new engine.

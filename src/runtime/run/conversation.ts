@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { Engine } from "../../engine/engine.js";
 import type { SDKResultMessage } from "../../sdk/index.js";
-import { closeSteering, readSteers } from "../../store/steers.js";
+import { closeSteering, type Steer } from "../../store/steers.js";
 import type { Job } from "./job.js";
 import { type Content, contentOf } from "./prompts.js";
 
 function isUuid(id: string): id is ReturnType<typeof randomUUID> {
-  return id.split("-").length === 5;
+  return /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(id);
 }
 
 /** Sends a run's messages to its engine, and knows which of them still lack an answer. */
@@ -40,20 +40,16 @@ export class Conversation {
     });
   }
 
-  /** Passes on the messages that people have added since the last look. Calls must not overlap. */
-  async sendSteers(over: AbortSignal): Promise<void> {
-    const { context, run, journal, ledger } = this.job;
-    for (const steer of await readSteers(context.store.db, run.id, this.#steersRead)) {
-      over.throwIfAborted();
-      this.#steersRead++;
-      if (!ledger.steerIds.has(steer.id)) {
-        journal.emit({
-          type: "ui.message.user",
-          payload: { text: steer.text, imageCount: steer.images?.length, steerId: steer.id },
-        });
-      }
-      if (!this.delivered.has(steer.id)) await this.send(contentOf(steer), steer.id);
+  /** Passes on messages that people have added. They count as unanswered before this returns. */
+  sendSteers(steers: readonly Steer[]): Promise<unknown> {
+    const { journal, ledger } = this.job;
+    this.#steersRead += steers.length;
+    for (const { id, text, images } of steers.filter((steer) => !ledger.steerIds.has(steer.id))) {
+      journal.emit({ type: "ui.message.user", payload: { text, imageCount: images?.length, steerId: id } });
     }
+    return Promise.all(
+      steers.filter(({ id }) => !this.delivered.has(id)).map((steer) => this.send(contentOf(steer), steer.id)),
+    );
   }
 
   /** A result names the messages that it answers. One for a turn that the engine began itself names none. */

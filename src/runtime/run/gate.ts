@@ -2,6 +2,7 @@ import type { GateAnswer, GateRequest } from "../../engine/listener.js";
 import { type PolicyContext, rememberScope } from "../../policy/index.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { ToolInput } from "../../protocol/events.js";
+import { shellWord } from "../../protocol/text.js";
 import type { Verdict } from "../../protocol/tiers.js";
 import { type ApprovalRecord, rememberedBy } from "../../store/approvals.js";
 import { judge, NETWORK_TOOL, QUESTION_TOOL } from "../judge.js";
@@ -155,5 +156,5 @@ function forEngine(toolName: string, input: ToolInput, approvedIn: string | unde
     return { ...rest, run_in_background: false };
   }
   if (toolName !== "Bash" || approvedIn === undefined) return input;
-  return { ...input, command: `cd '${approvedIn.replaceAll("'", `'\\''`)}' || exit\n${String(input.command)}` };
+  return { ...input, command: `cd ${shellWord(approvedIn)} || exit\n${String(input.command)}` };
 }

@@ -1,5 +1,6 @@
 import type { Failure } from "../../engine/failures.js";
 import { costToday } from "../../store/spending.js";
+import { whenReachable } from "../../store/when-reachable.js";
 import { OUTPUT_TOOL } from "../tools/structured-output.js";
 import type { Ending, Job } from "./job.js";
 import type { Plan } from "./plan.js";
@@ -31,7 +32,8 @@ export async function spentBudget({ request, journal, context }: Job, { agent }:
   }
   if (agent.dailyBudgetUsd === undefined || request.overrides?.call) return undefined;
   await journal.flush();
-  if ((await costToday(context.store.db, agent.name)) < agent.dailyBudgetUsd) return undefined;
+  if ((await whenReachable(context.closed, () => costToday(context.store.db, agent.name))) < agent.dailyBudgetUsd)
+    return undefined;
   const message = `Agent "${agent.name}" has spent its budget of $${agent.dailyBudgetUsd} for today (UTC). Raise dailyBudgetUsd, or wait.`;
   return { code: "budget_exceeded", message };
 }

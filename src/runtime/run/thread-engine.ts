@@ -32,8 +32,8 @@ function bind(context: Context, engine: Engine, threadId: string): void {
   engine.binding = {
     threadId,
     saveTranscript,
-    onUnpromptedTurn: (summary) => {
-      enqueueUnpromptedRun(context, threadId, summary).catch((error: unknown) => context.onError(error, {}));
+    onUnpromptedTurn: (summary, promptId) => {
+      enqueueUnpromptedRun(context, threadId, summary, promptId).catch((error: unknown) => context.onError(error, {}));
     },
   };
 }
