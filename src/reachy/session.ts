@@ -43,7 +43,13 @@ export async function openRobotSession(options: RobotOptions, onError?: CoreOpti
 
   const core = await openCore(settings, { longLived: false, onError });
   try {
-    const api = core.as(ADMIN);
+    const admin = core.as(ADMIN);
+    // Another process would go on with its own daemon, and so could move a real robot for a simulated one.
+    const overrides = { endsWithProcess: true };
+    const api: ActorApi = {
+      ...admin,
+      runs: { ...admin.runs, create: (request, start) => admin.startRun(request, { ...start, overrides }) },
+    };
     const thread =
       threadId === undefined
         ? await api.threads.create({ workingDirectory: ".", agent: AGENT, userId })

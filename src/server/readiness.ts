@@ -1,6 +1,6 @@
 import { LongreinError } from "../protocol/errors.js";
+import type { Core } from "../runtime/core.js";
 import { ping } from "../store/statistics.js";
-import type { Store } from "../store/store.js";
 
 /** Under the time that a probe or a scrape usually waits. */
 export const DATABASE_PATIENCE_MS = 2000;
@@ -14,10 +14,11 @@ export function inTime<T>(query: Promise<T>): Promise<T> {
 }
 
 /** Anyone may ask, so those who ask together share one query, and a refusal does not say where the database is. */
-export function readinessCheck(store: Store): () => Promise<void> {
+export function readinessCheck(core: Core): () => Promise<void> {
   let pending: Promise<void> | undefined;
   return async () => {
-    pending ??= inTime(ping(store.db)).finally(() => {
+    if (core.draining) throw new LongreinError("unavailable", "not_ready", "This process is stopping.");
+    pending ??= inTime(ping(core.store.db)).finally(() => {
       pending = undefined;
     });
     await pending.catch((cause: unknown) => {

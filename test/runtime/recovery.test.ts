@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { ADMIN } from "../../src/runtime/actor.js";
 import { bash, calls, startRuntime } from "../support/runtime.js";
 
 const approve = { decision: "approve" } as const;
@@ -149,6 +150,19 @@ describe.runIf(process.platform === "linux")("a killed engine", () => {
     expect(run.error).toEqual({ code: "engine_crashed", message: expect.stringContaining("SIGKILL") });
     expect(run.of("run.resumed")).toHaveLength(3);
   });
+});
+
+it("cancels, rather than takes up, a run that is tied to the process that started it", async () => {
+  const world = await startRuntime([{ hang: true }]);
+  const request = { threadId: await world.thread(), prompt: "Move." };
+  const { runId } = await world
+    .core()
+    .as(ADMIN)
+    .startRun(request, { overrides: { endsWithProcess: true } });
+  await world.model.waitForRequest(1);
+  await world.restart();
+  expect((await world.finish(runId)).status).toBe("cancelled");
+  expect(world.model.requests).toHaveLength(1);
 });
 
 describe("the pool", () => {

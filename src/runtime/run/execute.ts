@@ -99,7 +99,8 @@ async function planOrFailure({ context, thread, request }: Job): Promise<Plan | 
 /** Takes a claimed run as far as it can go: to its end, or to a pause. */
 export async function executeRun(job: Job, engines: Engines): Promise<void> {
   const { run, journal } = job;
-  if (run.cancel_requested) return endRun(job, { kind: "cancelled" });
+  if (run.cancel_requested || (job.inherited && job.request.overrides?.endsWithProcess))
+    return endRun(job, { kind: "cancelled" });
   const plan = await planOrFailure(job);
   if ("code" in plan) return endRun(job, { kind: "failed", ...plan });
 

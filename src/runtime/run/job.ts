@@ -18,6 +18,8 @@ export interface Job {
   readonly thread: ThreadRow;
   readonly request: StoredRequest;
   readonly images: Image[] | undefined;
+  /** It was another process's until this claim. */
+  readonly inherited: boolean;
   readonly journal: Journal;
   readonly ledger: Ledger;
   readonly calls: CallLog;
@@ -49,5 +51,15 @@ export async function claimJob(context: Context, seen: RunRow): Promise<Job | un
   ]);
   if (!thread) return undefined;
   const journal = new Journal(context, run, thread, ledger, spending.get(run.id) ?? NOTHING_SPENT);
-  return { context, run, thread, request, images, journal, ledger, calls: new CallLog(context.store, journal) };
+  return {
+    context,
+    run,
+    thread,
+    request,
+    images,
+    inherited: seen.owner !== context.processId,
+    journal,
+    ledger,
+    calls: new CallLog(context.store, journal),
+  };
 }

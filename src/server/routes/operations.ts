@@ -6,7 +6,7 @@ import { readinessCheck } from "../readiness.js";
 import { openRoute, route } from "../route.js";
 
 export function operationRoutes(door: Door): void {
-  const requireReady = readinessCheck(door.core.store);
+  const requireReady = readinessCheck(door.core);
   openRoute(
     door,
     {
