@@ -3,20 +3,12 @@ import { join } from "node:path";
 import { tryLock } from "../store/file-lock.js";
 import { type RunRow, runsNeedingWork } from "../store/runs.js";
 import type { Store } from "../store/store.js";
-import type { Dispatcher, ThreadWork } from "./dispatcher.js";
+import type { Dispatcher, DispatcherOptions, ThreadWork } from "./dispatcher.js";
 import { Routine } from "./routine.js";
 
 const SWEEP_MS = 1000;
 /** A lock file is made a moment before it is locked, so a new one is never taken for a dead process's. */
 const STALE_LOCK_MS = 60_000;
-
-export interface LocalDispatcherOptions {
-  home: string;
-  processId: string;
-  /** Whether to look for the runs of dead processes, beyond the threads that this process is asked to use. */
-  recovers: boolean;
-  onError(error: unknown): void;
-}
 
 /** For processes that share one SQLite home: a run belongs to the process that made it, for as long as that lives. */
 export class LocalDispatcher implements Dispatcher {
@@ -29,7 +21,7 @@ export class LocalDispatcher implements Dispatcher {
 
   constructor(
     private readonly store: Store,
-    private readonly options: LocalDispatcherOptions,
+    private readonly options: DispatcherOptions & { home: string },
   ) {
     this.#locks = join(options.home, "processes");
     mkdirSync(this.#locks, { recursive: true });

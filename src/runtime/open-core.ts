@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { chmodSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
 import { detectSandbox } from "../engine/sandbox.js";
 import { LongreinError, messageOf } from "../protocol/errors.js";
 import { tryLock } from "../store/file-lock.js";
+import { serverLockFile } from "../store/sqlite.js";
 import { listThreads } from "../store/threads.js";
 import { Checkpoints } from "../workspaces/index.js";
 import { apiFor } from "./api/index.js";
@@ -22,22 +22,24 @@ import type { Worker } from "./worker.js";
 const DEFAULT_DRAIN_SECONDS = 20;
 const EXPIRY_CHECK_MS = 250;
 
-function prepareHome(home: string): void {
+function prepareHome({ home, checkpointsPath }: Settings): void {
   try {
     mkdirSync(home, { recursive: true, mode: 0o700 });
     chmodSync(home, 0o700);
+    // The sandbox hides only what exists, and a later change to what it hides would cost each thread its engine.
+    mkdirSync(checkpointsPath, { recursive: true, mode: 0o700 });
   } catch (error) {
     throw new LongreinError(
       "invalid",
       "home_unusable",
-      `Cannot use ${home} as the home: ${messageOf(error)}. Set LONGREIN_HOME.`,
+      `Cannot use ${home} as the home: ${messageOf(error)}. Check LONGREIN_HOME and LONGREIN_CHECKPOINTS_PATH.`,
     );
   }
 }
 
 /** Returns the function that gives the claim up. */
 function claimHome(home: string): () => void {
-  const unlock = tryLock(join(home, "server.lock"));
+  const unlock = tryLock(serverLockFile(home));
   if (unlock) return unlock;
   const message = `Another server is already using the home ${home}. Stop it, or give this one its own LONGREIN_HOME.`;
   throw new LongreinError("invalid", "home_in_use", message);
@@ -53,7 +55,7 @@ async function warmUpLastWorkspace({ store, settings }: Context, worker: Worker)
 export async function openCore(settings: Settings, options: CoreOptions = {}): Promise<Core> {
   const { longLived = true, onError = (error: unknown) => process.emitWarning(messageOf(error), "Longrein") } = options;
   const report = (error: unknown): void => onError(error, {});
-  prepareHome(settings.home);
+  prepareHome(settings);
   const sandbox = await detectSandbox(settings.sandbox.mode);
   const releaseHome = options.server && !settings.databaseUrl ? claimHome(settings.home) : undefined;
   const processId = randomUUID();

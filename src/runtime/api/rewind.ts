@@ -118,16 +118,27 @@ async function planRewind(
   }
 }
 
-export async function rewindRun(
+/** Checks the request, and does `work` while no run of the thread can start. */
+async function onIdleThread(
+  context: Context,
+  actor: Actor,
+  runId: string,
+  request: RewindRequest,
+  work: (run: RunRow, thread: ThreadRow, force: boolean) => Promise<Rewind>,
+): Promise<Rewind> {
+  const { run } = await runFor(context, actor, "run", runId);
+  const { force = false } = parseRequest(rewindRequestSchema, request);
+  return whileIdle(context, run.thread_id, (thread) => work(run, thread, force));
+}
+
+export function rewindRun(
   context: ApiContext,
   actor: Actor,
   runId: string,
   request: RewindRequest = {},
 ): Promise<Rewind> {
   const { store, checkpoints } = context;
-  const { run } = await runFor(context, actor, "run", runId);
-  const { force = false } = parseRequest(rewindRequestSchema, request);
-  return whileIdle(context, run.thread_id, async (thread) => {
+  return onIdleThread(context, actor, runId, request, async (run, thread, force) => {
     const standing = (await runsFrom(store.db, thread.id, 1)).filter(({ rewound }) => !rewound);
     const runs = standing.filter(({ position }) => position >= run.position);
     if (runs[0]?.id !== runId)
@@ -155,16 +166,14 @@ export async function rewindRun(
   });
 }
 
-export async function undoRewind(
-  context: ApiContext,
+export function undoRewind(
+  context: Context,
   actor: Actor,
   runId: string,
   request: RewindRequest = {},
 ): Promise<Rewind> {
   const { store, checkpoints } = context;
-  const { run } = await runFor(context, actor, "run", runId);
-  const { force = false } = parseRequest(rewindRequestSchema, request);
-  return whileIdle(context, run.thread_id, async (thread) => {
+  return onIdleThread(context, actor, runId, request, async (_run, thread, force) => {
     const record = await findRewind(store.db, runId);
     if (!record) throw new LongreinError("conflict", "not_rewound", `No rewind began at run ${runId}.`);
     const standing = (await runsFrom(store.db, thread.id, 1)).findLast(({ rewound }) => !rewound);
