@@ -70,6 +70,17 @@ it("exits with 1 at a pause when there is no terminal, and is resumed with an an
   expect(exported("002-two/receipt.json").costUsd).toBeGreaterThan(0);
 }, 120_000);
 
+it("exits with 1 when the last step does not vouch for its work, and still exports", async () => {
+  const { cwd, options } = await cliSetup(playing({ "review.finalize": handoff({ status: "UNVERIFIED" }) }), {
+    files: flowFile([step("review")]),
+  });
+  const { code, stdout, stderr } = await runCli(["flow", "run", "flow.yaml", "--json", "--export", "out"], options);
+  expect(code).toBe(1);
+  expect(stderr).toContain("its last step is UNVERIFIED");
+  expect(jsonLines(stdout).at(-1)).toMatchObject({ type: "flow.completed", passed: false });
+  expect(JSON.parse(readFileSync(join(cwd, "out/001-review/handoff.json"), "utf8")).status).toBe("UNVERIFIED");
+}, 120_000);
+
 it.skipIf(!python)(
   "asks at the terminal when it pauses",
   async () => {

@@ -14,6 +14,7 @@ import { hasTerminal, Keyboard } from "../terminal/keyboard.js";
 import { explainUnattended } from "../terminal/outcome.js";
 import { note, print, printJson, reportError } from "../terminal/output.js";
 import { paint, visible } from "../terminal/text.js";
+import { hasPassed } from "./passed.js";
 import { noteEvent, reportEnding, silentView, stepView } from "./report.js";
 
 export interface FlowOptions {
@@ -98,7 +99,7 @@ async function conduct(options: FlowOptions, begin: Begin): Promise<void> {
     });
     reportEnding(flowRun, options.json);
     if (options.export) await exportFlowRun(flowRun, options.export);
-    if (flowRun.status !== "completed") process.exitCode = signal.aborted ? EXIT.interrupted : EXIT.failed;
+    if (!hasPassed(flowRun)) process.exitCode = signal.aborted ? EXIT.interrupted : EXIT.failed;
   } finally {
     await connection.close();
     release();

@@ -3,6 +3,7 @@ import type { FlowRun, Phase, StepVisit } from "../../protocol/flows.js";
 import { note, print, printJson } from "../terminal/output.js";
 import { type RunView, TextView } from "../terminal/run-view.js";
 import { indent, oneLine, paint, plural, printable } from "../terminal/text.js";
+import { hasPassed } from "./passed.js";
 
 const OUTPUT_LINES = 10;
 const PHASES: Record<Phase, string> = {
@@ -55,7 +56,8 @@ export function noteEvent(event: FlowEvent): void {
 export function reportEnding(flowRun: FlowRun, json: boolean | undefined): void {
   const { flowRunId, flowKey, status, steps, error, costUsd } = flowRun;
   const last = steps.at(-1);
-  if (json) printJson({ type: `flow.${status}`, flowRunId, flowRun });
+  const passed = hasPassed(flowRun);
+  if (json) printJson({ type: `flow.${status}`, flowRunId, passed, flowRun });
   else {
     if (last && last.status !== "completed") noteCheck(last);
     for (const step of steps)
@@ -66,8 +68,9 @@ export function reportEnding(flowRun: FlowRun, json: boolean | undefined): void 
   }
   const resume = `longrein flow resume ${flowRunId}`;
   if (status === "completed") {
-    if (!json)
-      note(paint("green", `Flow "${flowKey}" completed: ${plural(steps.length, "step")}, $${costUsd.toFixed(4)}.`));
+    const completed = `Flow "${flowKey}" completed: ${plural(steps.length, "step")}, $${costUsd.toFixed(4)}.`;
+    if (!passed) note(paint("red", `${completed} It has not passed: its last step is ${last?.handoff?.status}.`));
+    else if (!json) note(paint("green", completed));
   } else if (status === "failed") {
     note(
       `${paint("red", `Flow "${flowKey}" failed (${error?.code}):`)} ${printable(error?.message ?? "")}\nTo try again from there: ${resume}`,
