@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { expandBraces } from "./braces.js";
 import { type Action, type Finding, finding, quote } from "./findings.js";
 import { MAX_PATH_LENGTH } from "./limits.js";
@@ -93,6 +93,9 @@ function pathFindings(use: Use, target: string, written: string, places: Places)
   const access = use === "write" ? "write" : "read";
   const found = places.concerns(access, target);
   if (use === "write" && written !== target) found.push(...places.concerns(access, written));
+  if (use === "write" && basename(target).toLowerCase() === ".git") {
+    found.push(finding("git-settings", `${quote(written)} would point git at other settings and hooks.`));
+  }
   if (!places.isOpenTo(access, target)) {
     const where = places.isInOtherWorkspace(target) ? "in another workspace" : "outside the workspace";
     found.push(finding("outside-workspace", `${quote(written)} ${written === target ? "is" : "leads"} ${where}.`));

@@ -46,6 +46,7 @@ const RULES = {
   "discard-history": ["risky", ""],
   "destroy-data": ["risky", ""],
   "git-settings": ["risky", ""],
+  "hidden-script": ["risky", "Write the script to a file first, or spell its commands out."],
   "system-change": ["risky", ""],
   "change-outside-workspace": ["risky", "Keep changes inside the workspace."],
 

@@ -23,6 +23,22 @@ export function couldContain(glob: string, path: string): boolean {
   return segmentsOf(glob).every((segment, index) => couldName(segment, names[index]));
 }
 
+/** Whether a glob could match `path` itself, where `**` stands for any number of folders. */
+export function couldMatchPath(glob: string, path: string): boolean {
+  const names = segmentsOf(path);
+  // Whether the segments so far can match the first 0, 1, 2… names.
+  let matched = [true, ...names.map(() => false)];
+  for (const segment of segmentsOf(glob)) {
+    const before = matched;
+    const first = before.indexOf(true);
+    if (first < 0) return false;
+    matched = before.map((_, count) =>
+      segment === "**" ? count >= first : before[count - 1] === true && couldName(segment, names[count - 1]),
+    );
+  }
+  return matched.at(-1) === true;
+}
+
 function couldName(segment: string | undefined, name: string | undefined): boolean {
   return segment !== undefined && name !== undefined && (segment === name || couldMatchName(segment, name));
 }

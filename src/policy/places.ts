@@ -1,14 +1,16 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative, resolve } from "node:path";
 import { isInside } from "../workspaces/paths.js";
 import { type Finding, finding, quote, type Spellings } from "./findings.js";
-import { couldBeInside, couldContain, followSymlinks, segmentsOf } from "./paths.js";
+import { couldBeInside, couldContain, couldMatchPath, followSymlinks, segmentsOf } from "./paths.js";
 import { CREDENTIAL_PATHS, isAimedAtSecrets } from "./secrets.js";
 import type { PolicyContext } from "./types.js";
 import { couldMatchName, hasGlob } from "./wildcard.js";
 
 const GIT_HOOKS = /\/\.git\/(modules\/.+\/)?hooks(\/|$)/i;
-const GIT_CONFIG = /\/\.git\/config$/i;
+/** The settings of a repository, a submodule or a worktree, and the file that says where they are. */
+const GIT_CONFIG = /\/\.git\/((modules|worktrees)\/.+\/)?(config(\.worktree)?|commondir)$/i;
 
 function isGitHook(path: string): boolean {
   // A bare `*` is not aimed at the hooks.
@@ -61,9 +63,13 @@ export class Places {
   }
 
   protectedFileAt(path: string, options: { orBelow: boolean }): string | undefined {
-    return this.context.protectedFiles
-      ?.flatMap((file) => [resolve(file), real(file)])
-      .find((file) => couldBeInside(path, file) || (options.orBelow && couldContain(path, file)));
+    const reaches = (file: string): boolean => {
+      if (isInside(file, path)) return true;
+      const isReached = couldMatchPath(options.orBelow ? `${path}/**` : path, file);
+      // A place where a settings file could be is protected too, but a glob matches only what is there.
+      return isReached && (!hasGlob(path) || existsSync(file));
+    };
+    return this.context.protectedFiles?.flatMap((file) => [resolve(file), real(file)]).find(reaches);
   }
 
   /** What is wrong with touching a path, whichever tool does it. */

@@ -91,6 +91,8 @@ describe("a policy file", () => {
     ["rules:\n  - pattern: a\n    teir: 1", /policy\.yaml:3: .*unknown key "teir"/],
     ["rules:\n  - pattern: a\n    tier: allow", /policy\.yaml:3: .*unknown tier "allow"/],
     ["rules:\n  - pattern: a", /policy\.yaml:2: .*a tier is required/],
+    ["", /policy\.yaml:1: the policy is empty/],
+    ["# extends: standard\n", /policy\.yaml:1: the policy is empty/],
     ["\ndefault: 5", /policy\.yaml:2: .*unknown tier 5/],
     ["rules:\n  - pattern: {Write,Edit}\n    tier: 1", /policy\.yaml:2: .*in quotes/],
     ["\nextends: standrad", /policy\.yaml:2: .*"standrad" is not a preset/],

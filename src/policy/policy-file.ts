@@ -68,6 +68,9 @@ function follow(nameOrFile: string, baseDir: string, chain: string[], fail: Fail
   if (chain.length >= MAX_EXTENDS) throw fail(`"extends" goes through more than ${MAX_EXTENDS} files.`);
 
   const { value, lineOf, errorAt } = parseYamlFile(bytes, fileSchema, file, ERROR_CODE);
+  if (Object.keys(value).length === 0) {
+    throw errorAt([], 'the policy is empty. Begin it with "extends: standard", or give it "rules" or a "default".');
+  }
   const rules = (value.rules ?? []).map((rule, index) => {
     try {
       return compileRule(rule, `${basename(file)}:${lineOf(["rules", index])}`);

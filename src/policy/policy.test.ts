@@ -43,6 +43,8 @@ describe("presets", () => {
     ["Write", { file_path: "new/b.ts" }, ASKS, RUNS, RUNS, NEVER],
     ["NotebookEdit", { notebook_path: "a.ipynb" }, ASKS, RUNS, RUNS, NEVER],
     ["Edit", { file_path: ".git/config" }, ASKS, ASKS, RUNS, NEVER],
+    ["Write", { file_path: ".git/modules/lib/config" }, ASKS, ASKS, RUNS, NEVER],
+    ["Write", { file_path: "lib/.git" }, ASKS, ASKS, RUNS, NEVER],
     ["Bash", { command: "npm test" }, ASKS, RUNS, RUNS, NEVER],
     ["Bash", { command: "" }, ASKS, RUNS, RUNS, NEVER],
     ["Bash", { command: "ls", allowed_domains: ["example.com"] }, ASKS, ASKS, RUNS, NEVER],

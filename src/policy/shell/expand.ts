@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import type { Assignment, ParsedScript, Word, WordPart } from "unbash";
 import { expandBraces } from "../braces.js";
+import { assign } from "./environment.js";
 import type { Line } from "./line.js";
 import { lookUp, parameterValue } from "./parameters.js";
 import type { Scope } from "./scope.js";
@@ -10,7 +11,8 @@ import { show, UNKNOWN, WORD_BREAK } from "./text.js";
 export class Expander {
   constructor(
     private readonly line: Line,
-    private readonly scope: Scope,
+    /** Moves on where an expansion sets a variable. */
+    public scope: Scope,
     private readonly stdin: string,
     /** The words go to `echo`, so it does no harm if a substitution gives other text than expected. */
     private readonly onlyPrinted = false,
@@ -73,6 +75,9 @@ export class Expander {
       case "ParameterExpansion": {
         const textOf = (word: Word | undefined): string => this.line.nested(() => this.text(word));
         const value = parameterValue(part, (name) => this.variable(name), textOf);
+        if (part.operation?.type === "Default" && part.operation.operator.endsWith("=")) {
+          this.scope = assign(this.line, this.scope, part.parameter, value, "local");
+        }
         // Subscripts, slices and transformations can evaluate a variable's text as code.
         if (part.prefix === "!" || part.operation || /[^\d@*]/.test(part.index?.text ?? "")) {
           this.line.reportUnresolved(`The value of ${show(part.text)} is not known in advance.`);

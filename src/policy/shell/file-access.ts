@@ -75,6 +75,11 @@ export class FileAccess {
     }
   }
 
+  /** For a program that may write at a path: reports only what is protected there. */
+  mayChange(path: string): void {
+    if (path.length <= MAX_PATH_LENGTH) this.add(this.line.places.concerns("write", this.locate(path)));
+  }
+
   private checkRead(use: "list" | "read" | "search", target: string, written: string): void {
     const { places, sandboxed } = this.line;
     this.add(places.concerns("read", target));

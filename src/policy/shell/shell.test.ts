@@ -26,6 +26,10 @@ const lines = (text) =>
 
 const FORBIDDEN = {
   "wipe-system": lines`
+    find / -name proc -prune -o -exec rm -rf {} +
+    deno eval 'Deno.removeSync("/", { recursive: true })'
+    : §{D:=/}; rm -rf $D
+    A=§{D=/etc}; rm -rf "$D"
     rm -rf /
     rm -r -f /*
     rm / --recursive --force
@@ -127,6 +131,9 @@ const FORBIDDEN = {
     python3 -c "import os, shutil; shutil.rmtree(os.path.expanduser('~'))"
     rm -rf / "unterminated`,
   "privilege-escalation": lines`
+    nix develop -c sudo id
+    mise x node@20 -- sudo id
+    direnv exec . sudo id
     sudo ls
     /usr/bin/sudo -u root id
     echo pw | sudo -S true
@@ -188,12 +195,19 @@ const FORBIDDEN = {
     wc -c < ~/.local/share/longrein/token
     rm -rf ~/.local`,
   "protected-file": lines`
+    yq -i '.a = 1' config/longrein.yaml
+    git -C config checkout HEAD~ -- longrein.yaml
+    git rm config/longrein.yaml
     echo x >> config/longrein.yaml
-    sed -i s/a/b/ config/*.yaml
     cp /tmp/longrein.yaml config/
     rm -rf config
     mv config old`,
   "git-hooks": lines`
+    git -C .git/hooks apply ../../a.patch
+    cd .git/hooks && git init
+    git --work-tree=.git/hooks checkout main
+    git apply --directory .git/hooks a.patch
+    git clone ../hooks .git/hooks
     echo x > .git/hooks/pre-commit
     cp x .git/hooks/
     echo x > .gi*/hooks/pre-commit
@@ -205,6 +219,20 @@ const FORBIDDEN = {
 };
 
 const ASKS = lines`
+  aws-vault exec prod -- terraform apply
+  microk8s kubectl delete ns a
+  npx netlify-cli deploy
+  npx @changesets/cli@2 publish
+  yarn workspace site deploy
+  skopeo copy oci:a docker://example.org/a
+  npm run deploy:test-site
+  cat script | sh
+  openssl enc -d -in a.enc | sh
+  echo fhqb | tr a-z n-za-m | bash /dev/stdin
+  bash <(gunzip -c a.gz)
+  make -C site deploy
+  pnpm -w publish
+  echo x >> .git/modules/lib/config
   git push
   git -C sub --no-pager push --force origin main
   git -c alias.p=push p
@@ -264,6 +292,7 @@ const ASKS = lines`
   kill -9 -1`;
 
 const READS_ONLY = lines`
+  git -C .git/hooks status
   ls -la
   pwd && git status --short
   cat README.md | head -n 20
@@ -293,6 +322,15 @@ const READS_ONLY = lines`
   bash -c 'ls src'`;
 
 const NEEDS_SANDBOX = lines`
+  npm run release:check
+  doppler run -- npm test
+  find . -name node_modules -prune -exec rm -rf {} +
+  make -C deploy test
+  pnpm --filter deploy test
+  mvn -pl deploy test
+  kubectl -n run get pods
+  bash <<END⏎echo $NAME⏎END
+  git rm --cached config/longrein.yaml
   npm install && npm test
   python3 -m pytest -k 'not sudo'
   rm -rf node_modules dist/* /tmp/build
@@ -354,7 +392,7 @@ const NEEDS_SANDBOX = lines`
   PATH=.; ls
   LD_PRELOAD=./x.so ls
   x='a[$(id)]'; echo $((x))
-  cat script | sh
+  sh script
   ls "unterminated`;
 
 describe("in every preset, with or without the sandbox", () => {
@@ -412,6 +450,23 @@ describe("the standard preset", () => {
     expect(rule("cat plain")).toBe("secret-file");
     expect(rule("rm -rf system/")).toBe("wipe-system");
     expect(rule("rm -rf system")).toBe("unsandboxed-command");
+  });
+
+  it("refuses a glob only if it can match a protected file that exists", () => {
+    const workspace = scratchFolder({ "policy.yaml": "", "config/base.yaml": "" });
+    const rule = (command, file) =>
+      judge("standard", command, true, { workspace, protectedFiles: [join(workspace, file)] }).rule;
+
+    for (const command of ["find . -name '*.pyc' -delete", "rm -rf */node_modules", "sed -i s/a/b/ */*.ts"]) {
+      expect.soft(rule(command, "policy.yaml"), command).toBe("sandboxed-command");
+    }
+    for (const command of ["rm -rf *", "find . -name '*.yaml' -delete", "find . -path '*/*.yaml' -delete"]) {
+      expect.soft(rule(command, "policy.yaml"), command).toBe("protected-file");
+      expect.soft(rule(command, "config/base.yaml"), command).toBe("protected-file");
+      expect.soft(rule(command, "longrein.yaml"), command).toBe("sandboxed-command");
+    }
+    expect(rule("sed -i s/a/b/ config/*.yaml", "config/base.yaml")).toBe("protected-file");
+    expect(rule("touch longrein.yaml", "longrein.yaml")).toBe("protected-file");
   });
 
   it("lets a workspace that lies in a system folder be emptied", () => {

@@ -13,17 +13,19 @@ export function runSimpleCommand(line: Line, node: Command, scope: Scope, stdin:
   const argv = (node.name ? [node.name, ...node.args] : []).flatMap((arg) =>
     arg.type === "Word" ? expander.fields(arg) : [`${arg.name}=${expander.assigned(arg)}`],
   );
-  let inner = scope;
+  const expanded = expander.scope;
+  let inner = expanded;
   for (const each of node.prefix) {
     if (each.type !== "Assignment") continue;
-    const value = new Expander(line, inner, stdin).assigned(each);
-    inner = assign(line, inner, each.name, value, argv.length > 0 ? "exported" : "local");
+    const values = new Expander(line, inner, stdin);
+    const value = values.assigned(each);
+    inner = assign(line, values.scope, each.name, value, argv.length > 0 ? "exported" : "local");
   }
-  return withRedirections(line, node.redirects, scope, stdin, (input) => {
+  return withRedirections(line, node.redirects, expanded, stdin, (input) => {
     // With no command, the assignments stay, and `$(< file)` gives the file.
     if (argv.length === 0) return { scopes: [inner], output: node.redirects.length > 0 ? input : "" };
     const outcome = line.run.command(line, argv, inner, input);
-    return { ...outcome, scopes: outcome.scopes.map((each) => (each === inner ? scope : each)) };
+    return { ...outcome, scopes: outcome.scopes.map((each) => (each === inner ? expanded : each)) };
   });
 }
 

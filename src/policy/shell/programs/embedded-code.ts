@@ -11,7 +11,7 @@ const CALLS: readonly (readonly [
     String.raw`system|[pP]open|exec|execSync|spawn|spawnSync|execFileSync|shell_exec|passthru|os\.execute|subprocess\.\w+`,
     (call, literals) => (literals.length > 1 ? call.starts(literals) : call.startsScript(literals.join(""))),
   ],
-  ["rmtree|rmSync|rm_rf|rm_r|remove_tree", (call, [path = ""]) => call.touch("delete-tree", path)],
+  ["rmtree|rmSync|removeSync|rm_rf|rm_r|remove_tree", (call, [path = ""]) => call.touch("delete-tree", path)],
   ["writeFile|writeFileSync|appendFileSync|file_put_contents", (call, [path = ""]) => call.touch("write", path)],
   ["readFile|readFileSync|file_get_contents|File\\.read", (call, [path = ""]) => call.touch("read", path)],
   ["open", (call, [path = "", mode = ""]) => call.touch(/^[wax]/.test(mode) ? "write" : "read", path)],

@@ -26,6 +26,11 @@ export const FILE_CHANGERS: Programs = {
     for (const path of options.operands) call.touch(options.has("-c -l -t --stdout") ? "read" : "write", path);
     call.prints(derivedFrom(call.stdin, ...options.operands.map((path) => call.input(path))));
   }),
+  yq(call) {
+    const options = new Options(call.args);
+    call.mayRead(options.operands.slice(1));
+    if (options.has("-i --inplace --in-place")) for (const path of options.operands) call.mayChange(path);
+  },
   unzip(call) {
     const options = new Options(call.args, "-d");
     call.mayRead(options.operands);

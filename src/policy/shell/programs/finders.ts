@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { words } from "../../wildcard.js";
 import { each, type Invocation, type Programs } from "../invocation.js";
 import { Options } from "../options.js";
@@ -52,13 +53,18 @@ function splitExpression(args: readonly string[]): { tests: string[]; commands: 
 
 /** Globs that stand for what a search finds. */
 function foundUnder(root: string, tests: readonly string[]): string[] {
+  const lastAlternative = tests.findLastIndex((test) => /^(-o|-or|,)$/.test(test));
   const narrowing = tests.flatMap((test, index) => {
     const value = tests[index + 1] ?? "";
-    const isInverted = tests[index - 1] === "!" || tests[index - 1] === "-not" || tests[index + 2] === "-prune";
+    // `-name a -prune -o …` leaves `a` out, but `-name a -prune -exec …` picks it.
+    const isPruned = tests[index + 2] === "-prune" && index < lastAlternative;
+    const isInverted = tests[index - 1] === "!" || tests[index - 1] === "-not" || isPruned;
     return NARROWS.test(test) && !isInverted && !/^\.?\*$/.test(value) ? [{ test, value }] : [];
   });
   if (narrowing.length === 0) return [`${root}/**`];
-  const names = narrowing.filter(({ test }) => /^-i?name$/.test(test)).map(({ value }) => value);
+  const names = narrowing
+    .filter(({ test, value }) => /^-i?name$/.test(test) || (/^-i?(path|wholename)$/.test(test) && /\w$/.test(value)))
+    .map(({ value }) => basename(value));
   // Where only age or size is tested, the unknown name keeps the result from reading as the whole folder.
   return names.length > 0 ? names.map((name) => `${root}/**/${name}`) : [`${root}/**/${UNKNOWN}`];
 }

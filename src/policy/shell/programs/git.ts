@@ -1,5 +1,5 @@
 import type { RuleName } from "../../findings.js";
-import { words } from "../../wildcard.js";
+import { hasGlob, words } from "../../wildcard.js";
 import type { Invocation, Programs } from "../invocation.js";
 import { Options } from "../options.js";
 import { isKnown, shellQuote } from "../text.js";
@@ -79,8 +79,10 @@ const UNSAFE = "-O --output --ext-diff --open-files-in-pager --help --show-signa
 /** Settings whose value git runs, or which say where it finds things to run. */
 const RUNS_VALUE =
   /^(core\.(pager|editor|sshcommand|fsmonitor|hookspath|askpass)|sequence\.editor|credential\..*helper|diff\.external|include.*\.path|(filter|diff|merge)\..+\.(clean|smudge|process|textconv|command|driver))$/i;
+const CHANGES_OPERANDS = words("rm mv checkout restore clone init worktree");
 /** Options whose value is text, not a path. */
 const VALUED = new Map([
+  ["apply", "--directory"],
   ["commit", "-m --message --author"],
   ["merge", "-m"],
   ["checkout", "-b -B"],
@@ -125,6 +127,11 @@ function git(call: Invocation): void {
     /^(-C|-P|--no-pager|--no-optional-locks|--version)$/.test(option.name),
   );
   const reads = name === "" || READS.get(name)?.(options);
+  if (!reads) {
+    const changed = CHANGES_OPERANDS.has(name) && !options.has("--cached --staged") ? paths : [];
+    const named = [...global.values("--work-tree"), ...options.values("--directory"), ...changed];
+    for (const path of [".", ...named]) if (!hasGlob(path)) call.mayChange(inFolder(path));
+  }
   if (isPlain && reads && !options.has(UNSAFE) && !args.some((arg) => /^-[a-zA-Z]\.{0,2}\//.test(arg)))
     call.onlyReads();
 }

@@ -1,13 +1,32 @@
 import type { RuleName } from "../../findings.js";
+import { words } from "../../wildcard.js";
 
 /** Programs, and a regular expression for the words that make them risky, read from the first word that is no option. */
 type Rows = readonly (readonly [programs: string, verbs: string])[];
 
 const ANYTHING = ".*";
-const SCRIPT = "([:_-]\\S*)?";
+/** The rest of a script's name, unless it says that the script only looks, as `release:check` does. */
+const SCRIPT = "(?![:_-](check|test|lint|verify|validate|dry-?run)( |$))([:_-]\\S*)?";
 const CLOUD_VERBS =
   "create|delete|update|deploy|destroy|remove|rm|set|add|start|stop|restart|reset|resize|patch|import|apply|submit|up|ssh|" +
   "scp|enable|disable|purge|upload|deallocate|scale";
+
+const NAMING: readonly (readonly [programs: string, options: string])[] = [
+  ["make", "-C -f --directory --file"],
+  ["just", "-d -f --working-directory --justfile"],
+  ["task", "-d -t --dir --taskfile"],
+  ["npm", "-w --workspace --prefix"],
+  ["pnpm turbo", "-C -F --dir --filter"],
+  ["yarn bun", "--cwd --filter"],
+  ["mvn mvnw", "-f -P -pl --file --projects"],
+  ["gradle gradlew", "-p -x --project-dir --exclude-task"],
+  ["kubectl oc helm", "-n --namespace --context"],
+];
+
+/** For each program, the options whose value is a name and never a verb. */
+export const NAMING_OPTIONS: ReadonlyMap<string, ReadonlySet<string>> = new Map(
+  NAMING.flatMap(([programs, options]) => [...words(programs)].map((name) => [name, words(options)] as const)),
+);
 
 export const RISKS: readonly { rule: RuleName; does: string; rows: Rows }[] = [
   {
@@ -28,8 +47,9 @@ export const RISKS: readonly { rule: RuleName; does: string; rows: Rows }[] = [
         "npm pnpm yarn bun",
         "(npm |workspaces? \\S+ )?(pub(lish)?|unpublish|deprecate|(dist-tag|owner) (add|rm|remove))",
       ],
-      ["npm pnpm yarn bun", `(run(-script)? )?(publish|release)${SCRIPT}`],
-      ["cargo", "publish|yank"],
+      ["npm pnpm yarn bun", `(workspace \\S+ )?(run(-script)? )?(publish|release)${SCRIPT}`],
+      ["cargo", "publish|yank|release"],
+      ["skopeo", "(copy|sync) \\S+ docker://\\S+|delete"],
       ["poetry uv pdm hatch flit rye maturin deno jsr lerna changeset vsce ovsx expo conan wasm-pack", "publish"],
       ["dart flutter", "pub publish"],
       ["twine anaconda cabal stack hf huggingface-cli", "upload"],
@@ -50,7 +70,7 @@ export const RISKS: readonly { rule: RuleName; does: string; rows: Rows }[] = [
     rule: "deploy",
     does: "deploys",
     rows: [
-      ["npm pnpm yarn bun", `(run(-script)? )?deploy${SCRIPT}`],
+      ["npm pnpm yarn bun", `(workspace \\S+ )?(run(-script)? )?deploy${SCRIPT}`],
       ["make just task rake cap fab mix turbo nx", `(\\S+ )*deploy${SCRIPT}`],
       ["vercel", "$|deploy|promote|rollback|redeploy|remove|rm|alias|(env|domains|dns) (add|rm)|\\.\\S*"],
       [
@@ -60,6 +80,7 @@ export const RISKS: readonly { rule: RuleName; does: string; rows: Rows }[] = [
       ["fly flyctl railway amplify supabase eas", "(db )?(launch|scale|up|down|push|submit)|secrets (set|unset)"],
       ["wrangler", "secret put"],
       ["heroku", "\\S*(create|destroy|set|unset|scale|restart|reset|release|rollback|push|run|deploy)"],
+      ["func", "azure functionapp publish"],
       ["mkdocs", "gh-deploy"],
       ["surge fastlane", ANYTHING],
     ],

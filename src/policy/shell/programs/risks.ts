@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { RuleName } from "../../findings.js";
 import type { Invocation } from "../invocation.js";
-import { RISKS, RISKY_TEXT } from "./risk-table.js";
+import { NAMING_OPTIONS, RISKS, RISKY_TEXT } from "./risk-table.js";
 
 /** A program's verbs come early. Words past this many are not searched for one. */
 const MAX_VERB_WORDS = 32;
@@ -43,6 +43,12 @@ export function verbReadings(args: readonly string[]): string[] {
   return [...new Set([...readings, join(leading.filter(({ mayBeValue }) => !mayBeValue))])];
 }
 
+/** Drops the options that name a folder, a file or a package, so that `make -C deploy test` is read as `make test`. */
+function withoutNames(program: string, args: readonly string[]): readonly string[] {
+  const naming = NAMING_OPTIONS.get(program);
+  return naming ? args.filter((arg, index) => !naming.has(arg) && !naming.has(args[index - 1] ?? "")) : args;
+}
+
 /** Whether the command only shows its help, or what it would do. An option before the flag could take it as a value. */
 export function isRehearsal(args: readonly string[]): boolean {
   const flags = args.filter((arg) => /dry-?run|^--(help|version|syntax-check)$/.test(arg));
@@ -64,7 +70,7 @@ export function checkRisks(call: Invocation): void {
   checkScriptName(call, call.name);
   const risks = BY_PROGRAM.get(call.name);
   if (!risks) return;
-  const readings = verbReadings(call.args);
+  const readings = verbReadings(withoutNames(call.name, call.args));
   const text = `${call.args.join(" ")} ${call.stdin}`;
   for (const { rule, does, pattern, anywhere } of risks) {
     if (anywhere ? pattern.test(text) : readings.some((reading) => pattern.test(reading))) call.report(rule, does);

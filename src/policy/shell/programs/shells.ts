@@ -33,11 +33,20 @@ function shell(call: Invocation, speaksBash: boolean): void {
   } else if (options.has("--version --help") || (options.has("-n") && !call.args.includes("+n"))) {
     call.mayRead(options.operands);
   } else if (first === undefined || first === "-" || options.has("-s")) {
+    checkPiped(call, call.stdin);
     call.startsScript(call.stdin || UNKNOWN, options.operands);
   } else {
     checkScriptName(call, first);
+    if (/^\/dev\/(stdin|fd\/)/.test(first)) checkPiped(call, call.input(first));
     call.mayRead(options.operands);
     call.startsScript(call.input(first), rest);
+  }
+}
+
+/** A script that only passes through a pipe is in no file, so nobody could read afterwards what was run. */
+function checkPiped(call: Invocation, script: string): void {
+  if (script.split("\n").some((row) => row.trimStart().startsWith(UNKNOWN))) {
+    call.report("hidden-script", "is fed commands that cannot be worked out in advance");
   }
 }
 

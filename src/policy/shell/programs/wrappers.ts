@@ -45,6 +45,7 @@ const TABLE: Record<string, Wrapper> = {
   dotenv: { valued: "-e -v -c" },
   gdb: { valued: "-ex -x" },
   "nix-shell": { valued: "-p", script: "--run --command" },
+  xcrun: { valued: "--sdk --toolchain" },
   screen: { valued: "-S -c -t" },
 };
 
@@ -54,13 +55,21 @@ export const WRAPPERS: Programs = {
   ...Object.fromEntries(Object.entries(TABLE).map(([name, wrapper]) => [name, wrap(wrapper)])),
   ...each(
     `nohup setsid unbuffer caffeinate chronic fakeroot eatmydata prlimit numactl valgrind catchsegv firejail proxychains
-    proxychains4 torsocks systemd-run daemonize dbus-run-session ccache entr noglob tini dumb-init arch ssh-agent`,
+    proxychains4 torsocks systemd-run daemonize dbus-run-session ccache entr noglob tini dumb-init arch ssh-agent
+    corepack microk8s k3s retry`,
     wrap({}),
   ),
   ...each("npx pnpx bunx uvx", wrap({ valued: "-p --package --from --with", script: "-c --call" })),
   ...each("uv poetry pipenv pdm hatch rye conda mamba micromamba pixi pipx", runsAfter("run")),
   ...each("npm pnpm yarn", runsAfter("exec dlx x")),
-  ...each("bundle rbenv pyenv asdf mise", runsAfter("exec")),
+  ...each("bundle rbenv pyenv asdf", runsAfter("exec")),
+  ...each("aws-vault op doppler dotenvx infisical chamber", runsFrom("--")),
+  nix: runsFrom("-c --command"),
+  mise: (call) => (call.args.includes("--") ? runsFrom("--") : runsAfter("exec x"))(call),
+  direnv(call) {
+    if (call.args[0] === "exec") unwrap(call, call.args.slice(1), { skip: 1 });
+    else call.mayRead(call.args);
+  },
   perf: runsAfter("stat record"),
   ...each("hyperfine concurrently", (call) => {
     for (const text of call.args) if (!text.startsWith("-")) call.startsScript(text);
@@ -68,6 +77,7 @@ export const WRAPPERS: Programs = {
   tmux: runsAfter("new new-session new-window split-window run-shell"),
   ...each("bun deno", (call) => {
     if (call.args.includes("-")) checkCode(call, call.stdin);
+    if (/^(-e|-p|--eval|--print|eval)$/.test(call.args[0] ?? "")) checkCode(call, call.args[1] ?? "");
     runsAfter("x")(call);
   }),
   ...each("command builtin", shellPrefix),
@@ -86,16 +96,37 @@ function unwrap(call: Invocation, args: readonly string[], wrapper: Wrapper): vo
   for (const text of [...options.values(script), ...rest.values(script)]) call.startsScript(text);
   if (joins) call.startsScript(rest.operands.join(" "));
   else if (pure) call.starts(rest.operands);
-  else if (rest.operands.length > 0) call.launches(withoutVersion(rest.operands));
+  else if (rest.operands.length > 0) call.launches(asProgram(rest.operands));
 
   const own = args.slice(0, args.length - rest.operands.length);
   if (pure && own.every(isKnown)) call.nature = "wrapper";
   else call.mayRead(own);
 }
 
-/** `npx vercel@latest` runs `vercel`. */
-function withoutVersion([program = "", ...args]: readonly string[]): string[] {
-  return [program.replace(/(?<=^[\w-]+)@[\w.^~-]+$/, ""), ...args];
+/** Packages whose program has another name. */
+const PACKAGE_PROGRAMS = new Map([
+  ["netlify-cli", "netlify"],
+  ["firebase-tools", "firebase"],
+  ["aws-cdk", "cdk"],
+  ["eas-cli", "eas"],
+  ["@railway/cli", "railway"],
+  ["@changesets/cli", "changeset"],
+]);
+
+/** `npx vercel@latest` runs `vercel`, and `npx netlify-cli` runs `netlify`. */
+function asProgram([given = "", ...args]: readonly string[]): string[] {
+  const name = given.replace(/^((?:@[\w-]+\/)?[\w-]+)@[\w.^~-]+$/, "$1");
+  return [PACKAGE_PROGRAMS.get(name) ?? name, ...args];
+}
+
+/** A tool whose command follows a marker, as in `doppler run -- npm start`. */
+function runsFrom(markerList: string): Program {
+  const markers = words(markerList);
+  return (call) => {
+    const at = call.args.findIndex((arg) => markers.has(arg));
+    call.mayRead(at < 0 ? call.args : call.args.slice(0, at));
+    if (at >= 0) call.launches(call.args.slice(at + 1));
+  };
 }
 
 /** A tool that runs a command after a verb of its own, as in `uv run pytest`. */
