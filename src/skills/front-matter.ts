@@ -26,6 +26,8 @@ export interface SkillDocument {
 }
 
 export const MAX_FRONT_MATTER_LENGTH = 64_000;
+/** A longer value is read as plain text: the YAML parser takes seconds over one that is full of faults. */
+const MAX_YAML_VALUE_LENGTH = 8000;
 
 const KEY = /^["']?([\w.-]+)["']?[ \t]*:(?!\/\/)/;
 
@@ -91,6 +93,7 @@ function simpleValue(written: string): string | string[] | undefined {
 }
 
 function parseValue(source: string): unknown {
+  if (source.length > MAX_YAML_VALUE_LENGTH) return undefined;
   const document = parseDocument(source, { schema: "failsafe", prettyErrors: false, logLevel: "silent" });
   if (document.errors.length > 0) return undefined;
   try {

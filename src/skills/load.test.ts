@@ -65,6 +65,13 @@ describe("a SKILL.md", () => {
     ]);
   });
 
+  it("reads the tools from a value that is very long and full of faults", () => {
+    const tools = `[Read, ${"]".repeat(60_000)} Grep]`;
+    expect(loadOne(skill("a", `D\nallowed-tools: ${tools}`)).skills).toMatchObject([
+      { allowedTools: ["Read", "Grep"] },
+    ]);
+  });
+
   it("loads as the manual shows it", () => {
     const manual = readFileSync(new URL("../../docs/skills.md", import.meta.url), "utf8");
     expect(loadOne(/```markdown\n([^`]*)/.exec(manual)[1])).toMatchObject({
