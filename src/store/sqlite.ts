@@ -8,11 +8,11 @@ import { migrate, refuseNewer, SCHEMA_VERSION } from "./migrations/index.js";
 import type { Tables } from "./schema.js";
 import { Signals } from "./signals.js";
 import { SqliteDriver } from "./sqlite-driver.js";
+import { CHECKPOINT_PRAGMAS, startUpkeep } from "./sqlite-upkeep.js";
 import { STORAGE_FAILED, type Store } from "./store.js";
 
 export const DATABASE_FILE = "longrein.db";
 const BUSY_TIMEOUT_MS = 5000;
-const OTHER_WRITERS_POLL_MS = 100;
 /** Space held back and given up when the disk fills, so that runs can still record why they failed. */
 const RESERVE_BYTES = 1024 * 1024;
 
@@ -43,14 +43,14 @@ export async function openSqlite(home: string): Promise<Store> {
   holdBack(reserve);
 
   const signals = new Signals();
-  const poll = watchOtherWriters(database, () => signals.deliver({ kind: "unknown" }));
+  const stopUpkeep = startUpkeep(database, () => signals.deliver({ kind: "unknown" }));
   return {
     dialect: "sqlite",
     db,
     signals,
     transaction: (work) => db.transaction().execute(work),
     close: async (): Promise<void> => {
-      clearInterval(poll);
+      stopUpkeep();
       await db.destroy();
       // Kysely closes only a driver that it has used.
       if (database.isOpen) database.close();
@@ -83,7 +83,7 @@ async function connect(file: string): Promise<{ database: DatabaseSyncInstance; 
     refuseNewer(version);
     chmodSync(file, 0o600);
     await switchToWriteAheadLog(database);
-    database.exec("pragma synchronous = normal; pragma foreign_keys = on; pragma journal_size_limit = 67108864");
+    database.exec(`pragma synchronous = normal; pragma foreign_keys = on; ${CHECKPOINT_PRAGMAS}`);
     return { database, version };
   } catch (error) {
     database.close();
@@ -114,21 +114,4 @@ function holdBack(reserve: string): void {
     // The disk is already full; reading what was stored must still work.
     rmSync(reserve, { force: true });
   }
-}
-
-/** SQLite cannot notify, but it counts the commits of other connections. */
-function watchOtherWriters(database: DatabaseSyncInstance, onWrite: () => void): NodeJS.Timeout {
-  const statement = database.prepare("pragma data_version");
-  let seen: unknown = statement.get().data_version;
-  return setInterval(() => {
-    try {
-      const version: unknown = statement.get().data_version;
-      if (version === seen) return;
-      seen = version;
-    } catch {
-      // Locked for now; the next look will tell.
-      return;
-    }
-    onWrite();
-  }, OTHER_WRITERS_POLL_MS).unref();
 }
