@@ -43,6 +43,17 @@ async function inTime(promise) {
   return value;
 }
 
+it("reads a stream in any form that the SSE specification allows, and passes over messages that are not its own", async () => {
+  const text = [
+    `\uFEFF${message(0).replaceAll("\n", "\r\n")}`,
+    ": comment\nretry: 10\n\nevent: ping\ndata: alive\n\ndata:\n\n",
+    'event: message\rdata:{"seq":1,\rdata: "type":"run.notice"}\r\r',
+    message(2, "run.completed"),
+  ].join("");
+  const { client } = clientOver(() => new Response(text, { headers: { "content-type": "Text/Event-Stream" } }));
+  expect(await seqs(client.runs.events("r"))).toEqual([0, 1, 2]);
+});
+
 describe("on a bad network", () => {
   beforeEach(() => vi.useFakeTimers());
   afterEach(() => vi.useRealTimers());

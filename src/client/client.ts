@@ -1,4 +1,5 @@
 import type { LongreinApi } from "../protocol/api.js";
+import type { TokensApi } from "../protocol/tokens.js";
 import { approvalsClient } from "./approvals.js";
 import { type AuditClient, auditClient } from "./audit.js";
 import { type FlowsClient, flowsClient } from "./flows.js";
@@ -9,6 +10,7 @@ import { type RunsClient, runsClient } from "./runs.js";
 import { type SessionClient, sessionClient } from "./session.js";
 import { type SkillsClient, skillsClient } from "./skills.js";
 import { threadsClient } from "./threads.js";
+import { tokensClient } from "./tokens.js";
 import { type WorkspacesClient, workspacesClient } from "./workspaces.js";
 
 export interface Client extends LongreinApi {
@@ -20,6 +22,7 @@ export interface Client extends LongreinApi {
   flows: FlowsClient;
   memories: MemoriesClient;
   session: SessionClient;
+  tokens: TokensApi;
 }
 
 /** A typed client for a Longrein server, in Node or a browser. Its methods reject with a LongreinError. */
@@ -36,5 +39,6 @@ export function createClient(options: ClientOptions): Client {
     flows: flowsClient(http),
     memories: memoriesClient(http),
     session: sessionClient(http),
+    tokens: tokensClient(http),
   };
 }

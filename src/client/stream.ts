@@ -40,7 +40,12 @@ export async function* readMessages<T>(
 
     const decoder = new TextDecoder();
     const arrived: string[] = [];
-    const parser = createParser({ onEvent: ({ data }) => arrived.push(data) });
+    const parser = createParser({
+      // A named or an empty message is not Longrein's, but a proxy's keep-alive or a later release's addition.
+      onEvent({ event = "message", data }): void {
+        if (event === "message" && data !== "") arrived.push(data);
+      },
+    });
     for (;;) {
       const chunk = await unlessSilent(reader.read()).catch((error: unknown) => http.lost(error, connection.signal));
       if (chunk.done) return;
@@ -57,7 +62,7 @@ export async function* readMessages<T>(
 }
 
 function bodyOf({ body, headers }: Response): ReadableStream<Uint8Array> {
-  if (body && headers.get("content-type")?.startsWith("text/event-stream")) return body;
+  if (body && headers.get("content-type")?.toLowerCase().startsWith("text/event-stream")) return body;
   const message = "The answer is not an event stream. Check that baseUrl is the address of a Longrein server.";
   throw new LongreinError("invalid", "unexpected_response", message);
 }

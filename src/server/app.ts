@@ -1,4 +1,5 @@
 import type { Door } from "./door.js";
+import { gatewayRoutes } from "./gateway/index.js";
 import { approvalRoutes } from "./routes/approvals.js";
 import { auditRoutes } from "./routes/audit.js";
 import { chatRoutes } from "./routes/chat.js";
@@ -24,6 +25,7 @@ const RESOURCES = [
   flowRoutes,
   memoryRoutes,
   chatRoutes,
+  gatewayRoutes,
   auditRoutes,
   overviewRoutes,
   sessionRoutes,

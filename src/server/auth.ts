@@ -39,14 +39,19 @@ export class Auth {
   /** A cookie may change things only from the server's own pages; pass `readOnly` for a request that changes nothing. */
   async authenticate(headers: IncomingHttpHeaders, { readOnly = false } = {}): Promise<Actor> {
     const actor = await this.identify(headers, readOnly);
-    this.rateLimit.spend(actor.name);
+    this.count(actor);
     return actor;
+  }
+
+  /** Counts one request against the actor's rate limit, or refuses it. */
+  count(actor: Actor): void {
+    this.rateLimit.spend(actor.name);
   }
 
   /** The `Set-Cookie` header that signs a browser in. The cookie does not hold the token. */
   async signIn(token: string, headers: IncomingHttpHeaders): Promise<string> {
     const { actor, secret } = this.noAuth ? this.admin : await this.byToken(token);
-    this.rateLimit.spend(actor.name);
+    this.count(actor);
     const claim = `${Buffer.from(actor.name).toString("base64url")}.${Date.now() + SESSION_SECONDS * 1000}`;
     return this.cookie(`${claim}.${sign(secret, claim)}`, SESSION_SECONDS, headers);
   }

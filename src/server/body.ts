@@ -1,9 +1,9 @@
 import type { IncomingMessage } from "node:http";
-import { LongreinError, messageOf } from "../protocol/errors.js";
+import { LongreinError } from "../protocol/errors.js";
 import { decodeText } from "../protocol/text.js";
+import { parseJson } from "./json.js";
 
 export const MAX_BODY_BYTES = 8 * 1024 ** 2;
-export const MAX_JSON_DEPTH = 200;
 
 export async function readBytes(request: IncomingMessage, maxBytes: number): Promise<Buffer> {
   if (Number(request.headers["content-length"]) > maxBytes) throw tooLarge(maxBytes);
@@ -26,23 +26,7 @@ export async function readBytes(request: IncomingMessage, maxBytes: number): Pro
 /** Whatever the content type says, since `curl -d` says something else. An empty body counts as `{}`. */
 export async function readJson(request: IncomingMessage, maxBytes = MAX_BODY_BYTES): Promise<unknown> {
   const text = decodeText(await readBytes(request, maxBytes));
-  if (text.trim() === "") return {};
-  const value = parseJson(text);
-  if (!isDeeperThan(MAX_JSON_DEPTH, value)) return value;
-  throw new LongreinError("invalid", "json_too_deep", `The body is nested more than ${MAX_JSON_DEPTH} levels deep.`);
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (cause) {
-    throw new LongreinError("invalid", "invalid_json", `The body is not valid JSON: ${messageOf(cause)}`, { cause });
-  }
-}
-
-function isDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((member) => isDeeperThan(levels - 1, member));
+  return text.trim() === "" ? {} : parseJson(text, "body");
 }
 
 function tooLarge(maxBytes: number): LongreinError {

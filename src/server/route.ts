@@ -97,13 +97,24 @@ function serve<Query, Body, Answer>(
       request,
       response,
       param: (name) => parseRequest(z.object({ [name]: nameSchema }), context.req.param())[name] ?? "",
-      query: () => parseRequest<Query>(spec.query ?? z.never(), context.req.query()),
+      query: () => parseRequest<Query>(spec.query ?? z.never(), queryOf(spec, context.req.query())),
       body: async () => parseRequest<Body>(spec.body ?? z.never(), await readJson(request, spec.maxBodyBytes)),
     });
     if (answer instanceof Response) return answer;
     if (!spec.answer) return context.body(null, 204);
     return context.body(JSON.stringify(answer), spec.status ?? 200, { "content-type": "application/json" });
   });
+}
+
+/**
+ * A read passes over a blank parameter, as a form or a template sends one, unless blank means something there.
+ * A change does not, since it would then land somewhere else.
+ */
+function queryOf(spec: RouteSpec<unknown, unknown, unknown>, given: Record<string, string>): Record<string, string> {
+  if (spec.method !== "get") return given;
+  const counts = ([name, value]: [string, string]): boolean =>
+    value !== "" || (name !== "cursor" && spec.query?.shape[name]?.safeParse(value).success === true);
+  return Object.fromEntries(Object.entries(given).filter(counts));
 }
 
 function describe(spec: RouteSpec<unknown, unknown, unknown>): RouteConfig {

@@ -21,9 +21,10 @@ describe("the token", () => {
         if (status !== 401) open.push(`${method} ${path} ${status}`);
       }
     }
-    expect(open).toEqual(["get /health 200"]);
+    expect(open).toEqual(["get /health/ready 200", "get /health 200"]);
     expect(Object.keys(paths)).toEqual(expect.arrayContaining(["/runs/{id}/events", "/skills/{name}", "/events"]));
-    const documented = Object.values(components.schemas).flatMap((schema) => schema.properties?.type?.enum ?? []);
+    const events = components.schemas.RunEvent.anyOf.map(({ $ref }) => components.schemas[$ref.split("/").at(-1)]);
+    const documented = events.flatMap(({ properties }) => properties.type.enum);
     expect(documented).toEqual(Object.keys(eventPayloads));
   });
 

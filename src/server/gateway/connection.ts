@@ -8,8 +8,9 @@ import { parseRequest } from "../../protocol/parse.js";
 import type { Actor } from "../../runtime/actor.js";
 import type { ActorApi } from "../../runtime/core.js";
 import type { Door } from "../door.js";
+import { parseJson } from "../json.js";
 import { explain } from "../problems.js";
-import { decodeFrame, framesFor } from "./frames.js";
+import { framesFor } from "./frames.js";
 import type { Peer } from "./peer.js";
 import { type Followed, findRun, startRun } from "./runs.js";
 
@@ -31,7 +32,7 @@ export class Connection {
   readonly #requests = new Map<string, OpenRequest>();
 
   constructor(
-    private readonly door: Pick<Door, "core" | "report">,
+    private readonly door: Pick<Door, "core" | "auth" | "report">,
     private readonly actor: Actor,
     private readonly peer: Peer,
   ) {
@@ -43,7 +44,7 @@ export class Connection {
   async receive(text: string): Promise<void> {
     let requestId: string | undefined;
     try {
-      const frame = decodeFrame(text);
+      const frame = parseJson(text, "frame");
       if (isRecord(frame) && typeof frame.id === "string") requestId = frame.id;
       await this.#handle(parseRequest(clientFrameSchema, frame));
     } catch (error) {
@@ -54,6 +55,7 @@ export class Connection {
   #handle(frame: ClientFrame): Promise<void> {
     switch (frame.type) {
       case "claude-code.start":
+        this.door.auth.count(this.actor);
         return this.#open(frame.id, () => startRun(this.#api, this.door.core.settings, frame));
       case "claude-code.attach":
         return this.#open(frame.id, () => findRun(this.#api, this.actor, frame));

@@ -1,4 +1,3 @@
-import { LongreinError, messageOf } from "../../protocol/errors.js";
 import type { RunEvent } from "../../protocol/events.js";
 import { type FrameBody, MAX_FRAME_BYTES, riskOf, type ServerFrame } from "../../protocol/gateway.js";
 import type { Spent } from "../../protocol/spent.js";
@@ -6,14 +5,6 @@ import { shorten } from "../../protocol/text.js";
 
 /** What each text keeps in a frame that would be too large. */
 const SHORTENED_LENGTH = 20_000;
-
-export function decodeFrame(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (cause) {
-    throw new LongreinError("invalid", "invalid_json", `The frame is not valid JSON: ${messageOf(cause)}`, { cause });
-  }
-}
 
 /** A peer may hold us to the limit that we hold it to, so a frame over it is shortened, and says so. */
 export function encodeFrame(frame: ServerFrame): string {

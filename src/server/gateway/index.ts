@@ -1,6 +1,9 @@
 import type { WebSocketServer } from "ws";
+import { LongreinError } from "../../protocol/errors.js";
 import { MAX_FRAME_BYTES } from "../../protocol/gateway.js";
+import { toProblem } from "../../protocol/problem.js";
 import type { Door } from "../door.js";
+import { problemResponse } from "../problems.js";
 import type { UpgradeHandler } from "../upgrade.js";
 import { Connection } from "./connection.js";
 import { Peer } from "./peer.js";
@@ -17,6 +20,16 @@ function closeOn(signal: AbortSignal | undefined, peer: Peer, code: number, reas
   const close = (): void => peer.close(code, reason);
   if (signal?.aborted) close();
   else signal?.addEventListener("abort", close, { signal: peer.gone });
+}
+
+/** A request arrives here without its upgrade when a proxy has dropped the header. */
+export function gatewayRoutes({ app, auth }: Door): void {
+  app.get("/gateway", async ({ env }) => {
+    await auth.authenticate(env.incoming.headers, { readOnly: true });
+    const message = "/gateway is a WebSocket. Connect with a WebSocket client, and let any proxy pass `Upgrade` on.";
+    const problem = toProblem(new LongreinError("invalid", "upgrade_required", message));
+    return problemResponse({ ...problem, status: 426 }, { upgrade: "websocket" });
+  });
 }
 
 export function gateway(door: Door): UpgradeHandler {

@@ -10,15 +10,9 @@ import { route } from "../route.js";
 import { rewind, run, runEvent } from "../shapes.js";
 
 export const MAX_RUN_BODY_BYTES = MAX_BODY_BYTES + MAX_IMAGES * MAX_IMAGE_LENGTH;
-export const MAX_IDEMPOTENCY_KEY_LENGTH = 200;
 
 const createHeaders = z.object({
-  "idempotency-key": z
-    .string()
-    .min(1)
-    .max(MAX_IDEMPOTENCY_KEY_LENGTH)
-    .optional()
-    .describe("Repeating a request with the same key gives the same run."),
+  "idempotency-key": z.string().optional().describe("Repeating a request with the same key gives the same run."),
 });
 
 const lastSeen = z
