@@ -1,0 +1,50 @@
+// Tries limits just under and far over, against the built server with a small heap: `tsx bench/limits.ts [PATTERN]`.
+import type { ModelRequest, Reply } from "longrein/testing";
+import { CASES, type Case } from "./limits-cases.js";
+import { CAPPED_HEAP, Probes } from "./limits-probes.js";
+import { Rig } from "./rig.js";
+
+function reply(request: ModelRequest): Reply | Promise<Reply> {
+  if (request.prompt.includes("Hold")) return new Promise(() => {});
+  const wantsOutput = request.toolNames.includes("StructuredOutput") && request.toolResults.length === 0;
+  return wantsOutput ? { toolCalls: [{ name: "StructuredOutput", input: {} }] } : { text: "Done." };
+}
+
+async function startRig(): Promise<Rig> {
+  const rig = await Rig.create(reply, { engines: { spare: 0, max: 2 } });
+  // The rig hands the model's variables to the server.
+  Object.assign(rig.model.env, CAPPED_HEAP);
+  return rig.start();
+}
+
+async function isAlive({ url }: Rig): Promise<boolean> {
+  return (await fetch(`${url}/health`).catch(() => undefined))?.ok ?? false;
+}
+
+let rig = await startRig();
+
+/** Prints one line, and gives whether the size was treated as it should be. */
+async function attempt([name, under, over, refusal, ask]: Case, side: "under" | "over"): Promise<boolean> {
+  const size = side === "under" ? under : over;
+  const via = new Probes(rig);
+  const answer = await ask(size, via).catch((error: unknown) => `No answer: ${error}`);
+  const isRight = side === "over" ? refusal.test(answer) : answer.startsWith("2") && !refusal.test(answer);
+  const lives = await isAlive(rig);
+  const result = !lives ? "THE SERVER DIED" : isRight ? "ok" : `WRONG: ${answer.slice(0, 120)} … ${answer.slice(-200)}`;
+  const figures = `${String(size).padStart(16)} ${via.waitedMs.toFixed(0).padStart(6)} ms`;
+  console.log(`${name.padEnd(32)} ${side.padEnd(5)} ${figures}  ${result}`);
+  if (!lives) {
+    await rig.close();
+    rig = await startRig();
+  }
+  return isRight && lives;
+}
+
+try {
+  const wanted = new RegExp(process.argv[2] ?? "");
+  for (const each of CASES.filter(([name]) => wanted.test(name))) {
+    for (const side of ["under", "over"] as const) if (!(await attempt(each, side))) process.exitCode = 1;
+  }
+} finally {
+  await rig.close();
+}
