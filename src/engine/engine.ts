@@ -88,6 +88,14 @@ export class Engine {
     if (await this.#tools.offer(tools)) await this.client.mcpServerStatus();
   }
 
+  /** Whether the process is really still there: its death takes a moment to be noticed. */
+  answers(): Promise<boolean> {
+    return this.client.mcpServerStatus().then(
+      () => true,
+      () => false,
+    );
+  }
+
   attach(listener: EngineListener): void {
     if (this.#death) return listener.onDeath(this.#death.error);
     this.#listener = listener;

@@ -3,7 +3,7 @@ import type { z } from "zod";
 import { LongreinError, messageOf } from "./errors.js";
 import { decodeText } from "./text.js";
 
-export const MAX_YAML_BYTES = 1024 * 1024;
+export const MAX_YAML_BYTES = 256 * 1024;
 
 export type YamlPath = readonly PropertyKey[];
 

@@ -128,6 +128,24 @@ describe.runIf(process.platform === "linux")("a killed engine", () => {
     expect(world.model.requests.at(-1).text.split("Be brief.")).toHaveLength(2);
   });
 
+  it("leaves a pending approval pending", async () => {
+    const world = await startRuntime([
+      bash("echo 1 >> log"),
+      bash("echo 2 >> log"),
+      bash("echo 3 >> log"),
+      "Finished.",
+    ]);
+    const { runId } = await world.start("Go.", { agent: "careful" });
+    for (const nth of [1, 2, 3]) {
+      const { approvalId } = await world.next(runId, "approval.requested", nth);
+      killEngines();
+      await untilParked(world);
+      await world.runtime.approvals.answer(approvalId, approve);
+    }
+    expect((await world.finish(runId)).text).toBe("Finished.");
+    expect(world.read("log")).toBe("1\n2\n3\n");
+  });
+
   it("withdraws a subagent's approval, which keeps its engine and cannot be parked", async () => {
     const world = await startRuntime(
       [calls("Agent", { description: "Do", prompt: "Touch." }), bash("touch a"), "It was cut short."],

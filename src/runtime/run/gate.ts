@@ -43,7 +43,11 @@ export class Gate {
     private readonly job: Job,
     private readonly plan: Plan,
     private readonly place: PolicyContext,
-    private readonly run: { over: AbortSignal; beforeStart(call: Call): Promise<void> },
+    private readonly run: {
+      over: AbortSignal;
+      beforeStart(call: Call): Promise<void>;
+      engineAnswers(): Promise<boolean>;
+    },
   ) {
     this.desk = new ApprovalDesk(
       job,
@@ -62,8 +66,9 @@ export class Gate {
       const reason = signal.aborted
         ? "The run stopped before this call could start."
         : `The call was refused: ${messageOf(error)}`;
-      // After a pause the call stays open, to be served again.
-      if (!this.run.over.aborted) await this.job.calls.abandon(call, reason);
+      // After a pause or a crash the call stays open, to be served again. A dying engine also withdraws its request.
+      const engineDied = request.signal.aborted && !(await this.run.engineAnswers());
+      if (!engineDied && !this.run.over.aborted) await this.job.calls.abandon(call, reason);
       return { allowed: false, reason };
     }
   }

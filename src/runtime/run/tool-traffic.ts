@@ -39,7 +39,11 @@ export class ToolTraffic {
     const { policyContext } = plan;
     const readableFolders = [...(policyContext.readableFolders ?? []), engine.scratch.project];
     const place = { ...policyContext, readableFolders, scratchFolder: engine.scratch.writable };
-    this.gate = new Gate(job, plan, place, { over: controls.over, beforeStart: (call) => this.#beforeStart(call) });
+    this.gate = new Gate(job, plan, place, {
+      over: controls.over,
+      beforeStart: (call) => this.#beforeStart(call),
+      engineAnswers: () => engine.answers(),
+    });
     this.#progress = new ProgressReporter(engine.client, (payload) => {
       job.journal.emit({
         type: "ui.tool.call.progress",
