@@ -1,4 +1,4 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Scalar, visit } from "yaml";
 import type { z } from "zod";
 import { LongreinError, messageOf } from "./errors.js";
 import { decodeText } from "./text.js";
@@ -22,9 +22,16 @@ export function parseYamlFile<T>(bytes: Uint8Array, schema: z.ZodType<T>, file: 
 
   const lineCounter = new LineCounter();
   const text = decodeText(bytes).replace(/\r\n?/g, "\n");
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, uniqueKeys: false });
   const [syntaxError] = document.errors;
   if (syntaxError) throw errorOn(lineCounter.linePos(syntaxError.pos[0]).line, syntaxError.message + pasteHint(text));
+
+  const repeated = repeatedKey(document);
+  if (repeated)
+    throw errorOn(
+      lineCounter.linePos(repeated.range?.[0] ?? 0).line,
+      `the key "${repeated}" is given twice. Keys must be unique.`,
+    );
 
   const lineOf = (path: YamlPath): number => lineCounter.linePos(offsetOf(document.contents, path)).line;
   const errorAt = (path: YamlPath, message: string): LongreinError => errorOn(lineOf(path), message);
@@ -45,6 +52,19 @@ export function parseYamlFile<T>(bytes: Uint8Array, schema: z.ZodType<T>, file: 
   if (issue?.code !== "unrecognized_keys") throw errorAt(path, `${where}${issue?.message}`);
   const key = issue.keys[0] ?? "";
   throw errorAt([...path, key], `${where}unknown key "${key}". Check its spelling, or remove it.`);
+}
+
+/** The parser can check this too, but takes quadratic time over it. */
+function repeatedKey(document: Document): Scalar | undefined {
+  let repeated: Scalar | undefined;
+  visit(document, {
+    Map: (_, { items }) => {
+      const seen = new Set<unknown>();
+      const keys = items.flatMap(({ key }) => (isScalar(key) ? [key] : []));
+      repeated ??= keys.find(({ value }) => seen.has(value) || !seen.add(value));
+    },
+  });
+  return repeated;
 }
 
 /** The two faults of pasted text that the parser's own message does not reveal. */
