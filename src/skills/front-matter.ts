@@ -94,13 +94,13 @@ function simpleValue(written: string): string | string[] | undefined {
 
 function parseValue(source: string): unknown {
   if (source.length > MAX_YAML_VALUE_LENGTH) return undefined;
-  const document = parseDocument(source, { schema: "failsafe", prettyErrors: false, logLevel: "silent" });
-  if (document.errors.length > 0) return undefined;
   try {
+    const document = parseDocument(source, { schema: "failsafe", prettyErrors: false, logLevel: "silent" });
+    if (document.errors.length > 0) return undefined;
     const data: unknown = document.toJS();
     return isRecord(data) ? (data.value ?? "") : undefined;
   } catch {
-    return undefined; // Text that begins with `*` looks like an alias.
+    return undefined; // Text that begins with `*` looks like an alias, and deep nesting overflows the stack.
   }
 }
 

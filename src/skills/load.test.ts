@@ -72,6 +72,11 @@ describe("a SKILL.md", () => {
     ]);
   });
 
+  it("loads a skill with a value that nests deeper than the YAML parser can go", () => {
+    const tools = `\n ${"- ".repeat(3900)}Read\n]`;
+    expect(loadOne(skill("a", `D\nallowed-tools:${tools}`)).skills).toMatchObject([{ allowedTools: ["Read"] }]);
+  });
+
   it("loads as the manual shows it", () => {
     const manual = readFileSync(new URL("../../docs/skills.md", import.meta.url), "utf8");
     expect(loadOne(/```markdown\n([^`]*)/.exec(manual)[1])).toMatchObject({
