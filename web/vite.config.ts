@@ -1,10 +1,13 @@
 import { defineConfig } from "vite";
+import { fontLicences } from "./licences.js";
 
 export default defineConfig({
   // Relative addresses keep the page working behind a proxy that adds a path prefix.
   base: "./",
   logLevel: "warn",
+  plugins: [fontLicences("font-licences.txt")],
   build: {
+    license: { fileName: "licences.txt" },
     outDir: "../dist/web",
     emptyOutDir: true,
     // The content security policy allows no data: fonts.
