@@ -42,3 +42,16 @@ it("gives blocks that render as the whole does", () => {
     { seed: 7, numRuns: 100 },
   );
 });
+
+it("cuts a long list between its items, unless that would change their numbers", () => {
+  const list = (mark: (index: number) => string) =>
+    Array.from({ length: 200 }, (_, index) => `${mark(index)} An item\n    - with a part`).join("\n");
+  for (const text of [list(() => "-"), list((index) => `${index + 1}.`)]) {
+    const blocks = splitBlocks(text);
+    expect(blocks.length).toBeGreaterThan(2);
+    expect(blocks.join("\n")).toBe(text);
+    for (const block of blocks) expect(block).toMatch(/^\S+ An item/);
+  }
+  expect(splitBlocks(list(() => "1."))).toHaveLength(1);
+  expect(splitBlocks(`~~~\n${list(() => "-")}\n~~~`)).toHaveLength(1);
+});
