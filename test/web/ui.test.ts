@@ -1,10 +1,12 @@
 // One file, so that all of these share one browser. They drive the built UI: `npm run build:web` comes first.
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Page } from "playwright-core";
+import type { Locator, Page } from "playwright-core";
 import { describe, expect, it } from "vitest";
+import { SILENCE_LIMIT_MS } from "../../src/client/stream.js";
 import { button, chromiumPath, expectSound, openUi, PHONE, send, visit } from "../support/browser.js";
-import { startTestServer } from "../support/server.js";
+import { firstEvent, startTestServer } from "../support/server.js";
 import { zipOf } from "../support/zip.js";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
@@ -28,6 +30,12 @@ function heldReply(first: string, rest: string) {
   return { reply: { text: text() }, release };
 }
 
+it("ships the licences of the libraries and fonts in the bundle", () => {
+  const built = (name: string) => readFileSync(new URL(`../../dist/web/${name}`, import.meta.url), "utf8");
+  expect(built("licences.txt")).toMatch(/## react-dom[^#]*Permission is hereby granted/);
+  expect(built("font-licences.txt")).toMatch(/inter.*Open Font License.*jetbrains-mono.*Open Font License/s);
+});
+
 describe.skipIf(!chromiumPath)("the web UI", () => {
   it("streams a run: text before the end, a spinner that becomes a result, a refusal, and markup as text", async () => {
     const markup = '<img src="x" onerror="document.title=1">';
@@ -37,7 +45,7 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
       {
         ...held.reply,
         thinking: "A private plan.",
-        ...call("Bash", { command: "until [ -f go ]; do sleep 0.1; done; cat go" }),
+        ...call("Bash", { command: "printf '1%%\\r99%%\\n'; until [ -f go ]; do sleep 0.1; done; cat go" }),
       },
       call("Read", { file_path: join(server.home, "anything") }),
       "```ts\nconst done = true;\n```",
@@ -54,6 +62,7 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
 
     const card = page.locator(".tool", { hasText: "Bash" });
     await card.getByRole("img", { name: "Running" }).waitFor();
+    await card.locator(".live-output").getByText("99%", { exact: true }).waitFor();
     writeFileSync(join(server.root, "go"), "<script>output</script>");
     await card.getByRole("img", { name: "Succeeded" }).click();
     await card.getByText("<script>output</script>").waitFor();
@@ -87,6 +96,7 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
     const options = ["Red", "Blue"].map((label) => ({ label, description: `All in ${label}` }));
     server.model.push(
       call("Write", { file_path: join(server.root, "yes.txt"), content: "approved line\n" }),
+      call("Write", { file_path: join(server.root, "long.txt"), content: "a line\n".repeat(60) }),
       call("Bash", { command: "touch asked.txt" }),
       call("Bash", { command: "touch denied.txt" }),
       call("AskUserQuestion", {
@@ -103,9 +113,19 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
     const inbox = await page.context().newPage();
     await inbox.goto(`${server.url}/ui/#/approvals`);
     await button(inbox, "Approve").click();
-    await page.locator(".approval", { hasText: "touch asked.txt" }).waitFor();
+    await page.locator(".approval", { hasText: "long.txt" }).waitFor();
     expect(await page.locator(".approval").count()).toBe(1);
     expect(readFileSync(join(server.root, "yes.txt"), "utf8")).toBe("approved line\n");
+
+    // A request that is taller than the screen opens at its top.
+    const topOf = async (part: Locator) => (await part.boundingBox())?.y ?? Number.NaN;
+    const gap = async () => (await topOf(page.locator(".approval"))) - (await topOf(conversation(page)));
+    await expect.poll(async () => Math.round(await gap()), { timeout: 20_000 }).toBe(12);
+    await button(page, "Edit").click();
+    await page.getByLabel("Content", { exact: true }).fill('"Shorter"\n');
+    await button(page, "Approve").click();
+    await page.locator(".approval", { hasText: "touch asked.txt" }).waitFor();
+    expect(readFileSync(join(server.root, "long.txt"), "utf8")).toBe('"Shorter"\n');
 
     await button(page, "Edit").click();
     await page.getByLabel("Command").fill("touch edited.txt");
@@ -122,8 +142,11 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
 
     const made = ["asked.txt", "edited.txt", "denied.txt"].filter((name) => existsSync(join(server.root, name)));
     expect(made).toEqual(["edited.txt"]);
-    expect(JSON.stringify(server.model.requests[3]?.body)).toContain("Not that one");
-    expect(JSON.stringify(server.model.requests[4]?.body)).toMatch(/Which colour\?[^{}]*=[^{}]*Blue/);
+    expect(JSON.stringify(server.model.requests[4]?.body)).toContain("Not that one");
+    expect(JSON.stringify(server.model.requests[5]?.body)).toMatch(/Which colour\?[^{}]*=[^{}]*Blue/);
+    expect(await page.locator(".tool", { hasText: "Answered by" }).innerText()).toMatch(/Which colour\?\s+Blue/);
+    await button(page, "Menu").click();
+    await button(page, "Close menu").click();
     await button(page, "Menu").click();
     await page.getByRole("link", { name: "Approvals", exact: true }).click();
     await page.getByText("Nothing needs you").waitFor();
@@ -155,6 +178,38 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
     expect(await page.locator(".tool").count()).toBe(1);
     expect(await page.locator(".prompt").allInnerTexts()).toEqual(["Read the notes"]);
     expect(await page.getByRole("textbox", { name: "Message" }).inputValue()).toBe("A draft");
+  });
+
+  it("catches up with a run that ended while the tab was offline, and shows earlier steps and runs", async () => {
+    const server = await startTestServer({ agents: { default: { policy: "careful" } } });
+    const searches = Array.from({ length: 80 }, (_, index) => ({ name: "NoSuchTool", input: { query: `q${index}` } }));
+    server.model.push({ toolCalls: searches }, call("Bash", { command: "touch done.txt" }), "Finished unseen.");
+    const { threadId } = await server.client.threads.create({ workingDirectory: "." });
+    const { runId } = await server.client.runs.create({ threadId, prompt: "The first" });
+    const { payload } = await firstEvent(server.client.runs.events(runId), "approval.requested");
+    for (let queued = 0; queued < 8; queued++) {
+      const later = await server.client.runs.create({ threadId, prompt: `Later ${queued}` });
+      await server.client.runs.cancel(later.runId);
+    }
+    const page = await openUi(server, { path: `/threads/${threadId}`, expectedErrors: LOST_CONNECTION });
+
+    // A connection that died without a word: the request is never answered.
+    await page.route(`**/runs/${runId}/events*`, () => {}, { times: 1 });
+    await button(page, "Show earlier runs").click();
+    await conversation(page).getByText("The first").waitFor();
+    await page.context().setOffline(true);
+    await page.getByText("Reconnecting").waitFor();
+    await server.client.approvals.answer(payload.approvalId, { decision: "approve" });
+    await server.client.runs.wait(runId);
+    await page.context().setOffline(false);
+    await page.locator(".tool", { hasText: "touch done.txt" }).waitFor({ timeout: SILENCE_LIMIT_MS / 2 });
+    await page.getByText("Finished unseen.").waitFor();
+    expect(await page.locator(".approval").count()).toBe(0);
+
+    expect(await page.locator(".tool").count()).toBe(41);
+    await button(page, "Show earlier steps (40)").click();
+    await page.getByText("q0", { exact: true }).waitFor();
+    expect(await page.locator(".tool").count()).toBe(81);
   });
 
   it("rewinds a run, asks before overwriting newer work, undoes the rewind, and forks", async () => {
@@ -250,10 +305,17 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
     await threads.getByText("Beta").waitFor();
 
     await page.getByRole("link", { name: "Workspaces" }).click();
+    execFileSync("git", ["init", "--quiet", join(server.root, "origin")]);
+    await button(page, "Import from git").click();
+    await page.getByLabel("Repository URL").fill(join(server.root, "origin"));
+    await page.getByLabel("Name").fill("copy");
+    await button(page, "Import").click();
+    await button(page, "Delete copy").waitFor();
+
     const buffer = await zipOf({ "<i>x#?.md": "# Hello", ".claude/skills/bad/SKILL.md": "---\nname: [\n---" });
     await page
       .locator("input[type=file][accept*=zip]")
-      .setInputFiles({ name: "site.zip", mimeType: "application/zip", buffer });
+      .setInputFiles({ name: "site (1).zip", mimeType: "application/zip", buffer });
     await button(page, "Import").click();
     await page.getByRole("link", { name: /^site/ }).click();
     await page.getByRole("link", { name: "<i>x#?.md" }).click();
@@ -261,7 +323,7 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
     await expectSound(page);
 
     await page.getByRole("link", { name: "Skills" }).click();
-    await page.getByLabel("Workspace").selectOption("site");
+    await page.getByLabel("Workspace").selectOption("site 1");
     await page.getByText("Not loaded.").waitFor();
     await expectSound(page);
     await page.getByRole("link", { name: "New skill" }).click();
@@ -270,7 +332,22 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
     await page.getByLabel("Instructions").fill("Say hello.");
     await button(page, "Save").click();
     await page.getByRole("link", { name: /^greet/ }).waitFor();
-    expect(readFileSync(join(server.root, "site/.claude/skills/greet/SKILL.md"), "utf8")).toContain("Say hello.");
+    expect(readFileSync(join(server.root, "site 1/.claude/skills/greet/SKILL.md"), "utf8")).toContain("Say hello.");
+
+    const skill = await zipOf({
+      "tidy/SKILL.md": "---\nname: tidy\ndescription: Tidies.\nlicense: MIT\n---\nBe tidy.",
+    });
+    await page
+      .locator("input[type=file]")
+      .setInputFiles({ name: "tidy.zip", mimeType: "application/zip", buffer: skill });
+    await button(page, "Install").click();
+    await page.getByRole("link", { name: /^tidy/ }).click();
+    await page.getByLabel("Instructions").fill("Be very tidy.");
+    await button(page, "Save").click();
+    await page.getByRole("link", { name: /^tidy/ }).waitFor();
+    expect(readFileSync(join(server.root, "site 1/.claude/skills/tidy/SKILL.md"), "utf8")).toMatch(
+      /MIT.*Be very tidy/s,
+    );
 
     await visit(page, "/policy");
     await page.getByRole("textbox", { name: "Command" }).fill("git push origin main");

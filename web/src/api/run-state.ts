@@ -3,11 +3,13 @@ import { type Run, type RunState, reduceRun } from "../../../src/client/index.js
 import { isFinished } from "../../../src/protocol/endings.js";
 import { messageOf } from "../../../src/protocol/errors.js";
 import { usePageVisible } from "../lib/hooks.js";
+import { useStore } from "../lib/store.js";
+import { connection } from "./activity.js";
 import { client, noteFailure } from "./client.js";
 
 const MAX_REMEMBERED_RUNS = 100;
-/** While a run's past is being read, drawing each event would only slow the reading. */
-const CATCH_UP_DRAW_MS = 700;
+/** While a run's past is being read, drawing it would only slow the reading, so that is done only on a slow line. */
+const CATCH_UP_DRAW_MS = 3000;
 
 /** Lets a thread that was open before show at once, and resume where it left off. */
 const remembered = new Map<string, RunState>();
@@ -50,6 +52,7 @@ export function useRunState(run: Run, enabled: boolean): FollowedRun {
   const [state, setState] = useState(() => remembered.get(run.runId));
   const [error, setError] = useState<Error | null>(null);
   const wanted = (usePageVisible() || isFinished(run.status)) && enabled;
+  const link = useStore(connection);
 
   const begin = useEffectEvent((signal: AbortSignal): void => {
     setError(null);
@@ -58,12 +61,13 @@ export function useRunState(run: Run, enabled: boolean): FollowedRun {
       setError(new Error(messageOf(cause)));
     });
   });
+  // biome-ignore lint/correctness/useExhaustiveDependencies: when the network returns, the old stream may be dead
   useEffect(() => {
     if (!wanted) return;
     const leaving = new AbortController();
     begin(leaving.signal);
     return () => leaving.abort();
-  }, [wanted]);
+  }, [wanted, link]);
 
   return { state, error };
 }

@@ -1,4 +1,4 @@
-import { Menu, SquarePen } from "lucide-react";
+import { Menu, SquarePen, X } from "lucide-react";
 import { type ReactElement, useEffect, useRef, useState } from "react";
 import type { Info } from "../../../src/client/index.js";
 import { followActivity } from "../api/activity.js";
@@ -39,6 +39,7 @@ export function Shell({ info }: { info: Info }): ReactElement {
       {narrow && menuOpen && (
         <Modal className="drawer" label="Menu" onClose={closeMenu}>
           {sidebar}
+          <IconButton className="icon-only drawer-close" label="Close menu" icon={X} onClick={closeMenu} />
         </Modal>
       )}
       <main ref={main} className="main" tabIndex={-1}>

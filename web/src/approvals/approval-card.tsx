@@ -8,8 +8,9 @@ import { Sentence } from "../components/sentence.js";
 import { Failure } from "../components/states.js";
 import { TimeLeft } from "../components/time.js";
 import { toolLabel } from "../conversation/tools.js";
-import { baseName } from "../lib/format.js";
-import { fromDraft, InputEditor, toDraft } from "./input-editor.js";
+import { baseName, relativeTo } from "../lib/format.js";
+import { type Draft, fromDraft, toDraft } from "./draft.js";
+import { InputEditor } from "./input-editor.js";
 import { QuestionForm } from "./question-form.js";
 import { questionsIn } from "./questions.js";
 import { Request } from "./request.js";
@@ -24,21 +25,27 @@ interface CardProps {
 /** The workspace's whole path would bury the part of a scope that matters. */
 function spellOut(scope: string, folder: string): string {
   const ending = ` in \`${folder}\``;
-  return `Covers ${scope.endsWith(ending) ? `${scope.slice(0, -ending.length)} in ${baseName(folder)}` : scope}.`;
+  if (scope.endsWith(ending)) return `Covers ${scope.slice(0, -ending.length)} in ${baseName(folder)}.`;
+  return `Covers ${withShortPaths(scope, folder)}.`;
+}
+
+/** Shortens each quoted path to a file in the workspace. */
+function withShortPaths(sentence: string, folder: string): string {
+  return sentence.replace(/`([^`\s]+)`/g, (_, quoted: string) => `\`${relativeTo(folder, quoted)}\``);
 }
 
 function DecisionForm({ approval, folder, answering }: CardProps & { answering: Answering }): ReactElement {
-  const [draft, setDraft] = useState<string>();
+  const [draft, setDraft] = useState<Draft>();
   const [remember, setRemember] = useState(false);
   const [reason, setReason] = useState("");
   const editing = draft !== undefined;
-  const edited = editing ? fromDraft(draft, approval.input) : { input: undefined };
+  const edited = draft && fromDraft(draft, approval.input);
+  const unfinished = editing && !edited;
   // The scope that is spelled out is that of the original input, so an edit cannot be remembered.
   const scope = editing ? undefined : approval.rememberScope;
 
   function approve(): void {
-    if ("problem" in edited) return;
-    answering.send({ decision: "approve", input: edited.input, remember: scope && remember ? "thread" : undefined });
+    answering.send({ decision: "approve", input: edited, remember: scope && remember ? "thread" : undefined });
   }
 
   // Enter in the reason's field submits the form, and so denies. Approving always takes its own button.
@@ -52,7 +59,7 @@ function DecisionForm({ approval, folder, answering }: CardProps & { answering: 
     >
       <div className="row">
         <p className="approval-reason">
-          <Sentence text={approval.reason} />
+          <Sentence text={withShortPaths(approval.reason, folder)} />
         </p>
         <Badge>Rule: {approval.rule}</Badge>
       </div>
@@ -91,7 +98,7 @@ function DecisionForm({ approval, folder, answering }: CardProps & { answering: 
         <Button type="submit" busy={answering.sending === "deny"}>
           Deny
         </Button>
-        <Button tone="primary" disabled={"problem" in edited} busy={answering.sending === "approve"} onClick={approve}>
+        <Button tone="primary" disabled={unfinished} busy={answering.sending === "approve"} onClick={approve}>
           Approve
         </Button>
       </div>

@@ -1,49 +1,46 @@
-import type { ReactElement } from "react";
+import { type ReactElement, useEffect, useRef } from "react";
 import type { ToolInput } from "../../../src/client/index.js";
-import { isRecord, messageOf } from "../../../src/protocol/errors.js";
 import { TextField } from "../components/fields.js";
+import { type Draft, type Field, problemIn } from "./draft.js";
 
-function isCommand(input: ToolInput): input is ToolInput & { command: string } {
-  return typeof input.command === "string";
-}
+const MAX_ROWS = 14;
 
-/** A command is edited as itself, and any other input as JSON. */
-export function toDraft(input: ToolInput): string {
-  return isCommand(input) ? input.command : JSON.stringify(input, null, 2);
-}
+const LABELS = new Map([
+  ["file_path", "File"],
+  ["old_string", "Text to replace"],
+  ["new_string", "Replacement"],
+  ["url", "URL"],
+]);
 
-export function fromDraft(draft: string, original: ToolInput): { input: ToolInput } | { problem: string } {
-  if (isCommand(original)) {
-    return draft.trim() ? { input: { ...original, command: draft } } : { problem: "The command is empty." };
-  }
-  return readInput(draft);
-}
-
-export function readInput(json: string): { input: ToolInput } | { problem: string } {
-  try {
-    const input: unknown = JSON.parse(json);
-    return isRecord(input) ? { input } : { problem: "The input must be a JSON object, in braces." };
-  } catch (error) {
-    return { problem: `This is not JSON yet. ${messageOf(error)}` };
-  }
+function labelOf(name: string): string {
+  return LABELS.get(name) ?? name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 }
 
 interface InputEditorProps {
   original: ToolInput;
-  draft: string;
-  onChange(draft: string): void;
+  draft: Draft;
+  onChange(draft: Draft): void;
 }
 
 export function InputEditor({ original, draft, onChange }: InputEditorProps): ReactElement {
-  const read = fromDraft(draft, original);
+  const box = useRef<HTMLDivElement>(null);
+  useEffect(() => box.current?.querySelector("textarea")?.focus(), []);
+  const change = (field: Field, text: string): void =>
+    onChange(draft.map((each) => (each === field ? { ...field, text } : each)));
   return (
-    <TextField
-      mono
-      label={isCommand(original) ? "Command" : "Input"}
-      rows={Math.min(draft.split("\n").length + 1, 14)}
-      hint={"problem" in read ? read.problem : "The policy judges the edited input again before it runs."}
-      value={draft}
-      onChange={onChange}
-    />
+    <div ref={box} className="stack tight input-editor">
+      {draft.map((field) => (
+        <TextField
+          key={field.name}
+          mono
+          label={labelOf(field.name)}
+          rows={Math.min(field.text.split("\n").length, MAX_ROWS)}
+          hint={problemIn(field, original)}
+          value={field.text}
+          onChange={(text) => change(field, text)}
+        />
+      ))}
+      <small>The policy judges the edited input again before it runs.</small>
+    </div>
   );
 }

@@ -12,6 +12,11 @@ function recordsIn(list: unknown): Record<string, unknown>[] {
   return Array.isArray(list) ? list.filter(isRecord) : [];
 }
 
+/** What a person chose, once the call has been answered. */
+export function answersIn({ answers }: ToolInput): [question: string, answer: string][] {
+  return isRecord(answers) ? Object.entries(answers).map(([question, answer]) => [question, textOf(answer)]) : [];
+}
+
 /** The questions in the input of an AskUserQuestion call. */
 export function questionsIn(input: ToolInput): Question[] {
   return recordsIn(input.questions).map((each) => ({

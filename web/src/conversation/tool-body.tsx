@@ -6,11 +6,10 @@ import { Sentence } from "../components/sentence.js";
 import { Notice } from "../components/states.js";
 import { CodeBlock, JsonBlock } from "../content/code.js";
 import { compareTexts, type DiffLine } from "../content/patch.js";
+import { plainOutput } from "../content/terminal.js";
 import { textOf } from "./tools.js";
 
 const MAX_OUTPUT_LENGTH = 200_000;
-// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour codes begin with one
-const COLOUR_CODES = /\u001b\[[\d;?]*[A-Za-z]/g;
 
 /** For Write and Edit: the change that the input asks for. */
 export function editOf({ toolName, input }: Pick<ToolItem, "toolName" | "input">): DiffLine[] | undefined {
@@ -25,7 +24,7 @@ export function ToolInputView({ toolName, input }: Pick<ToolItem, "toolName" | "
 }
 
 export function ToolOutput({ tool: { status, output } }: { tool: ToolItem }): ReactNode {
-  const text = shorten(output, MAX_OUTPUT_LENGTH).replace(COLOUR_CODES, "").trimEnd();
+  const text = plainOutput(shorten(output, MAX_OUTPUT_LENGTH));
   if (status === "unknown") return <Notice tone="warning">{text}</Notice>;
   if (!text) return status === "succeeded" && <p className="muted">No output.</p>;
   if (status !== "running") return <CodeBlock wrap code={text} />;
@@ -34,6 +33,14 @@ export function ToolOutput({ tool: { status, output } }: { tool: ToolItem }): Re
       <pre className="verbatim">{text}</pre>
     </Scroller>
   );
+}
+
+export function Answers({ answers }: { answers: [question: string, answer: string][] }): ReactNode {
+  return answers.map(([question, answer]) => (
+    <p key={question} className="verbatim">
+      <span className="muted block">{question}</span> {answer}
+    </p>
+  ));
 }
 
 export function Refusal({ blocked }: Pick<ToolItem, "blocked">): ReactNode {
@@ -51,6 +58,7 @@ export function Refusal({ blocked }: Pick<ToolItem, "blocked">): ReactNode {
   );
 }
 
-export function Decision({ approval }: Pick<ToolItem, "approval">): ReactNode {
-  return approval?.decision === "approve" && <p className="muted">Approved by {approval.by}.</p>;
+export function Decision({ toolName, approval }: Pick<ToolItem, "toolName" | "approval">): ReactNode {
+  const verb = toolName === "AskUserQuestion" ? "Answered" : "Approved";
+  return approval?.decision === "approve" && <p className="muted">{`${verb} by ${approval.by}.`}</p>;
 }

@@ -1,13 +1,14 @@
 import { Check, Flag, X } from "lucide-react";
 import { type ReactElement, type ReactNode, useMemo } from "react";
 import type { ToolItem } from "../../../src/client/index.js";
+import { answersIn } from "../approvals/questions.js";
 import { Badge } from "../components/badge.js";
 import { Spinner } from "../components/button.js";
 import { Fold } from "../components/fold.js";
 import { Elapsed } from "../components/time.js";
 import { Diff, DiffStat } from "../content/diff.js";
 import { formatSpan, plural } from "../lib/format.js";
-import { Decision, editOf, Refusal, ToolInputView, ToolOutput } from "./tool-body.js";
+import { Answers, Decision, editOf, Refusal, ToolInputView, ToolOutput } from "./tool-body.js";
 import { subjectOf, textOf, toolIcon, toolLabel } from "./tools.js";
 
 /** A longer edit begins folded. */
@@ -67,7 +68,9 @@ export function ToolCard({ tool, folder, nested }: ToolCardProps): ReactElement 
     <Fold
       className="tool strip"
       summary={summary}
-      openByDefault={live || shortEdit || status === "blocked" || status === "unknown"}
+      openByDefault={
+        live || shortEdit || toolName === "AskUserQuestion" || status === "blocked" || status === "unknown"
+      }
     >
       <Refusal blocked={tool.blocked} />
       {edit ? (
@@ -76,7 +79,7 @@ export function ToolCard({ tool, folder, nested }: ToolCardProps): ReactElement 
         <InputAndResult tool={tool} folder={folder} nested={nested} />
       )}
       {edit && status !== "succeeded" && <ToolOutput tool={tool} />}
-      <Decision approval={tool.approval} />
+      <Decision toolName={toolName} approval={tool.approval} />
     </Fold>
   );
 }
@@ -86,6 +89,8 @@ const SHORT_INPUT = /^.{1,24}$/;
 
 function InputAndResult({ tool, folder, nested }: ToolCardProps): ReactElement {
   const { toolName, input, children } = tool;
+  const answers = toolName === "AskUserQuestion" ? answersIn(input) : [];
+  if (answers.length > 0) return <Answers answers={answers} />;
   const inHeading =
     (toolName === "Bash" || Object.keys(input).length === 1) && SHORT_INPUT.test(subjectOf(input, folder));
   const last = children.at(-1);

@@ -32,7 +32,7 @@ const ICONS = new Map<string, LucideIcon>([
   ["Task", Bot],
   ["Skill", Sparkles],
   ["TodoWrite", ListChecks],
-  ["AskUserQuestion", MessageCircleQuestionMark],
+  ["Question", MessageCircleQuestionMark],
 ]);
 
 /** The fields that best say what a call is about, the most telling first. */
@@ -45,6 +45,7 @@ export function textOf(value: unknown): string {
 
 /** `mcp__reachy__nod` reads as `reachy: nod`. */
 export function toolLabel(toolName: string): string {
+  if (toolName === "AskUserQuestion") return "Question";
   return toolName.replace(/^mcp__longrein__/, "").replace(/^mcp__(.+?)__/, "$1: ");
 }
 

@@ -90,7 +90,7 @@ function SkillForm({ skill, workspace }: FormProps): ReactElement {
         value={description}
         onChange={setDescription}
       />
-      <TextField mono label="Instructions" hint="Markdown." rows={18} value={instructions} onChange={setInstructions} />
+      <TextField mono label="Instructions" hint="Markdown." rows={12} value={instructions} onChange={setInstructions} />
       <Failure error={save.error} />
       <div className="row end">
         <Button type="submit" tone="primary" disabled={taken} busy={save.isPending}>

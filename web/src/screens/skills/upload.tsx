@@ -23,7 +23,8 @@ function UploadDialog({ zip, workspace, onClose }: { zip: File; workspace?: stri
   return (
     <FormDialog title="Upload a skill" submitLabel="Install" action={upload} onSubmit={upload.mutate} onClose={onClose}>
       <p>
-        The skill in <strong>{zip.name}</strong> is installed for {workspace ? baseName(workspace) : "every workspace"}.
+        The skill in <strong>{zip.name}</strong> will be installed for{" "}
+        {workspace ? baseName(workspace) : "every workspace"}.
       </p>
       <Choice label="Replace a skill of the same name" checked={replace} onChange={setReplace} />
     </FormDialog>

@@ -1,12 +1,21 @@
 import { type RefObject, useEffect, useRef, useState } from "react";
 
 const NEAR_END_PX = 48;
+const REQUEST_MARGIN_PX = 12;
 
 export interface FollowEnd {
   box: RefObject<HTMLDivElement | null>;
   /** The end is out of view. */
   away: boolean;
   toEnd(): void;
+}
+
+/** Goes to the end, or only as far as the top of a request that waits: nobody should answer what they have not read. */
+function follow(box: HTMLElement): void {
+  const request = box.querySelector(".approval");
+  if (!request) return box.scrollTo({ top: box.scrollHeight });
+  const below = request.getBoundingClientRect().top - box.getBoundingClientRect().top - REQUEST_MARGIN_PX;
+  if (below > 0) box.scrollBy({ top: below });
 }
 
 /** Keeps a growing box at its end, until the reader scrolls up or opens something to read it. */
@@ -22,10 +31,10 @@ export function useFollowEnd(): FollowEnd {
     const nearEnd = (): boolean => element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_END_PX;
 
     const sizes = new ResizeObserver(() => {
-      if (following.current) element.scrollTop = element.scrollHeight;
+      if (following.current) follow(element);
       following.current ||= nearEnd();
       lastTop = element.scrollTop;
-      setAway(!nearEnd());
+      setAway(!following.current && !nearEnd());
     });
     sizes.observe(element);
     sizes.observe(element.firstElementChild);

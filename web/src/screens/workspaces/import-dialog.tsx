@@ -10,8 +10,14 @@ export type Source = { kind: "empty" } | { kind: "git" } | { kind: "zip"; zip: F
 
 const TITLES = { empty: "New folder", git: "Import from git", zip: "Import a zip" };
 
+/** A name that the server takes, even for a download called `site (1).zip`. */
+function nameFor(zip: File): string {
+  const words = zip.name.replace(/\.zip$/i, "").match(/[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_.-]*[\p{L}\p{M}\p{N}_])?/gu);
+  return words?.join(" ") ?? "";
+}
+
 export function ImportDialog({ source, onClose }: { source: Source; onClose(): void }): ReactElement {
-  const [name, setName] = useState(source.kind === "zip" ? source.zip.name.replace(/\.zip$/i, "") : "");
+  const [name, setName] = useState(source.kind === "zip" ? nameFor(source.zip) : "");
   const [url, setUrl] = useState("");
   const [branch, setBranch] = useState("");
   const [progress, setProgress] = useState<ImportProgress>();
