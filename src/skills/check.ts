@@ -3,7 +3,7 @@ import { parseDocument } from "yaml";
 import { LongreinError } from "../protocol/errors.js";
 import type { SkillProblem } from "../protocol/skills.js";
 import { isFolder } from "../workspaces/paths.js";
-import { splitDocument } from "./front-matter.js";
+import { MAX_YAML_VALUE_LENGTH, splitDocument } from "./front-matter.js";
 import { type ParsedSkill, PORTABLE_DESCRIPTION_LENGTH } from "./parse.js";
 import { readSkillText, scanSkills } from "./scan.js";
 
@@ -38,13 +38,8 @@ function advice(file: string, { name, description, instructions }: ParsedSkill):
   const text = readSkillText(file);
 
   for (const { key, line, source } of splitDocument(text).entries ?? []) {
-    const [error] = parseDocument(source, { logLevel: "silent" }).errors;
-    if (error) {
-      warn(
-        line + (error.linePos?.[0].line ?? 1) - 1,
-        "This is not valid YAML, and other tools may refuse it. Quote the value.",
-      );
-    }
+    const fault = firstFaultyLine(source);
+    if (fault) warn(line + fault - 1, "This is not valid YAML, and other tools may refuse it. Quote the value.");
     if (key === "name" && !(name.length <= 64 && /^[a-z0-9]+(?:-[a-z0-9]+)*$/.test(name))) {
       warn(line, "Other tools may need a name of at most 64 lower-case letters, digits and single hyphens.");
     }
@@ -56,4 +51,14 @@ function advice(file: string, { name, description, instructions }: ParsedSkill):
   const shellLine = text.split("\n").findIndex((line) => /(?:^|\s)!`[^`]+`/.test(line));
   if (shellLine >= 0) warn(shellLine + 1, "Longrein does not run inline shell: the model sees it as text.");
   return problems;
+}
+
+function firstFaultyLine(source: string): number | undefined {
+  if (source.length > MAX_YAML_VALUE_LENGTH) return undefined;
+  try {
+    const [error] = parseDocument(source, { logLevel: "silent" }).errors;
+    return error && (error.linePos?.[0].line ?? 1);
+  } catch {
+    return 1; // Deep nesting overflows the parser's stack.
+  }
 }

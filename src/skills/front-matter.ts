@@ -27,7 +27,7 @@ export interface SkillDocument {
 
 export const MAX_FRONT_MATTER_LENGTH = 64_000;
 /** A longer value is read as plain text: the YAML parser takes seconds over one that is full of faults. */
-const MAX_YAML_VALUE_LENGTH = 8000;
+export const MAX_YAML_VALUE_LENGTH = 8000;
 
 const KEY = /^["']?([\w.-]+)["']?[ \t]*:(?!\/\/)/;
 

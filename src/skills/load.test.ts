@@ -75,6 +75,8 @@ describe("a SKILL.md", () => {
   it("loads a skill with a value that nests deeper than the YAML parser can go", () => {
     const tools = `\n ${"- ".repeat(3900)}Read\n]`;
     expect(loadOne(skill("a", `D\nallowed-tools:${tools}`)).skills).toMatchObject([{ allowedTools: ["Read"] }]);
+    const folder = scratchFolder({ "a/SKILL.md": skill("a", `D\nallowed-tools:${tools}`) });
+    expect(checkSkills(folder)).toMatchObject([{ ok: true, problems: [{ severity: "warning" }] }]);
   });
 
   it("loads as the manual shows it", () => {
