@@ -8,6 +8,7 @@ it.each([
   ["a repeated key", "a:\n  b: 1\n  b: 2\n", /a\.yaml:3: the key "b" is given twice/],
   ["a Markdown fence", "```yaml\na: 1\n```\n", /Markdown fence/],
   ["a no-break space", "a:\u00a01\nb: 2\n", /no-break spaces/],
+  ["deep nesting", `${"- ".repeat(30_000)}x\ny`, /^a\.yaml:\d+: /],
   ["its size", "#".repeat(MAX_YAML_BYTES + 1), /over the limit/],
 ])("names %s as the fault", (_name, text, message) => {
   expect(() => parse(text)).toThrow(message);

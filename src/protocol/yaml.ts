@@ -3,7 +3,7 @@ import type { z } from "zod";
 import { LongreinError, messageOf } from "./errors.js";
 import { decodeText } from "./text.js";
 
-export const MAX_YAML_BYTES = 256 * 1024;
+export const MAX_YAML_BYTES = 128 * 1024;
 
 export type YamlPath = readonly PropertyKey[];
 
@@ -22,11 +22,21 @@ export function parseYamlFile<T>(bytes: Uint8Array, schema: z.ZodType<T>, file: 
 
   const lineCounter = new LineCounter();
   const text = decodeText(bytes).replace(/\r\n?/g, "\n");
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, uniqueKeys: false });
+  /** The parser throws, with no line, on nesting that overflows its stack and on too many aliases. */
+  const guarded = <R>(work: () => R): R => {
+    try {
+      return work();
+    } catch (error) {
+      throw errorOn(1, error instanceof RangeError ? "the file is nested too deeply" : messageOf(error));
+    }
+  };
+  const document = guarded(() =>
+    parseDocument(text, { lineCounter, prettyErrors: false, merge: true, uniqueKeys: false }),
+  );
   const [syntaxError] = document.errors;
   if (syntaxError) throw errorOn(lineCounter.linePos(syntaxError.pos[0]).line, syntaxError.message + pasteHint(text));
 
-  const repeated = repeatedKey(document);
+  const repeated = guarded(() => repeatedKey(document));
   if (repeated)
     throw errorOn(
       lineCounter.linePos(repeated.range?.[0] ?? 0).line,
@@ -36,13 +46,7 @@ export function parseYamlFile<T>(bytes: Uint8Array, schema: z.ZodType<T>, file: 
   const lineOf = (path: YamlPath): number => lineCounter.linePos(offsetOf(document.contents, path)).line;
   const errorAt = (path: YamlPath, message: string): LongreinError => errorOn(lineOf(path), message);
 
-  let data: unknown;
-  try {
-    data = document.toJS();
-  } catch (error) {
-    throw errorOn(1, messageOf(error));
-  }
-  const parsed = schema.safeParse(data ?? {});
+  const parsed = guarded(() => schema.safeParse(document.toJS() ?? {}));
   if (parsed.success) return { value: parsed.data, lineOf, errorAt };
 
   // A misspelt key also makes the right one "missing"; the misspelling is the more useful of the two.
