@@ -28,5 +28,6 @@ steps:
       Try to disprove each finding: read the code and its callers, and look for a guard that was missed. Drop what does
       not hold. Your summary is the report: the confirmed findings, the worst first, each with its file, line and fix,
       and then what the audit did not cover. Put what does not fit in notes_for_next_step.
+      Report VERIFIED once each finding is confirmed or dropped, however many remain.
     tools: [Read, Grep, Glob, ListDir]
     max_turns: 60

@@ -21,7 +21,7 @@ export type { Prompt } from "./prompts.js";
 export { type QueryParams, query } from "./query.js";
 export { SubprocessTransport, type SubprocessTransportOptions } from "./subprocess-transport.js";
 export { createSdkMcpServer, type SdkMcpServer } from "./tools.js";
-export type { EngineLaunch, Transport } from "./transport.js";
+export { type EngineLaunch, Transport } from "./transport.js";
 export type {
   AgentDefinition,
   AsyncHookJSONOutput,

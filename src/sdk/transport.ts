@@ -7,17 +7,17 @@ export interface EngineLaunch {
   env: Environment;
 }
 
-/** Carries JSON lines to and from an engine, wherever that runs. */
-export interface Transport {
-  connect(launch?: EngineLaunch): Promise<void>;
+/** Carries JSON lines to and from an engine, wherever that runs. Extend it, or pass any object of this shape. */
+export abstract class Transport {
+  abstract connect(launch?: EngineLaunch): Promise<void>;
   /** The engine's output, one parsed line at a time. Ends when the engine does, and throws if it failed. */
-  readMessages(): AsyncIterable<unknown>;
+  abstract readMessages(): AsyncIterable<unknown>;
   /** Sends one line of JSON, which already ends in a newline. */
-  write(line: string): Promise<void>;
+  abstract write(line: string): Promise<void>;
   /** Ends the engine. It may be called at any time, and more than once. */
-  close(): Promise<void>;
+  abstract close(): Promise<void>;
   /** Says that no more input will come. Without it, `query()` closes the transport after the last result. */
   endInput?(): Promise<void>;
   /** The engine's process id, if it runs on this machine. */
-  readonly pid?: number | undefined;
+  declare readonly pid?: number | undefined;
 }

@@ -20,7 +20,8 @@ export function parseStrictJson(text: string): unknown {
   };
   const leave = (): void => void open.pop();
   visit(
-    text,
+    // The scanner builds a run of blanks one character at a time, at great cost in memory.
+    text.replace(/[ \t]{1000,}/g, " "),
     {
       onObjectBegin: enter,
       onArrayBegin: enter,

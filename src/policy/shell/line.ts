@@ -71,7 +71,7 @@ export class Line {
     this.length += characters;
     // A short line that is late was held up by a busy machine, which is no reason to refuse it.
     if (this.steps > MAX_STEPS / 20 && performance.now() - this.startedAt > MAX_ANALYSIS_MS) throw tookTooLong();
-    if (this.steps > MAX_STEPS) throw new TooComplexError(`The command has more than ${MAX_STEPS} words.`);
+    if (this.steps > MAX_STEPS) throw new TooComplexError("The command has too many words.");
     if (this.length > MAX_EXPANDED_LENGTH) {
       throw new TooComplexError(`The command expands to more than ${MAX_EXPANDED_LENGTH} characters.`);
     }
