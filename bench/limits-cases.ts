@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
-import type { Files, Probes } from "./limits-probes.js";
+import type { Probes } from "./limits-probes.js";
+import type { Files } from "./limits-zip.js";
 import { TOKEN } from "./rig.js";
 
 /** A limit's name, a size just under it, one far over it, what the refusal must say, and how to try a size. */
 export type Case = [string, number, number, RegExp, (size: number, via: Probes) => Promise<string>];
 
+const KiB = 1024;
 const MiB = 1024 ** 2;
 const x = (length: number): string => "x".repeat(length);
 const times = <T>(count: number, make: (i: number) => T): T[] => Array.from({ length: count }, (_, i) => make(i));
@@ -47,7 +49,7 @@ async function repeat(count: number, ask: (i: number) => Promise<string>): Promi
 
 /** The gateway has read a frame whole if it goes on to look for the run that the frame names. */
 async function frame(via: Probes, text: string): Promise<string> {
-  const answer = await via.frame(text);
+  const answer = await via.frames([text]);
   return answer.includes("request_not_found") ? "200" : answer;
 }
 
@@ -58,17 +60,17 @@ export const CASES: Case[] = [
   ["request: sign-in body", 16_000, 100 * MiB, /body_too_large/, (n, via) => via.http("POST /session", `{"token":"${TOKEN}"}${" ".repeat(n)}`)],
   ["request: depth", 198, 4_000_000, /json_too_deep/, (n, via) => via.http("POST /policy/check", toolCall(nested(n)))],
   ["request: values", 49_990, 2_700_000, /json_too_large/, (n, via) => via.http("POST /policy/check", toolCall(objects(n)))],
-  ["request: values for a run", 1, 19_000_000, /json_too_large/, (n, via) => n > 1 ? via.http("POST /runs", objects(n)) : via.run({})],
+  ["request: values for a run", 1, 11_000_000, /json_too_large/, (n, via) => n > 1 ? via.http("POST /runs", objects(n)) : via.run({})],
   ["request: page", 200, 1e9, /limit: .*200/, (n, via) => via.http(`GET /threads?limit=${n}`)],
   ["request: search", 200, 10_000, /search: .*200/, (n, via) => via.http(`GET /threads?search=${x(n)}`)],
   ["request: title", 200, 7 * MiB, /title: .*200/, (n, via) => via.http("POST /threads", { ...thread, title: x(n) })],
   ["request: path", 4096, 7 * MiB, /workingDirectory: .*4096/, (n, via) => via.http("POST /threads", { workingDirectory: "app".padEnd(n, "/") })],
-  ["run: prompt", 500_000, 55 * MiB, /prompt: .*500000/, (n, via) => via.run({ prompt: x(n) })],
-  ["run: prompt of wide characters", 500_000, 55 * MiB, /prompt: .*500000/, (n, via) => via.run({ prompt: `€${x(n - 1)}` })],
-  ["run: image", 5 * MiB, 55 * MiB, /data: .*5242880/, (n, via) => via.run(images(1, n))],
+  ["run: prompt", 500_000, 31 * MiB, /prompt: .*500000/, (n, via) => via.run({ prompt: x(n) })],
+  ["run: prompt of wide characters", 500_000, 31 * MiB, /prompt: .*500000/, (n, via) => via.run({ prompt: `€${x(n - 1)}` })],
+  ["run: image", 5 * MiB, 31 * MiB, /data: .*5242880/, (n, via) => via.run(images(1, n))],
   ["run: images", 10, 20_000, /images: .*10/, (n, via) => via.run(images(n, 4))],
-  ["run: body", 10, 80, /body_too_large/, (n, via) => via.run(images(n, 5 * MiB))],
-  ["run: output schema", 99_900, 50 * MiB, /output_schema_too_large/, (n, via) => via.run({ outputSchema: { type: "object", description: x(n) } })],
+  ["run: body", 6, 80, /body_too_large/, (n, via) => via.run(images(n, 5 * MiB))],
+  ["run: output schema", 99_900, 31 * MiB, /output_schema_too_large/, (n, via) => via.run({ outputSchema: { type: "object", description: x(n) } })],
   ["run: skills", 100, 90_000, /skills: .*100/, (n, via) => via.run({ skills: times(n, () => "code-review") })],
   ["run: tools", 200, 90_000, /tools: .*200/, (n, via) => via.run({ tools: times(n, () => "Read") })],
   ["run: turns", 10_000, 1e15, /maxTurns: .*10000/, (n, via) => via.run({ maxTurns: n })],
@@ -83,17 +85,24 @@ export const CASES: Case[] = [
   ["gateway: frame", MiB - 99, 200 * MiB, /Closed with 1009/, (n, via) => frame(via, abort(`"${x(n)}"`))],
   ["gateway: depth", 199, 500_000, /json_too_deep/, (n, via) => frame(via, abort(nested(n)))],
   ["gateway: values", 49_990, 340_000, /json_too_large/, (n, via) => frame(via, abort(objects(n)))],
-  ["policy: command", 256 * 1024 - 5, 7 * MiB, /too-complex/, (n, via) => via.judge(`echo ${x(n)}`)],
+  ["gateway: open requests", 1000, 10_000, /too_many_requests/, async (n, via) => {
+    const sessionId = await via.rig.newThread();
+    await via.http("POST /runs", { threadId: sessionId, prompt: "Hold" });
+    const answers = await via.frames(times(n, (i) => ({ type: "claude-code.attach", id: `${i}`, sessionId })));
+    await via.rig.client.threads.delete(sessionId);
+    return `200 ${answers}`;
+  }],
+  ["policy: command", 256 * KiB - 5, 7 * MiB, /too-complex/, (n, via) => via.judge(`echo ${x(n)}`)],
   ["policy: nesting", 15, 20_000, /too-complex/, (n, via) => via.judge(`${"echo $(".repeat(n)}echo${")".repeat(n)}`)],
-  ["policy: words", 19_000, 130_000, /too-complex/, (n, via) => via.judge(`echo${" a".repeat(n)}`)],
+  ["policy: words", 9900, 130_000, /too-complex/, (n, via) => via.judge(`echo${" a".repeat(n)}`)],
   ["policy: braces", 10, 200, /too-complex/, (n, via) => via.judge(`echo ${"{a,b}".repeat(n)}`)],
-  ["policy: file", MiB - 99, 300 * MiB, /over the limit/, (n, via) => via.policy({ "0.yaml": `extends: standard\n#${x(n)}` })],
+  ["policy: file", 256 * KiB - 99, 300 * MiB, /over the limit/, (n, via) => via.policy({ "0.yaml": `extends: standard\n#${x(n)}` })],
   ["policy: extends", 15, 1000, /more than 16/, (n, via) => via.policy(files(n, (i) => [`${i}.yaml`, `extends: ${i + 1 < n ? `./${i + 1}.yaml` : "standard"}`]))],
   ["skill: file", MiB - 99, 300 * MiB, /over 1048576/, (n, via) => via.read("/skills", { [SKILL]: skill(x(n)) })],
   ["skill: saved", MiB - 99, 7 * MiB, /1048576/, (n, via) => via.http("PUT /skills/big", { description: "A.", instructions: x(n) })],
   ["skill: description", 4096, 7 * MiB, /4096/, (n, via) => via.http("PUT /skills/long", { description: x(n), instructions: "A." })],
   ["skill: front matter", 63_900, 1_000_000, /64000/, (n, via) => via.read("/skills", { [SKILL]: skill("A.", `license: ${x(n)}`) })],
-  ["skill: folders", 4990, 15_000, /5000 folders/, (n, via) => via.read("/skills", files(n, (i) => [`.claude/skills/s${i}/SKILL.md`, skill("A.", "", `s${i}`)]))],
+  ["skill: folders", 4990, 10_000, /5000 folders/, (n, via) => via.read("/skills", files(n, (i) => [`.claude/skills/s${i}/SKILL.md`, skill("A.", "", `s${i}`)]))],
   ["skill: all text", 15, 300, /16000000/, (n, via) => via.read("/skills", files(n, (i) => [`.claude/skills/s${i}/SKILL.md`, skill(x(1_000_000), "", `s${i}`)]))],
   ["skill: zip", 29, 200, /too_large/, (n, via) => via.upload("/skills", { "SKILL.md": skill("A."), ...blanks(n) }, false)],
   ["skill: zip unpacked", 99, 400, /unpacks to over/, (n, via) => via.upload("/skills", { "SKILL.md": skill("A."), ...blanks(n) })],
@@ -109,12 +118,12 @@ export const CASES: Case[] = [
     const { threadId } = await via.rig.client.threads.create({ workingDirectory: via.workspace({ "CLAUDE.md": x(n) }) });
     return `${(await via.run({ threadId })).slice(0, 4)}${JSON.stringify(via.rig.model.requests.at(-1))}`;
   }],
-  ["flow: file", MiB - 999, 300 * MiB, /over the limit|1048576/, (n, via) => via.read("/flows", files(1, () => [".longrein/flows/a.yaml", `${Object.values(flow(1))[0]}\n#${x(n)}`]))],
-  ["flow: dense YAML", 1, 340_000, /a\.yaml:\d/, (n, via) => via.read("/flows", n > 1 ? { ".longrein/flows/a.yaml": `steps: ${objects(n)}` } : flow(1))],
-  ["flow: deep YAML", 1, 500_000, /a\.yaml:\d/, (n, via) => via.read("/flows", n > 1 ? { ".longrein/flows/a.yaml": `steps: ${nested(n)}` } : flow(1))],
+  ["flow: file", 256 * KiB - 999, 300 * MiB, /over the limit/, (n, via) => via.read("/flows", files(1, () => [".longrein/flows/a.yaml", `${Object.values(flow(1))[0]}\n#${x(n)}`]))],
+  ["flow: dense YAML", 1, 87_000, /a\.yaml:\d/, (n, via) => via.read("/flows", n > 1 ? { ".longrein/flows/a.yaml": `steps: ${objects(n)}` } : flow(1))],
+  ["flow: deep YAML", 1, 130_000, /a\.yaml:\d/, (n, via) => via.read("/flows", n > 1 ? { ".longrein/flows/a.yaml": `steps: ${nested(n)}` } : flow(1))],
   ["flow: steps", 100, 5000, /at most 100 steps/, (n, via) => via.read("/flows", flow(n))],
-  ["flow: role", 50_000, 1_000_000, /role: .*50000/, (n, via) => via.read("/flows", flow(1, { role: x(n) }))],
-  ["flow: verify", 10_000, 1_000_000, /verify: .*10000/, (n, via) => via.read("/flows", flow(1, { verify: x(n) }))],
+  ["flow: role", 50_000, 250_000, /role: .*50000/, (n, via) => via.read("/flows", flow(1, { role: x(n) }))],
+  ["flow: verify", 10_000, 250_000, /verify: .*10000/, (n, via) => via.read("/flows", flow(1, { verify: x(n) }))],
   ["flow: inputs", 20, 5000, /at most 20/, (n, via) => via.read("/flows", flow(1, {}, { inputs: Object.fromEntries(times(n, (i) => [`i${i}`, {}])) }))],
   ["flow: files", 200, 5000, /first 200/, (n, via) => via.read("/flows", files(n, (i) => [`.longrein/flows/f${i}.yaml`, `key: f${i}\ntitle: A\nsteps: [{ id: a, role: Work. }]`]))],
   ["memory: text", 2000, 7 * MiB, /5 to 2000/, (n, via) => via.http("POST /memories", { ...owner, content: x(n) })],

@@ -3,19 +3,16 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { WebSocket } from "ws";
-import { ZipFile } from "yazl";
+import { type Files, zipOf } from "./limits-zip.js";
 import { type Rig, TOKEN } from "./rig.js";
 
 export const CAPPED_HEAP = { NODE_OPTIONS: "--max-old-space-size=256" };
 const CLI = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 const AUTHORIZATION = { authorization: `Bearer ${TOKEN}` };
-
-export type Files = Record<string, string | Buffer>;
 
 /** The ways in. Each gives the answer as text, which begins with the status where there is one. */
 export class Probes {
@@ -27,7 +24,8 @@ export class Probes {
   /** Text and bytes are sent as they are, and anything else as JSON. */
   http(line: string, input?: unknown, headers: Record<string, string> = {}): Promise<string> {
     const [method, path] = line.split(" ");
-    const body = Buffer.isBuffer(input) ? new Uint8Array(input) : asText(input);
+    const body =
+      input === undefined ? undefined : new Blob([Buffer.isBuffer(input) ? new Uint8Array(input) : asText(input)]);
     return this.#timed(async () => {
       const response = await fetch(this.rig.url + path, { method, body, headers: { ...AUTHORIZATION, ...headers } });
       return `${response.status} ${await response.text()}`;
@@ -65,25 +63,21 @@ export class Probes {
     return this.http(`GET ${path}?workingDirectory=${encodeURIComponent(this.workspace(files))}${query}`);
   }
 
-  async upload(path: string, files: Files, compress = true): Promise<string> {
-    const zip = new ZipFile();
-    for (const [name, content] of Object.entries(files)) {
-      if (name.endsWith("/")) zip.addEmptyDirectory(name);
-      else zip.addBuffer(typeof content === "string" ? Buffer.from(content) : content, name, { compress });
-    }
-    zip.end();
-    return this.http(`POST ${path}?name=${randomUUID()}&replace=true`, await buffer(zip.outputStream));
+  upload(path: string, files: Files, compress = true): Promise<string> {
+    return this.http(`POST ${path}?name=${randomUUID()}&replace=true`, zipOf(files, compress));
   }
 
-  /** The gateway's first frame in answer, or its close code. */
-  frame(frame: unknown): Promise<string> {
+  /** The gateway's answers, one to each frame, or its close code. */
+  frames(frames: readonly unknown[]): Promise<string> {
     return this.#timed(async () => {
       const socket = new WebSocket(`${this.rig.url.replace("http", "ws")}/gateway`, { headers: AUTHORIZATION });
       await once(socket, "open");
-      socket.send(asText(frame) ?? "");
-      const [answer] = await Promise.race([once(socket, "message"), once(socket, "close")]);
-      socket.terminate();
-      return typeof answer === "number" ? `Closed with ${answer}` : String(answer);
+      for (const frame of frames) socket.send(asText(frame));
+      const answers: string[] = [];
+      return new Promise<string>((resolve, reject) => {
+        socket.on("error", reject).on("close", (code) => resolve(`Closed with ${code}`));
+        socket.on("message", (data) => answers.push(String(data)) === frames.length && resolve(answers.join()));
+      }).finally(() => socket.terminate());
     });
   }
 
@@ -114,6 +108,6 @@ export class Probes {
   }
 }
 
-function asText(input: unknown): string | undefined {
+function asText(input: unknown): string {
   return typeof input === "string" ? input : JSON.stringify(input);
 }

@@ -140,7 +140,7 @@ it("answers each bad frame with an error and lives on, until one is too large", 
     ["{", "invalid_json"],
     [Buffer.from([0xff, 0]), "invalid_json"],
     ["null", "invalid_request"],
-    ["[".repeat(100_000) + "]".repeat(100_000), "invalid_request"],
+    ["[".repeat(100_000) + "]".repeat(100_000), "json_too_deep"],
     ...[
       [{ type: "constructor" }, "invalid_request"],
       [start, "invalid_request"],

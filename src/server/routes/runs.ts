@@ -2,14 +2,14 @@ import { z } from "zod";
 import { fileChangeSchema } from "../../protocol/changes.js";
 import { pageOf } from "../../protocol/paging.js";
 import { parseRequest } from "../../protocol/parse.js";
-import { MAX_IMAGE_LENGTH, MAX_IMAGES, rewindRequestSchema, runRequestSchema } from "../../protocol/runs.js";
+import { rewindRequestSchema, runRequestSchema } from "../../protocol/runs.js";
 import type { LoggedEvent } from "../../runtime/core.js";
-import { MAX_BODY_BYTES } from "../body.js";
 import type { Door } from "../door.js";
 import { route } from "../route.js";
 import { rewind, run, runEvent } from "../shapes.js";
 
-export const MAX_RUN_BODY_BYTES = MAX_BODY_BYTES + MAX_IMAGES * MAX_IMAGE_LENGTH;
+/** Room for images. The Messages API takes no larger request, so more could never reach the model. */
+export const MAX_RUN_BODY_BYTES = 32 * 1024 ** 2;
 
 const createHeaders = z.object({
   "idempotency-key": z.string().optional().describe("Repeating a request with the same key gives the same run."),
