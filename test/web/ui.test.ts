@@ -195,6 +195,7 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
 
     // A connection that died without a word: the request is never answered.
     await page.route(`**/runs/${runId}/events*`, () => {}, { times: 1 });
+    await conversation(page).locator(".run[aria-busy=false]").nth(7).waitFor();
     await button(page, "Show earlier runs").click();
     await conversation(page).getByText("The first").waitFor();
     await page.context().setOffline(true);

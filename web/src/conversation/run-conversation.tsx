@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { Sparkles, X } from "lucide-react";
-import { memo, type ReactElement } from "react";
+import { memo, type ReactElement, useEffect } from "react";
 import type { Run } from "../../../src/client/index.js";
 import { isFinished } from "../../../src/protocol/endings.js";
 import { client, refreshThread } from "../api/client.js";
@@ -41,17 +41,25 @@ interface RunConversationProps {
   folder: string;
   /** It is queued behind another run, so it has nothing to show yet and should not take a connection. */
   behind?: boolean;
+  /** Its events are not to be read yet, because a run that is in view comes first. */
+  held?: boolean;
+  /** Called once its events are on screen, or could not be read. */
+  onShown?(): void;
 }
 
 /** One run, live, from its prompt to its changes. Give it the run's id as its key. */
 export const RunConversation = memo(function RunConversation(props: RunConversationProps): ReactElement {
-  const { run, folder, behind = false } = props;
-  const { state, error } = useRunState(run, !behind);
+  const { run, folder, behind = false, held = false, onShown } = props;
+  const { state, error } = useRunState(run, !behind && !held);
+  const shown = state !== undefined || error !== null;
+  useEffect(() => {
+    if (shown) onShown?.();
+  }, [shown, onShown]);
   const status = state?.status ?? run.status;
   const finished = isFinished(status);
   const items = state?.items ?? [];
   const opening = items.find((item) => item.kind === "user" && !item.steered);
-  const loading = !state && !error && finished;
+  const loading = !shown && finished;
 
   return (
     <article className="run" aria-busy={loading}>

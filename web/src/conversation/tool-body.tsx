@@ -38,7 +38,8 @@ export function ToolOutput({ tool: { status, output } }: { tool: ToolItem }): Re
 export function Answers({ answers }: { answers: [question: string, answer: string][] }): ReactNode {
   return answers.map(([question, answer]) => (
     <p key={question} className="verbatim">
-      <span className="muted block">{question}</span> {answer}
+      <span className="muted block">{question}</span>
+      {answer}
     </p>
   ));
 }

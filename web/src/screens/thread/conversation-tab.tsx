@@ -1,6 +1,6 @@
 import { type UseInfiniteQueryResult, useMutation } from "@tanstack/react-query";
 import { ArrowDown, History, MessageSquare, Square } from "lucide-react";
-import type { ReactElement } from "react";
+import { type ReactElement, useCallback, useState } from "react";
 import type { Run, Thread } from "../../../../src/client/index.js";
 import { isFinished } from "../../../../src/protocol/endings.js";
 import { client, refreshThread } from "../../api/client.js";
@@ -68,6 +68,10 @@ export function ConversationTab({ thread, runs }: ConversationTabProps): ReactEl
     inOrder.find(({ status }) => !isFinished(status));
   // A rewind can be undone only while nothing has followed it.
   const undoable = inOrder[inOrder.findLastIndex(({ rewound }) => !rewound) + 1];
+  // A thread opens at its end, so the runs above that wait their turn.
+  const lastEnded = inOrder.findLast(({ status, rewound }) => isFinished(status) && !rewound);
+  const [endShown, setEndShown] = useState(false);
+  const onEndShown = useCallback(() => setEndShown(true), []);
 
   async function send(message: Message, idempotencyKey: string): Promise<void> {
     await client.runs.create({ ...message, threadId }, { idempotencyKey });
@@ -78,7 +82,8 @@ export function ConversationTab({ thread, runs }: ConversationTabProps): ReactEl
   function show(run: Run): ReactElement {
     if (run.rewound) return <RewoundRun key={run.runId} run={run} folder={folder} canUndo={run === undoable} />;
     const behind = run.status === "queued" && run !== current;
-    return <RunConversation key={run.runId} run={run} folder={folder} behind={behind} />;
+    const turn = run === lastEnded ? { onShown: onEndShown } : { held: !endShown && isFinished(run.status) };
+    return <RunConversation key={run.runId} run={run} folder={folder} behind={behind} {...turn} />;
   }
 
   return (
