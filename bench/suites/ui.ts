@@ -1,8 +1,12 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Reply } from "longrein/testing";
 import { type Browser, chromium, type Page } from "playwright-core";
+import { insertEvents, readEvents } from "../../src/store/events.js";
+import { updateRun } from "../../src/store/runs.js";
+import type { Db } from "../../src/store/schema.js";
+import { openSqlite } from "../../src/store/sqlite.js";
 import { type Figure, median, percentile, type Suite } from "../measure.js";
 import { Rig, TOKEN } from "../rig.js";
 
@@ -10,6 +14,7 @@ const EVENTS = 10_000;
 const LIVE_CHUNKS = 500;
 const CHUNK_GAP_MS = 20;
 const OPENINGS = 3;
+const FILE_LINES = 25;
 const LAST_WORD = "Finis";
 
 /** Markdown in which every chunk carries the time at which the model sent it. */
@@ -25,7 +30,10 @@ function longAnswer(chunks: number): string[] {
   return [...Array.from({ length: chunks }, (_, index) => word(index)), LAST_WORD];
 }
 
-function reply({ prompt }: { prompt: string }): Reply {
+function reply({ prompt, turn }: { prompt: string; turn: number }): Reply {
+  if (prompt.startsWith("Read ")) {
+    return turn > 0 ? LAST_WORD : { toolCalls: [{ name: "Read", input: { file_path: prompt.slice("Read ".length) } }] };
+  }
   return { text: prompt === "Stream" ? stampedChunks() : longAnswer(Number(prompt)) };
 }
 
@@ -53,21 +61,34 @@ const WATCH_OPENING = `new MutationObserver((_, observer) => {
 const SCRIPT_BYTES = `performance.getEntriesByType("resource")
   .filter(({ name }) => name.endsWith(".js")).reduce((sum, file) => sum + file.encodedBodySize, 0)`;
 
+interface Tab {
+  page: Page;
+  /** The processor time that the page's main thread has used. Other work on the machine hardly changes it. */
+  cpuMs(): Promise<number>;
+}
+
 /** A page with an empty cache, signed in and at a thread. */
-async function openThread(browser: Browser, rig: Rig, threadId: string): Promise<Page> {
+async function openThread(browser: Browser, rig: Rig, threadId: string): Promise<Tab> {
   const page = await browser.newPage();
   await page.request.post(`${rig.url}/session`, { data: { token: TOKEN }, headers: { origin: rig.url } });
   await page.addInitScript(WATCH_OPENING);
+  const devTools = await page.context().newCDPSession(page);
+  await devTools.send("Performance.enable", { timeDomain: "threadTicks" });
   await page.goto(`${rig.url}/ui/#/threads/${threadId}`);
-  return page;
+  async function cpuMs(): Promise<number> {
+    const { metrics } = await devTools.send("Performance.getMetrics");
+    return 1000 * (metrics.find(({ name }) => name === "ThreadTime")?.value ?? Number.NaN);
+  }
+  return { page, cpuMs };
 }
 
 async function chunkDelay(browser: Browser, rig: Rig): Promise<Figure[]> {
   const threadId = await rig.newThread();
-  const page = await openThread(browser, rig, threadId);
+  const { page, cpuMs } = await openThread(browser, rig, threadId);
   await page.getByRole("textbox", { name: "Message" }).waitFor();
   const scriptBytes = await page.evaluate<number>(SCRIPT_BYTES);
   await page.evaluate(WATCH_CHUNKS);
+  const cpuBefore = await cpuMs();
 
   const { runId } = await rig.client.runs.create({ threadId, prompt: "Stream" });
   const toClient: number[] = [];
@@ -77,6 +98,7 @@ async function chunkDelay(browser: Browser, rig: Rig): Promise<Figure[]> {
   }
   await until(page, `delays.size === ${LIVE_CHUNKS}`);
   const toScreen = await page.evaluate<number[]>("[...delays.values()]");
+  const cpuPerChunk = ((await cpuMs()) - cpuBefore) / LIVE_CHUNKS;
   await page.close();
   return [
     { measure: "Compressed script, first load of a thread", value: scriptBytes / 1000, unit: "KB", target: 250 },
@@ -87,6 +109,7 @@ async function chunkDelay(browser: Browser, rig: Rig): Promise<Figure[]> {
       baseline: `${percentile(toClient, 0.99)} ms to a Node client`,
       target: 100,
     },
+    { measure: "Processor time of the page for each chunk", value: cpuPerChunk, unit: "ms" },
   ];
 }
 
@@ -99,26 +122,63 @@ async function until(page: Page, expression: string): Promise<void> {
   }
 }
 
-async function opening(
-  browser: Browser,
-  rig: Rig,
-  runs: number,
-  chunks: number,
-): Promise<{ events: number; ms: number }> {
+interface Filled {
+  threadId: string;
+  events: number;
+}
+
+async function threadOfAnswers(rig: Rig, runs: number, chunks: number): Promise<Filled> {
   const threadId = await rig.newThread();
   let events = 0;
   for (let made = 0; made < runs; made++) {
     const { runId } = await rig.client.runs.create({ threadId, prompt: String(chunks) });
     events += (await rig.client.runs.wait(runId)).eventCount;
   }
+  return { threadId, events };
+}
+
+/** Each run makes one real call, whose events are then copied: the engine would take minutes over thousands. */
+async function threadOfCalls(rig: Rig, runs: number): Promise<Filled> {
+  const file = join(rig.workspace, "module.ts");
+  writeFileSync(file, "export const answer = compute(question);\n".repeat(FILE_LINES));
+  const threadId = await rig.newThread();
+  const store = await openSqlite(rig.home);
+  let events = 0;
+  for (let made = 0; made < runs; made++) {
+    const { runId } = await rig.client.runs.create({ threadId, prompt: `Read ${file}` });
+    await rig.client.runs.wait(runId);
+    events += await store.transaction((trx) => repeatCall(trx, runId, EVENTS / runs));
+  }
+  await store.close();
+  return { threadId, events };
+}
+
+async function repeatCall(db: Db, runId: string, wanted: number): Promise<number> {
+  const real = await readEvents(db, runId, -1);
+  const call = real.filter(({ type }) => type.startsWith("ui.tool."));
+  const copies = Array.from({ length: Math.ceil(wanted / call.length) }, (_, copy) =>
+    call.map((event) => ({ ...event, json: event.json.replace('"toolId":"', `"toolId":"${copy}-`) })),
+  );
+  const all = real
+    .flatMap((event) => (event === call[0] ? [...copies.flat(), event] : event))
+    .map(({ type, json }, seq) => ({ seq, type, json: json.replace(/"seq":\d+/, `"seq":${seq}`) }));
+  await db.deleteFrom("events").where("run_id", "=", runId).execute();
+  await insertEvents(db, runId, all);
+  await updateRun(db, runId, { next_seq: all.length });
+  return all.length;
+}
+
+async function opening(browser: Browser, rig: Rig, { threadId }: Filled): Promise<{ ms: number; cpuMs: number }> {
   const times: number[] = [];
+  const cpuTimes: number[] = [];
   for (let round = 0; round < OPENINGS; round++) {
-    const page = await openThread(browser, rig, threadId);
+    const { page, cpuMs } = await openThread(browser, rig, threadId);
     await until(page, "window.openedAfter");
+    cpuTimes.push(await cpuMs());
     times.push(await page.evaluate<number>("openedAfter"));
     await page.close();
   }
-  return { events, ms: median(times) };
+  return { ms: median(times), cpuMs: median(cpuTimes) };
 }
 
 export const run: Suite = async (): Promise<Figure[]> => {
@@ -130,16 +190,27 @@ export const run: Suite = async (): Promise<Figure[]> => {
     await rig.start();
     await using browser = await chromium.launch({ executablePath });
     const figures = await chunkDelay(browser, rig);
-    const short = await opening(browser, rig, 1, 1);
-    for (const runs of [1, 20]) {
-      const { events, ms } = await opening(browser, rig, runs, EVENTS / runs);
-      figures.push({
-        measure: `Open a thread of ${events} events in ${runs === 1 ? "one run" : `${runs} runs`}, empty cache`,
-        value: ms,
-        unit: "ms",
-        baseline: `${Math.round(short.ms)} ms for ${short.events} events`,
-        target: 1000,
-      });
+    const shortThread = await threadOfAnswers(rig, 1, 1);
+    const short = await opening(browser, rig, shortThread);
+    const beside = (ms: number): string => `${Math.round(ms)} ms for ${shortThread.events} events`;
+    const threads = {
+      "one answer": await threadOfAnswers(rig, 1, EVENTS),
+      "20 answers": await threadOfAnswers(rig, 20, EVENTS / 20),
+      "tool calls in one run": await threadOfCalls(rig, 1),
+      "tool calls in 8 runs": await threadOfCalls(rig, 8),
+    };
+    for (const [shape, thread] of Object.entries(threads)) {
+      const { ms, cpuMs } = await opening(browser, rig, thread);
+      const what = `a thread of ${thread.events} events (${shape})`;
+      figures.push(
+        { measure: `Open ${what}, empty cache`, value: ms, unit: "ms", baseline: beside(short.ms), target: 1000 },
+        {
+          measure: `Processor time of the page to open ${what}`,
+          value: cpuMs,
+          unit: "ms",
+          baseline: beside(short.cpuMs),
+        },
+      );
     }
     return figures;
   } finally {
