@@ -3,6 +3,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import { isSecretFile } from "../policy/secrets.js";
 import { decodeText } from "../protocol/text.js";
 import { Boundary, readStart } from "./paths.js";
+import { isMountPoint } from "./sandbox-litter.js";
 
 export const MAX_INSTRUCTION_BYTES = 200_000;
 export const MAX_IMPORT_DEPTH = 5;
@@ -81,8 +82,7 @@ function importsIn(text: string): string[] {
 export function untrustedSettings(workspace: string): string[] {
   return SETTINGS_FILES.filter((path) => {
     try {
-      // The sandbox makes empty ones while a command runs.
-      return (lstatSync(join(workspace, path), { throwIfNoEntry: false })?.size ?? 0) > 0;
+      return !isMountPoint(path, lstatSync(join(workspace, path)));
     } catch {
       return false;
     }

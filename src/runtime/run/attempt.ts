@@ -224,6 +224,8 @@ export class Attempt implements EngineListener {
   }
 
   async #mayStartTool(): Promise<void> {
+    // A run whose transcript cannot be stored is going to fail, so it should change nothing more.
+    await this.engine.mirror.flush().catch((error: unknown) => this.#fail(error));
     if (hasBudget(this.job, this.plan)) await this.#checkBudget();
     if (this.#stopping)
       throw new Error(this.#stopping.kind === "failed" ? this.#stopping.message : "the run was cancelled.");
