@@ -88,6 +88,11 @@ export class Engine {
     if (await this.#tools.offer(tools)) await this.client.mcpServerStatus();
   }
 
+  /** Has an engine that is waiting build its system prompt and tool list once, which shortens its first turn. */
+  prime(): void {
+    this.ready.then(() => this.client.getContextUsage({ detail: "summary" })).catch(() => {});
+  }
+
   /** Whether the process is really still there: its death takes a moment to be noticed. */
   answers(): Promise<boolean> {
     return this.client.mcpServerStatus().then(

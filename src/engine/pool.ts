@@ -196,7 +196,10 @@ export class EnginePool {
       if (!this.#reserved.has(spare) && !wanted.has(keyOf(spare.spec))) void this.discard(spare);
     try {
       for (const order of this.#wanted) {
-        if (!this.#spareFor(order.spec) && this.#makeRoom()) this.#spares.add(this.#start(order));
+        if (this.#spareFor(order.spec) || !this.#makeRoom()) continue;
+        const spare = this.#start(order);
+        this.#spares.add(spare);
+        spare.prime();
       }
     } catch (error) {
       this.#wanted = [];

@@ -136,9 +136,12 @@ export class ClaudeAgentClient implements AsyncDisposable {
     return this.#request((query) => query.initializationResult(), options);
   }
 
-  /** How full the context window is. */
-  getContextUsage(options?: CallOptions): Promise<SDKControlGetContextUsageResponse> {
-    return this.#request((query) => query.getContextUsage(), options);
+  /** How full the context window is. With `detail: "summary"` it is estimated, with no call to count tokens. */
+  getContextUsage(
+    options?: AbortSignal | { detail?: "summary" | "full"; signal?: AbortSignal },
+  ): Promise<SDKControlGetContextUsageResponse> {
+    const detail = options instanceof AbortSignal ? undefined : options?.detail;
+    return this.#request((query) => query.getContextUsage({ detail }), options);
   }
 
   /** What this engine has spent so far, as a result would report it. Unlike a result, it can be had in mid-turn. */

@@ -108,7 +108,9 @@ export async function executeRun(job: Job, engines: Engines): Promise<void> {
   if (isNew) {
     announce(job, plan);
     journal.setStatus("running");
-    if (run.position === 1 && !job.request.overrides?.call) engines.pool.wantSpare(plan);
+    // A flow reserves the engines of its own steps.
+    const { call, instructions } = job.request.overrides ?? {};
+    if (run.position === 1 && !call && !instructions) engines.pool.wantSpare(plan);
   }
   const outcome = await (isNew ? withinBudget(job, plan, freshStart(job, plan), engines) : resume(job, plan, engines));
   await (outcome.kind === "paused" ? pauseRun(job, outcome) : finishRun(job, outcome));

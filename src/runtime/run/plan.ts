@@ -99,7 +99,8 @@ export async function planRun(
       tools: choice.builtIn.filter((tool) => !HOSTED.includes(tool)),
       mcpServers: Object.fromEntries(Object.entries(servers.external).filter(([name]) => choice.mayUseServer(name))),
       trusted,
-      sandbox: sandboxOf(context, workspace, skills),
+      // It covers only commands, and takes time to set up.
+      sandbox: choice.has("Bash") ? sandboxOf(context, workspace, skills) : undefined,
       cloudEnv: overrides.call ? undefined : settings.model.cloudEnv,
     },
     tools: [
