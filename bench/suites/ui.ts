@@ -181,6 +181,20 @@ async function opening(browser: Browser, rig: Rig, { threadId }: Filled): Promis
   return { ms: median(times), cpuMs: median(cpuTimes) };
 }
 
+/** From following a link in a page that is showing another, empty thread. */
+async function openingInPage(browser: Browser, rig: Rig, { threadId }: Filled): Promise<number> {
+  const times: number[] = [];
+  for (let round = 0; round < OPENINGS; round++) {
+    const { page } = await openThread(browser, rig, await rig.newThread());
+    await page.getByRole("textbox", { name: "Message" }).waitFor();
+    const began = await page.evaluate<number>(`location.hash = "#/threads/${threadId}"; performance.now()`);
+    await until(page, "window.openedAfter");
+    times.push((await page.evaluate<number>("openedAfter")) - began);
+    await page.close();
+  }
+  return median(times);
+}
+
 export const run: Suite = async (): Promise<Figure[]> => {
   const folders = (process.env.PATH ?? "").split(delimiter);
   const executablePath = folders.map((folder) => join(folder, "chromium")).find(existsSync);
@@ -192,6 +206,7 @@ export const run: Suite = async (): Promise<Figure[]> => {
     const figures = await chunkDelay(browser, rig);
     const shortThread = await threadOfAnswers(rig, 1, 1);
     const short = await opening(browser, rig, shortThread);
+    const shortInPage = await openingInPage(browser, rig, shortThread);
     const beside = (ms: number): string => `${Math.round(ms)} ms for ${shortThread.events} events`;
     const threads = {
       "one answer": await threadOfAnswers(rig, 1, EVENTS),
@@ -202,7 +217,15 @@ export const run: Suite = async (): Promise<Figure[]> => {
     for (const [shape, thread] of Object.entries(threads)) {
       const { ms, cpuMs } = await opening(browser, rig, thread);
       const what = `a thread of ${thread.events} events (${shape})`;
+      const inPage = await openingInPage(browser, rig, thread);
       figures.push(
+        {
+          measure: `Open ${what}, from the page`,
+          value: inPage,
+          unit: "ms",
+          baseline: beside(shortInPage),
+          target: 1000,
+        },
         { measure: `Open ${what}, empty cache`, value: ms, unit: "ms", baseline: beside(short.ms), target: 1000 },
         {
           measure: `Processor time of the page to open ${what}`,
