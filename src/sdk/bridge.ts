@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { PassThrough, Writable } from "node:stream";
 import { isRecord } from "../protocol/errors.js";
@@ -32,7 +33,8 @@ export class TransportBridge extends EventEmitter implements SpawnedProcess {
   readonly #connected: Promise<boolean>;
   readonly #reading: Promise<void>;
   #closing: Promise<void> | undefined;
-  #unansweredPrompts = 0;
+  /** By uuid, the oldest first. Only the oldest may have none. */
+  readonly #unansweredPrompts = new Set<string | undefined>();
   #closeWhenAnswered = false;
 
   constructor(transport: Transport, launch: EngineLaunch) {
@@ -111,8 +113,7 @@ export class TransportBridge extends EventEmitter implements SpawnedProcess {
   async #write(line: string): Promise<void> {
     if (line === "" || !(await this.#connected) || this.#closing) return;
     try {
-      if (!this.#transport.endInput) this.#notePrompt(decodeLine(line));
-      await this.#transport.write(line);
+      await this.#transport.write(this.#transport.endInput ? line : this.#notePrompt(line));
     } catch (error) {
       await settlesWithin(this.#reading, CAUSE_OF_FAILED_WRITE_MS);
       this.#fail(error);
@@ -124,19 +125,25 @@ export class TransportBridge extends EventEmitter implements SpawnedProcess {
     try {
       if (this.#transport.endInput) return await this.#transport.endInput();
       this.#closeWhenAnswered = true;
-      if (this.#unansweredPrompts === 0) void this.close();
+      if (this.#unansweredPrompts.size === 0) void this.close();
     } catch (error) {
       this.#fail(error);
     }
   }
 
-  #notePrompt(sent: unknown): void {
-    if (isRecord(sent) && sent.type === "user") this.#unansweredPrompts++;
+  /** A prompt behind another may share its turn or get one of its own. Only a uuid lets the result say which. */
+  #notePrompt(line: string): string {
+    const sent = decodeLine(line);
+    if (!isRecord(sent) || sent.type !== "user") return line;
+    const given = typeof sent.uuid === "string" ? sent.uuid : undefined;
+    const uuid = given ?? (this.#unansweredPrompts.size > 0 ? randomUUID() : undefined);
+    this.#unansweredPrompts.add(uuid);
+    return uuid === given ? line : `${JSON.stringify({ ...sent, uuid })}\n`;
   }
 
   #noteResult(result: SDKResultMessage): void {
-    // The engine may answer several prompts in one turn, so its own count is better than ours.
-    this.#unansweredPrompts = result.queued_turn_count ?? Math.max(0, this.#unansweredPrompts - 1);
-    if (this.#closeWhenAnswered && this.#unansweredPrompts === 0) void this.close();
+    const [oldest] = this.#unansweredPrompts;
+    for (const uuid of [undefined, ...(result.user_message_uuids ?? [oldest])]) this.#unansweredPrompts.delete(uuid);
+    if (this.#closeWhenAnswered && this.#unansweredPrompts.size === 0) void this.close();
   }
 }

@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { EventEmitter, once } from "node:events";
 import { describe, expect, it, vi } from "vitest";
 import { z } from "zod";
 import { createSdkMcpServer, ProcessError, query, SubprocessTransport, tool } from "../../src/sdk/index.js";
@@ -17,10 +18,21 @@ describe("query on the real engine", () => {
   it("answers a stream of prompts through a transport with only the four required methods", async () => {
     const { options, model } = await engineSetup(({ prompt }) => `echo ${prompt}`);
     const inner = new SubprocessTransport();
+    const results = new EventEmitter();
+    const firstResult = once(results, "result");
     const transport = {
       connect: (launch) => inner.connect(launch),
-      readMessages: () => inner.readMessages(),
-      write: (line) => inner.write(line),
+      async *readMessages() {
+        for await (const message of inner.readMessages()) {
+          yield message;
+          results.emit(message.type);
+        }
+      },
+      // The second prompt is still on its way when the first is answered.
+      write: async (line) => {
+        if (line.includes('"two"')) await firstResult;
+        await inner.write(line);
+      },
       close: () => inner.close(),
     };
     async function* prompt() {
