@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { validateUIMessages } from "ai";
 import { expect, it } from "vitest";
 import { Chats } from "../../src/server/chat/chats.js";
+import { heldText } from "../support/held-text.js";
 import { calls } from "../support/runtime.js";
 import { startTestServer } from "../support/server.js";
-import { failure, heldText, openChat, writes } from "./support.js";
+import { failure, openChat, writes } from "./support.js";
 
 const careful = { body: { agent: "careful" } };
 const exists = ({ root }, ...names) => names.map((name) => existsSync(join(root, name)));

@@ -6,9 +6,10 @@ import { expect, it, onTestFinished } from "vitest";
 import { WebSocket } from "ws";
 import { MAX_FRAME_BYTES } from "../../src/protocol/gateway.js";
 import { gateway } from "../../src/server/gateway/index.js";
+import { heldText } from "../support/held-text.js";
 import { bash, calls } from "../support/runtime.js";
 import { startTestServer } from "../support/server.js";
-import { connect, failure, gatewayUrl, heldText, writes } from "./support.js";
+import { connect, failure, gatewayUrl, writes } from "./support.js";
 
 it("reads unasked, asks before writing, and ends with the usage", async () => {
   const script = [calls("Read", { file_path: "notes.md" }), writes("a.txt"), writes("b.txt"), { text: ["Do", "ne."] }];

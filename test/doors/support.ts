@@ -7,20 +7,6 @@ export const write = (name: string) => ({ name: "Write", input: { file_path: nam
 export const writes = (...names: string[]) => ({ toolCalls: names.map(write) });
 export const failure = { error: { status: 400, message: "Out of order." } };
 
-/** Text that stops after `first` until it is released. */
-export function heldText(first: string, rest: string) {
-  let release = () => {};
-  const released = new Promise<void>((resolve) => {
-    release = resolve;
-  });
-  async function* text() {
-    yield first;
-    await released;
-    yield rest;
-  }
-  return { text: text(), release };
-}
-
 export function gatewayUrl({ url }) {
   return `${url.replace("http", "ws")}/gateway`;
 }

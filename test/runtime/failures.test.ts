@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { heldText } from "../support/held-text.js";
 import { bash, calls, startRuntime } from "../support/runtime.js";
 
 const listForEver = () => ({ ...calls("ListDir", {}), usage: { inputTokens: 100_000, outputTokens: 0 } });
@@ -109,20 +110,12 @@ describe("a busy thread", () => {
   });
 
   it("delivers a message sent during the last model call exactly once, in the same run", async () => {
-    let finishAnswer = (_value?: unknown) => {};
-    const held = new Promise((resolve) => {
-      finishAnswer = resolve;
-    });
-    async function* slowly() {
-      yield "First ";
-      await held;
-      yield "answer.";
-    }
-    const world = await startRuntime([{ text: slowly() }, "Second answer."]);
+    const held = heldText("First ", "answer.");
+    const world = await startRuntime([{ text: held.text }, "Second answer."]);
     const { runId, threadId } = await world.start("One.");
     await world.next(runId, "ui.message.assistant.delta");
     expect((await world.start("Also two.", { threadId, whenBusy: "steer" })).runId).toBe(runId);
-    finishAnswer();
+    held.release();
     const run = await world.finish(runId);
     expect(run.of("ui.message.user").map(({ text }) => text)).toEqual(["One.", "Also two."]);
     expect(run.text).toBe("Second answer.");

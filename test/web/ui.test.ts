@@ -6,6 +6,7 @@ import type { Locator, Page } from "playwright-core";
 import { describe, expect, it } from "vitest";
 import { SILENCE_LIMIT_MS } from "../../src/client/stream.js";
 import { button, chromiumPath, expectSound, openUi, PHONE, send, visit } from "../support/browser.js";
+import { heldText } from "../support/held-text.js";
 import { firstEvent, startTestServer } from "../support/server.js";
 import { zipOf } from "../support/zip.js";
 
@@ -18,16 +19,8 @@ const completed = (page: Page, index = 0) => conversation(page).getByText("Compl
 
 /** A reply that stops after `first` until it is released. */
 function heldReply(first: string, rest: string) {
-  let release = () => {};
-  const released = new Promise<void>((resolve) => {
-    release = resolve;
-  });
-  async function* text() {
-    yield first;
-    await released;
-    yield rest;
-  }
-  return { reply: { text: text() }, release };
+  const { text, release } = heldText(first, rest);
+  return { reply: { text }, release };
 }
 
 it("ships the licences of the libraries and fonts in the bundle", () => {
