@@ -2,7 +2,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { connect, failure, heldText, writes } from "../doors/support.js";
+import { connect, failure, writes } from "../doors/support.js";
+import { heldText } from "../support/held-text.js";
 import { calls } from "../support/runtime.js";
 import { startTestServer } from "../support/server.js";
 
