@@ -1,7 +1,8 @@
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Scalar, visit } from "yaml";
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, type Scalar, visit } from "yaml";
 import type { z } from "zod";
 import { LongreinError, messageOf } from "./errors.js";
 import { decodeText } from "./text.js";
+import { parseYaml, plainValue } from "./yaml-syntax.js";
 
 export const MAX_YAML_BYTES = 128 * 1024;
 
@@ -22,21 +23,10 @@ export function parseYamlFile<T>(bytes: Uint8Array, schema: z.ZodType<T>, file: 
 
   const lineCounter = new LineCounter();
   const text = decodeText(bytes).replace(/\r\n?/g, "\n");
-  /** The parser throws, with no line, on nesting that overflows its stack and on too many aliases. */
-  const guarded = <R>(work: () => R): R => {
-    try {
-      return work();
-    } catch (error) {
-      throw errorOn(1, error instanceof RangeError ? "the file is nested too deeply" : messageOf(error));
-    }
-  };
-  const document = guarded(() =>
-    parseDocument(text, { lineCounter, prettyErrors: false, merge: true, uniqueKeys: false }),
-  );
-  const [syntaxError] = document.errors;
-  if (syntaxError) throw errorOn(lineCounter.linePos(syntaxError.pos[0]).line, syntaxError.message + pasteHint(text));
+  const { document, fault } = parseYaml(text, { merge: true }, lineCounter);
+  if (fault) throw errorOn(fault.line, fault.message + pasteHint(text));
 
-  const repeated = guarded(() => repeatedKey(document));
+  const repeated = repeatedKey(document);
   if (repeated)
     throw errorOn(
       lineCounter.linePos(repeated.range?.[0] ?? 0).line,
@@ -46,7 +36,13 @@ export function parseYamlFile<T>(bytes: Uint8Array, schema: z.ZodType<T>, file: 
   const lineOf = (path: YamlPath): number => lineCounter.linePos(offsetOf(document.contents, path)).line;
   const errorAt = (path: YamlPath, message: string): LongreinError => errorOn(lineOf(path), message);
 
-  const parsed = guarded(() => schema.safeParse(document.toJS() ?? {}));
+  let parsed: z.ZodSafeParseResult<T>;
+  try {
+    parsed = schema.safeParse(plainValue(document) ?? {});
+  } catch (error) {
+    // Merging what is not a map is found only now, and comes with no line.
+    throw errorOn(1, messageOf(error));
+  }
   if (parsed.success) return { value: parsed.data, lineOf, errorAt };
 
   // A misspelt key also makes the right one "missing"; the misspelling is the more useful of the two.

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import { parseDocument } from "yaml";
 import { LongreinError } from "../protocol/errors.js";
 import type { SkillProblem } from "../protocol/skills.js";
+import { parseYaml } from "../protocol/yaml-syntax.js";
 import { isFolder } from "../workspaces/paths.js";
 import { MAX_YAML_VALUE_LENGTH, splitDocument } from "./front-matter.js";
 import { type ParsedSkill, PORTABLE_DESCRIPTION_LENGTH } from "./parse.js";
@@ -54,11 +54,5 @@ function advice(file: string, { name, description, instructions }: ParsedSkill):
 }
 
 function firstFaultyLine(source: string): number | undefined {
-  if (source.length > MAX_YAML_VALUE_LENGTH) return undefined;
-  try {
-    const [error] = parseDocument(source, { logLevel: "silent" }).errors;
-    return error && (error.linePos?.[0].line ?? 1);
-  } catch {
-    return 1; // Deep nesting overflows the parser's stack.
-  }
+  return source.length > MAX_YAML_VALUE_LENGTH ? undefined : parseYaml(source, { uniqueKeys: true }).fault?.line;
 }

@@ -1,5 +1,5 @@
-import { parseDocument } from "yaml";
 import { isRecord } from "../protocol/errors.js";
+import { parseYaml, plainValue } from "../protocol/yaml-syntax.js";
 
 /** A fault in a SKILL.md that keeps it from loading. */
 export class SkillFault extends Error {
@@ -26,7 +26,7 @@ export interface SkillDocument {
 }
 
 export const MAX_FRONT_MATTER_LENGTH = 64_000;
-/** A longer value is read as plain text: the YAML parser takes seconds over one that is full of faults. */
+/** A longer value is read as plain text: a folder of skills holds thousands, and the YAML parser is slow. */
 export const MAX_YAML_VALUE_LENGTH = 8000;
 
 const KEY = /^["']?([\w.-]+)["']?[ \t]*:(?!\/\/)/;
@@ -94,14 +94,10 @@ function simpleValue(written: string): string | string[] | undefined {
 
 function parseValue(source: string): unknown {
   if (source.length > MAX_YAML_VALUE_LENGTH) return undefined;
-  try {
-    const document = parseDocument(source, { schema: "failsafe", prettyErrors: false, logLevel: "silent" });
-    if (document.errors.length > 0) return undefined;
-    const data: unknown = document.toJS();
-    return isRecord(data) ? (data.value ?? "") : undefined;
-  } catch {
-    return undefined; // Text that begins with `*` looks like an alias, and deep nesting overflows the stack.
-  }
+  const { document, fault } = parseYaml(source, { schema: "failsafe", uniqueKeys: true });
+  if (fault) return undefined;
+  const data = plainValue(document);
+  return isRecord(data) ? (data.value ?? "") : undefined;
 }
 
 const CLOSERS: Record<string, string> = { '"': '"', "'": "'", "[": "]", "{": "}" };
