@@ -1,36 +1,47 @@
-/** Lets a number of holders in at a time, in the order in which they asked. */
+interface Waiter {
+  places: number;
+  enter(): void;
+}
+
+/** Lets a number of holders in at a time, in the order in which they asked. A holder may take several places. */
 export class Semaphore {
-  readonly #waiting = new Set<() => void>();
+  readonly #waiting = new Set<Waiter>();
 
   constructor(private free: number) {}
 
-  async acquire(signal?: AbortSignal): Promise<void> {
+  async acquire(signal?: AbortSignal, places = 1): Promise<void> {
     signal?.throwIfAborted();
-    if (this.free > 0) {
-      this.free--;
+    if (this.free >= places && this.#waiting.size === 0) {
+      this.free -= places;
       return;
     }
     await new Promise<void>((resolve, reject) => {
       const leave = (): void => {
-        this.#waiting.delete(enter);
+        this.#waiting.delete(waiter);
         reject(signal?.reason);
+        this.#admit();
       };
       const enter = (): void => {
         signal?.removeEventListener("abort", leave);
         resolve();
       };
-      this.#waiting.add(enter);
+      const waiter = { places, enter };
+      this.#waiting.add(waiter);
       signal?.addEventListener("abort", leave, { once: true });
     });
   }
 
-  release(): void {
-    const [next] = this.#waiting;
-    if (!next) {
-      this.free++;
-      return;
+  release(places = 1): void {
+    this.free += places;
+    this.#admit();
+  }
+
+  #admit(): void {
+    for (const waiter of this.#waiting) {
+      if (waiter.places > this.free) return;
+      this.free -= waiter.places;
+      this.#waiting.delete(waiter);
+      waiter.enter();
     }
-    this.#waiting.delete(next);
-    next();
   }
 }

@@ -8,7 +8,7 @@ import { parseRequest } from "../protocol/parse.js";
 import { nameSchema } from "../protocol/runs.js";
 import type { Actor } from "../runtime/actor.js";
 import type { ActorApi } from "../runtime/core.js";
-import { readBytes, readJson } from "./body.js";
+import { RequestBody } from "./body.js";
 import type { Door, Env } from "./door.js";
 
 /** One description gives a route its parsing, its types and its part of the OpenAPI document. */
@@ -37,13 +37,13 @@ export interface OpenCall<Query, Body> {
   param(name: string): string;
   query(): Query;
   body(): Promise<Body>;
+  /** The body of an `upload`. */
+  bytes(maxBytes: number): Promise<Buffer>;
 }
 
 export interface Call<Query, Body> extends OpenCall<Query, Body> {
   actor: Actor;
   api: ActorApi;
-  /** The body of an `upload`. */
-  bytes(maxBytes: number): Promise<Buffer>;
 }
 
 type Handler<C, Answer> = (call: C) => NoInfer<Answer> | Response | Promise<NoInfer<Answer> | Response>;
@@ -71,7 +71,7 @@ export function route<Query, Body, Answer = void>(
       actor,
       api: door.core.as(actor),
       body: () => call.body().then(unlessRevoked),
-      bytes: (maxBytes) => readBytes(call.request, maxBytes).then(unlessRevoked),
+      bytes: (maxBytes) => call.bytes(maxBytes).then(unlessRevoked),
     });
   });
 }
@@ -93,16 +93,22 @@ function serve<Query, Body, Answer>(
 ): void {
   app.on(spec.method, spec.path.replace(/\{(\w+)\}/g, ":$1"), async (context: Context<Env>) => {
     const { incoming: request, outgoing: response } = context.env;
-    const answer = await handle({
-      request,
-      response,
-      param: (name) => parseRequest(z.object({ [name]: nameSchema }), context.req.param())[name] ?? "",
-      query: () => parseRequest<Query>(spec.query ?? z.never(), queryOf(spec, context.req.query())),
-      body: async () => parseRequest<Body>(spec.body ?? z.never(), await readJson(request, spec.maxBodyBytes)),
-    });
-    if (answer instanceof Response) return answer;
-    if (!spec.answer) return context.body(null, 204);
-    return context.body(JSON.stringify(answer), spec.status ?? 200, { "content-type": "application/json" });
+    const body = new RequestBody(request, response);
+    try {
+      const answer = await handle({
+        request,
+        response,
+        param: (name) => parseRequest(z.object({ [name]: nameSchema }), context.req.param())[name] ?? "",
+        query: () => parseRequest<Query>(spec.query ?? z.never(), queryOf(spec, context.req.query())),
+        body: async () => parseRequest<Body>(spec.body ?? z.never(), await body.json(spec.maxBodyBytes)),
+        bytes: (maxBytes) => body.bytes(maxBytes),
+      });
+      if (answer instanceof Response) return answer;
+      if (!spec.answer) return context.body(null, 204);
+      return context.body(JSON.stringify(answer), spec.status ?? 200, { "content-type": "application/json" });
+    } finally {
+      body.release();
+    }
   });
 }
 
