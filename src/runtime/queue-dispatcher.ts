@@ -13,6 +13,8 @@ const TICK_MS = 1000;
 const OFFER_MS = 250;
 /** After an outage every heartbeat is late. Live workers get this long to send one before any is taken for dead. */
 const GRACE_MS = 5000;
+/** How long a worker leaves to the others a thread that it could not serve. */
+const PASS_OVER_MS = 30_000;
 
 /** A thread offered to one worker, or word to all that the queue has grown. */
 type WakeUp = { threadId: string; to: string } | "queued";
@@ -32,6 +34,8 @@ export class QueueDispatcher implements Dispatcher {
   readonly #tasks = new Set<Promise<void>>();
   /** The threads on offer to another worker, each with the timer that ends the offer. */
   readonly #offers = new Map<string, NodeJS.Timeout>();
+  /** The threads that this process could not serve, each with the time when it may try again. */
+  readonly #passedOver = new Map<string, number>();
   /** Jobs are asked for one request at a time, so that each knows how much room is left. */
   readonly #asking = new Semaphore(1);
   #closed = false;
@@ -120,7 +124,8 @@ export class QueueDispatcher implements Dispatcher {
   }
 
   async #fetch(): Promise<void> {
-    if (this.options.recovers) await this.#acquire((room) => this.jobs.takeOldest(room));
+    for (const [threadId, until] of this.#passedOver) if (until <= performance.now()) this.#passedOver.delete(threadId);
+    if (this.options.recovers) await this.#acquire((room) => this.jobs.takeOldest(room, [...this.#passedOver.keys()]));
   }
 
   /** False if there is no room. */
@@ -145,9 +150,8 @@ export class QueueDispatcher implements Dispatcher {
     this.#working.add(threadId);
     try {
       await this.#work?.(threadId, (run) => {
-        if (!this.#leases.isSure(threadId)) return false;
-        last = run;
-        return true;
+        last = this.#leases.isSure(threadId) ? run : undefined;
+        return last !== undefined;
       });
     } finally {
       this.#working.delete(threadId);
@@ -157,9 +161,10 @@ export class QueueDispatcher implements Dispatcher {
     // A wake-up does nothing while the job exists, so its holder looks once more after letting go.
     const next = await this.#waitingRun(threadId);
     if (!next) return;
-    // A run that this process left untouched is one that it cannot serve. The sweep offers it again, to everyone.
-    if (this.#work && next.id === last?.id && next.epoch === last.epoch) return;
-    await this.#takeOrQueue(threadId);
+    if (next.id !== last?.id || next.epoch !== last.epoch) return this.#takeOrQueue(threadId);
+    // It was left untouched, so this process cannot serve it. Whoever queues a job would otherwise be first to fetch it.
+    this.#passedOver.set(threadId, performance.now() + PASS_OVER_MS);
+    await this.#queue([threadId]);
   }
 
   async #waitingRun(threadId: string): Promise<RunRow | undefined> {

@@ -8,9 +8,9 @@ import type { Store } from "./store.js";
 /** A job that has had no heartbeat for this long goes to another worker. pg-boss allows nothing shorter. */
 export const LEASE_SECONDS = 10;
 /** The longest that pg-boss lets one worker keep a job. After that, the thread's run resumes as after a crash. */
-export const MAX_JOB_SECONDS = 14 * 86_400;
+const MAX_JOB_SECONDS = 14 * 86_400;
 /** Apart from the store's, so that a heartbeat never waits behind events. */
-export const MAX_QUEUE_CONNECTIONS = 3;
+const MAX_QUEUE_CONNECTIONS = 3;
 const SWEEP_SECONDS = 2;
 const JOBS_PER_STATEMENT = 1000;
 const MAX_INTEGER = 2 ** 31 - 1;
@@ -26,7 +26,12 @@ export interface ThreadJob {
   data: { threadId: string };
 }
 
-/** The queue of threads that need a worker, in pg-boss. A thread has one job at most, waiting or held. */
+/** A thread has one job at most. It is also a group of its own, which is how a worker can pass it over. */
+function keysOf(threadId: string): { singletonKey: string; group: { id: string } } {
+  return { singletonKey: threadId, group: { id: threadId } };
+}
+
+/** The queue of threads that need a worker, in pg-boss. */
 export class ThreadJobs {
   private constructor(
     private readonly store: Store,
@@ -72,14 +77,14 @@ export class ThreadJobs {
     let added = false;
     for (let start = 0; start < threadIds.length; start += JOBS_PER_STATEMENT) {
       const some = threadIds.slice(start, start + JOBS_PER_STATEMENT);
-      const jobs = some.map((threadId) => ({ singletonKey: threadId, data: { threadId } }));
+      const jobs = some.map((threadId) => ({ ...keysOf(threadId), data: { threadId } }));
       if ((await this.boss.insert(THREADS, jobs, { returnId: true }))?.length) added = true;
     }
     return added;
   }
 
-  takeOldest(count: number): Promise<ThreadJob[]> {
-    return this.boss.fetch(THREADS, { batchSize: count });
+  takeOldest(count: number, exceptThreadIds: string[]): Promise<ThreadJob[]> {
+    return this.boss.fetch(THREADS, { batchSize: count, ignoreGroups: exceptThreadIds });
   }
 
   /** Queues this thread and takes its job in one step. There is none to take if someone holds it. */
@@ -88,7 +93,7 @@ export class ThreadJobs {
     const priority = randomInt(1, MAX_INTEGER);
     return this.store.transaction(async (trx) => {
       const db = fromKysely(trx);
-      const options = { db, singletonKey: threadId, priority };
+      const options = { db, ...keysOf(threadId), priority };
       if (!(await this.boss.send(THREADS, { threadId }, options))) await this.boss.update(THREADS, undefined, options);
       return this.boss.fetch(THREADS, { db, minPriority: priority, maxPriority: priority });
     });

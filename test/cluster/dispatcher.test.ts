@@ -12,7 +12,8 @@ const databases = testDatabases();
 const PATIENCE = { timeout: 30_000 };
 
 /** A dispatcher whose work is to claim each run of a thread, wait for `during`, and end it. */
-async function join(url: string, processId: string, { capacity = 8, recovers = true, during = async () => {} } = {}) {
+async function join(url: string, processId: string, options = {}) {
+  const { capacity = 8, recovers = true, during = async () => {}, serves = () => true } = options;
   const store = await closedAfterTest(openPostgres(url));
   const errors: unknown[] = [];
   const onError = (error: unknown) => errors.push(error);
@@ -28,7 +29,7 @@ async function join(url: string, processId: string, { capacity = 8, recovers = t
     dispatcher.start(async (threadId, mayTake) => {
       for (;;) {
         const [run] = await unfinishedRuns(store.db, threadId);
-        if (!run || !mayTake(run) || !(await claimRun(store.db, run, processId))) return;
+        if (!run || !mayTake(run) || !serves(run) || !(await claimRun(store.db, run, processId))) return;
         taken.push(run.id);
         await during();
         await updateRun(store.db, run.id, { active: 0, status: "completed", ended_at: now() });
@@ -79,6 +80,25 @@ describe.skipIf(!hasPostgres)("the queue dispatcher", () => {
     const followUp = await worker.ask(threadId, 2);
     const unannounced = await addRun(worker.store.db, (await addThread(worker.store.db)).id);
     await expect.poll(() => worker.taken.toSorted(), PATIENCE).toEqual([followUp.runId, unannounced.runId].sort());
+  });
+
+  it("leaves a thread that it cannot serve in the queue, for a worker that can", async () => {
+    const url = await databases.newUrl();
+    const seen: string[] = [];
+    const serves = ({ id }) => {
+      seen.push(id);
+      return id !== seen[0];
+    };
+    const [picky, able] = await Promise.all([join(url, "picky", { serves }), join(url, "able")]);
+    await picky.start();
+    const { runId } = await picky.ask();
+    await expect.poll(() => seen, PATIENCE).toContain(runId);
+    // Only a sweep finds this one, and the same sweep finds the first.
+    const unannounced = await addRun(picky.store.db, (await addThread(picky.store.db)).id);
+    await expect.poll(() => picky.taken, PATIENCE).toEqual([unannounced.runId]);
+    await able.start();
+    await expect.poll(() => able.taken, PATIENCE).toEqual([runId]);
+    expect(seen).toEqual([runId, unannounced.runId]);
   });
 
   it("gives a short-lived process its own threads and no others", async () => {
