@@ -1,6 +1,6 @@
 import { setImmediate as letOthersRun } from "node:timers/promises";
 import { LongreinError } from "../protocol/errors.js";
-import { nextStaleThread, type StaleThread } from "../store/retention.js";
+import { deleteSomeLeftovers, nextStaleThread, type StaleThread } from "../store/retention.js";
 import { ADMIN } from "./actor.js";
 import type { Core } from "./core.js";
 import { Routine } from "./routine.js";
@@ -14,14 +14,18 @@ export interface RetentionListener {
   onError(error: unknown): void;
 }
 
-/** Deletes threads that have lain untouched for `retentionDays`, now and from then on. Returns what stops it. */
+/** Deletes threads and flow runs that have lain untouched for `retentionDays`, now and from then on. Returns what stops it. */
 export function startRetention(core: Core, listener: RetentionListener): () => Promise<void> {
   const { retentionDays } = core.settings;
   if (retentionDays === undefined) return async () => {};
   const keepMs = retentionDays * DAY_MS;
   const stopping = new AbortController();
   const sweep = new Routine(
-    () => deleteStaleThreads(core, new Date(Date.now() - keepMs).toISOString(), listener, stopping.signal),
+    async () => {
+      const cutoff = new Date(Date.now() - keepMs).toISOString();
+      await deleteStaleThreads(core, cutoff, listener, stopping.signal);
+      await deleteLeftovers(core, cutoff, stopping.signal);
+    },
     listener.onError,
     Math.min(Math.max(keepMs / 10, SHORTEST_GAP_MS), LONGEST_GAP_MS),
   );
@@ -52,4 +56,9 @@ async function deleteStaleThreads(
       if (!lostRace) onError(error);
     }
   }
+}
+
+async function deleteLeftovers({ store, settings }: Core, cutoff: string, stop: AbortSignal): Promise<void> {
+  const webhookUrls = settings.webhooks.map(({ url }) => url);
+  while (!stop.aborted && (await deleteSomeLeftovers(store.db, cutoff, webhookUrls))) await letOthersRun();
 }
