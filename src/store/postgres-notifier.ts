@@ -59,8 +59,8 @@ export class Notifier {
     }
     if (this.#closed) return client.end();
     this.#client = client;
-    // A connection that only listens would never learn that its server has vanished.
-    this.#timer = setInterval(() => client.query("select 1").catch(() => this.#drop(client)), PING_MS).unref();
+    // A connection that only listens would never learn that its server has vanished, so it also sends when idle.
+    this.#timer = setInterval(() => this.#flushSoon(client), PING_MS).unref();
   }
 
   /** Returns the function that sends on the topic. Of messages that wait under the same `key`, only the last is sent. */
@@ -85,20 +85,25 @@ export class Notifier {
       return;
     }
     this.#outbox.set(key, line);
-    this.#sending ??= this.#flush(this.#client);
+    this.#flushSoon(this.#client);
+  }
+
+  /** pg takes one query at a time on a connection. */
+  #flushSoon(client: pg.Client): void {
+    this.#sending ??= this.#flush(client);
   }
 
   async #flush(client: pg.Client): Promise<void> {
     // Lets the rest of a commit's messages join the first.
     await Promise.resolve();
-    while (this.#outbox.size > 0) {
+    do {
       const payloads = pack(this.#id, [...this.#outbox.values()]);
       this.#outbox.clear();
       await client.query("select pg_notify($1, unnest($2::text[]))", [CHANNEL, payloads]).catch(() => {
         this.#lostSome = true;
         this.#drop(client);
       });
-    }
+    } while (this.#outbox.size > 0);
     this.#sending = undefined;
   }
 

@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { SCHEMA_VERSION } from "../../src/store/migrations/index.js";
 import { openPostgres } from "../../src/store/postgres.js";
 import type { Signal } from "../../src/store/signals.js";
@@ -66,6 +66,22 @@ describe.skipIf(!hasPostgres)("Postgres", () => {
     expect(await heard).toEqual(burst);
     receiver.signals.publish({ kind: "control", runId: "last" });
     expect(await heardBySender).toHaveLength(burst.length + 1);
+  });
+
+  it("stacks no queries on the connection that listens, which pg warns of on stderr", async () => {
+    const url = await databases.newUrl();
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+    const warn = vi.spyOn(process, "emitWarning");
+    onTestFinished(() => {
+      vi.useRealTimers();
+      warn.mockRestore();
+    });
+    const [sender, receiver] = await Promise.all([open(url), open(url)]);
+    const heard = hear(receiver, ({ kind }) => kind === "control");
+    vi.advanceTimersByTime(15_000);
+    sender.signals.publish({ kind: "control", runId: "run" });
+    await heard;
+    expect(warn).not.toHaveBeenCalled();
   });
 
   it("is unreachable while it is down, and signals its return", async () => {
