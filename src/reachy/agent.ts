@@ -1,4 +1,5 @@
 import { LongreinError } from "../protocol/errors.js";
+import { abortable } from "../sdk/abort.js";
 import type { RobotOptions, RobotSession } from "./session.js";
 import { type ApprovalHandler, followTurn, type RobotReply } from "./turn.js";
 
@@ -77,17 +78,19 @@ export class ReachyAgent implements AsyncDisposable {
   async #answer(prompt: string, signal: AbortSignal, earlier: readonly Promise<unknown>[]): Promise<RobotReply> {
     const session = await this.#open();
     const { api, threadId } = session;
-    await Promise.allSettled(earlier);
+    await abortable(Promise.allSettled(earlier), signal).catch(() => undefined);
     if (signal.aborted) {
       throw new LongreinError("conflict", "cancelled", "The input was cancelled.", { details: { toolCalls: [] } });
     }
     const { runId } = await api.runs.create({ threadId, prompt, unattended: !this.#onApproval });
-    const notCancelled = new Promise<never>((_resolve, reject) => {
-      const cancel = (): void => void api.runs.cancel(runId).catch(reject);
-      if (signal.aborted) cancel();
-      signal.addEventListener("abort", cancel);
-    });
-    return Promise.race([followTurn(session, runId, this.#onApproval), notCancelled]);
+    const reply = followTurn(session, runId, this.#onApproval);
+    try {
+      return await abortable(reply, signal);
+    } catch (error) {
+      if (!signal.aborted || error !== signal.reason) throw error;
+      await api.runs.cancel(runId);
+      return reply;
+    }
   }
 
   async #close(): Promise<void> {

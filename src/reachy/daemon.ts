@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { codeOf, LongreinError, messageOf } from "../protocol/errors.js";
 import { shorten } from "../protocol/text.js";
@@ -26,6 +27,8 @@ const REQUEST_TIMEOUT_MS = 4000;
 const LIBRARY_TIMEOUT_MS = 8000;
 /** Short, because a client that is closing gives us about two seconds. */
 const STOP_TIMEOUT_MS = 1500;
+/** The daemon reads its microphones only while it is being asked, and has a first reading about 100 ms later. */
+const SOUND_WAITS_MS = [150, 350];
 const MAX_DETAIL_LENGTH = 300;
 
 const anything = z.unknown();
@@ -82,7 +85,9 @@ export class Daemon {
 
   /** Where the last sound came from, in degrees to the left of the face; null with no reading. */
   async sound(): Promise<{ direction: number; speechDetected: boolean } | null> {
-    const reading = await this.call("GET", "/state/doa", soundReading);
+    const read = (): Promise<z.infer<typeof soundReading>> => this.call("GET", "/state/doa", soundReading);
+    let reading = await read();
+    for (const wait of SOUND_WAITS_MS) reading ??= await sleep(wait).then(read);
     return reading && { direction: 90 - degrees(reading.angle), speechDetected: reading.speech_detected };
   }
 
@@ -94,8 +99,8 @@ export class Daemon {
     await this.call("POST", `/motors/set_mode/${mode}`, anything);
   }
 
-  runningMoves(signal?: AbortSignal): Promise<string[]> {
-    return this.call("GET", "/move/running", z.array(moveId), { signal });
+  runningMoves(limits: Omit<Call, "body">): Promise<string[]> {
+    return this.call("GET", "/move/running", z.array(moveId), limits);
   }
 
   /** Like the other moves, it answers at once with the move's id. A part that is left out stays where it is. */
@@ -124,13 +129,19 @@ export class Daemon {
   }
 
   async stopMove(uuid: string): Promise<void> {
-    const quickly = { timeoutMs: STOP_TIMEOUT_MS };
     try {
-      await this.call("POST", "/move/stop", anything, { body: { uuid }, ...quickly });
+      await this.call("POST", "/move/stop", anything, { body: { uuid }, timeoutMs: STOP_TIMEOUT_MS });
     } catch (error) {
       // The daemon answers with an error for a move that has just ended by itself.
-      if ((await this.call("GET", "/move/running", z.array(moveId), quickly)).includes(uuid)) throw error;
+      if ((await this.runningMoves({ timeoutMs: STOP_TIMEOUT_MS })).includes(uuid)) throw error;
     }
+  }
+
+  /** Whoever started them. Resolves with their number. */
+  async stopAllMoves(): Promise<number> {
+    const moves = await this.runningMoves({ timeoutMs: STOP_TIMEOUT_MS });
+    await Promise.all(moves.map((uuid) => this.stopMove(uuid)));
+    return moves.length;
   }
 
   async uploadSound(name: string, wav: Uint8Array): Promise<void> {

@@ -102,13 +102,15 @@ export class Motion {
       throw new LongreinError("conflict", "motors_off", message);
     }
     this.signal.throwIfAborted();
-    // This request is never aborted: only its answer says which move to stop.
-    const uuid = await startMove();
+    let uuid: string | undefined;
     try {
+      // This request is never aborted: only its answer says which move to stop.
+      uuid = await startMove();
       if (await waitForMoves(this.daemon, this.signal, maxSeconds, uuid)) return;
       throw new LongreinError("unavailable", "move_overran", "The move did not end in time, so it was stopped.");
     } catch (error) {
-      await this.daemon.stopMove(uuid).catch((failure: unknown) => {
+      // A move can begin although its answer is lost. Nothing was moving before, so whatever moves now is ours.
+      await (uuid === undefined ? this.daemon.stopAllMoves() : this.daemon.stopMove(uuid)).catch((failure: unknown) => {
         throw new LongreinError("unavailable", "stop_failed", `The robot may still be moving. ${messageOf(failure)}`);
       });
       throw error;
@@ -126,7 +128,7 @@ async function waitForMoves(daemon: Daemon, signal: AbortSignal, seconds: number
   const deadline = performance.now() + seconds * 1000;
   while (performance.now() < deadline) {
     signal.throwIfAborted();
-    const running = await daemon.runningMoves(signal);
+    const running = await daemon.runningMoves({ signal });
     if (uuid === undefined ? running.length === 0 : !running.includes(uuid)) return true;
     await sleep(POLL_MS, undefined, { signal });
   }

@@ -202,6 +202,25 @@ describe("a daemon in trouble", () => {
     expect((await call("look_at", { yaw: 10 })).pose.head.yaw).toBe(10);
   });
 
+  it("stops a move that began although its answer was lost", async () => {
+    const intercept = async ({ path, body }) => {
+      if (!path.endsWith("/goto")) return undefined;
+      await goto(robot.simulator.url, body);
+      return new Response("Gateway Timeout", { status: 504 });
+    };
+    const robot = await startRobot({ speed: 0.01, intercept });
+    await expect(robot.call("look_at", { yaw: 40, duration: 10 })).rejects.toThrow("504");
+    expect(await robot.running()).toEqual([]);
+  });
+
+  it("asks again for a sound's direction, which the first request only starts to measure", async () => {
+    let unanswered = 2;
+    const intercept = ({ path }) => path.endsWith("/doa") && unanswered-- > 0 && Response.json(null);
+    const { call, simulator } = await startRobot({ intercept });
+    simulator.setSoundDirection(30);
+    expect((await call("look_at_sound")).pose.head.yaw).toBe(30);
+  });
+
   it("admits it when the move could not be stopped", async () => {
     const intercept = ({ path }) => path.endsWith("/stop") && new Response("broken", { status: 500 });
     const { call, attempt, whenMoving } = await startRobot({ speed: 0.1, intercept });

@@ -42,6 +42,13 @@ it("moves while it speaks, and falls silent when cancelled", async () => {
   expect(requests.map(({ path }) => path)).toContain("/api/media/stop_sound");
 });
 
+it("leaves no speech playing or stored when it reports a failure", async () => {
+  const intercept = ({ path }) => path.endsWith("_sound") && new Response("Gateway Timeout", { status: 504 });
+  const { call, requests } = await startRobot({ intercept, env: { REACHY_SPEAK_COMMAND: command(speechScript(1)) } });
+  await expect(call("speak", { text: "Hello" })).rejects.toThrow("play_sound with status 504");
+  expect(requests.slice(2)).toMatchObject([{ path: "/api/media/stop_sound" }, { method: "delete" }]);
+});
+
 it("says how to set up the microphone and the camera, and invents nothing", async () => {
   const { call } = await startRobot();
   await expect(call("listen")).rejects.toThrow("Set REACHY_LISTEN_COMMAND");

@@ -137,6 +137,12 @@ it.each(["an interrupt", "a shutdown"])("stops the motion on %s, and leaves no r
   const reply = agent.processInput("Turn slowly.", { signal: interrupt.signal }).catch((error) => error);
   await new Promise((resolve) => daemon.onPose(resolve));
 
+  // An input that waits its turn is withdrawn at once, and not when the move ahead of it has ended.
+  const withdraw = new AbortController();
+  const waiting = agent.processInput("And nod.", { signal: withdraw.signal });
+  withdraw.abort();
+  await expect(waiting).rejects.toMatchObject({ code: "cancelled" });
+
   if (how === "a shutdown") await agent.shutdown();
   else interrupt.abort();
   expect(await reply).toMatchObject({ code: "cancelled" });

@@ -43,11 +43,10 @@ export const controlTools: Tool[] = [
       const cancelling = robot.cancelOwnActions();
       // In the queue, so that it cannot stop a move that is asked for after it.
       const others = robot.body.append(async () => {
-        const moves = await robot.daemon.runningMoves();
-        await Promise.all(moves.map((uuid) => robot.daemon.stopMove(uuid)));
+        const stopped = await robot.daemon.stopAllMoves();
         // An emotion has a sound of its own. A robot with no speaker refuses this, and is silent anyway.
         await robot.daemon.stopSound().catch(() => undefined);
-        return moves.length;
+        return stopped;
       });
       const [own, foreign] = await Promise.all([cancelling, others]);
       return { cancelled: own + foreign };

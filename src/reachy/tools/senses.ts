@@ -34,9 +34,12 @@ async function playToEnd(daemon: Daemon, wav: Buffer, seconds: number, signal: A
     signal.throwIfAborted();
     await daemon.playSound(name);
     await sleep(seconds * 1000, undefined, { signal });
+  } catch (error) {
+    // A sound can play although its request failed. Only a cancel needs to hear that it could not be stopped.
+    await daemon.stopSound().catch((failure: unknown) => (signal.aborted ? Promise.reject(failure) : undefined));
+    throw error;
   } finally {
-    if (signal.aborted) await daemon.stopSound();
-    // The words were said, so a file left in the daemon's temporary folder is no reason to fail.
+    // A file left in the daemon's temporary folder is no reason to fail.
     await daemon.deleteSound(name).catch(() => undefined);
   }
 }
