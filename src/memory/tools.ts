@@ -23,16 +23,21 @@ type MemoryTool = (store: Store, owner: MemoryOwner) => HostedTool;
 interface Definition<Input> {
   description: string;
   input: z.ZodType<Input>;
-  readOnly: boolean;
+  effect: "reads" | "adds" | "overwrites";
   run(input: Input, store: Store, owner: MemoryOwner): Promise<object>;
 }
 
-function tool<Input>(name: string, { description, input, readOnly, run }: Definition<Input>): MemoryTool {
+function tool<Input>(name: string, { description, input, effect, run }: Definition<Input>): MemoryTool {
   const definition = ToolSchema.parse({
     name,
     description,
     inputSchema: z.toJSONSchema(input, { io: "input", target: "draft-7" }),
-    annotations: { readOnlyHint: readOnly, idempotentHint: true, openWorldHint: false },
+    annotations: {
+      readOnlyHint: effect === "reads",
+      destructiveHint: effect === "overwrites",
+      idempotentHint: true,
+      openWorldHint: false,
+    },
   });
   return (store, owner) => ({
     definition,
@@ -52,7 +57,7 @@ const TOOLS = [
       n_results: z.int(range).min(1, range).max(MAX_RESULTS, range).default(5),
       memory_type: memoryTypeSchema.optional().describe("Only memories of this type."),
     }),
-    readOnly: true,
+    effect: "reads",
     async run({ query, n_results, memory_type }, store, owner) {
       const found = await searchMemories(store, owner, { query, limit: n_results, type: memory_type });
       return { memories: found.map(({ content, type, createdAt }) => ({ content, type, createdAt })) };
@@ -64,7 +69,7 @@ const TOOLS = [
       content: memoryContentSchema.describe("One fact, in a sentence that makes sense on its own."),
       memory_type: memoryTypeSchema.default("fact"),
     }),
-    readOnly: false,
+    effect: "adds",
     async run({ content, memory_type }, store, owner) {
       const { memory, isNew } = await storeMemory(store.db, owner, content, memory_type);
       return { memoryId: memory.memoryId, status: isNew ? "stored" : "already stored" };
@@ -73,7 +78,7 @@ const TOOLS = [
   tool("get_user_profile", {
     description: "Returns this user's whole profile, as it is now.",
     input: z.object({}),
-    readOnly: true,
+    effect: "reads",
     async run(_input, store, owner) {
       const entries = await readProfile(store.db, owner);
       return { profile: Object.fromEntries(entries.map(({ key, value }) => [key, value])) };
@@ -88,7 +93,7 @@ const TOOLS = [
       // Models send an age as a number.
       value: z.preprocess((value) => (/number|boolean/.test(typeof value) ? String(value) : value), profileValueSchema),
     }),
-    readOnly: false,
+    effect: "overwrites",
     async run({ key, value }, store, owner) {
       await store.transaction((trx) => writeProfileEntry(trx, owner, key, value));
       return { key, status: value === "" ? "removed" : "updated" };

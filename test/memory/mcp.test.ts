@@ -32,6 +32,11 @@ it("gives a stock MCP client the four tools, for the agent and user that it name
     ["update_user_profile", ["key", "value"]],
   ]);
 
+  const mayDestroy = tools.filter(
+    ({ annotations }) => !annotations.readOnlyHint && annotations.destructiveHint !== false,
+  );
+  expect(mayDestroy.map(({ name }) => name)).toEqual(["update_user_profile"]);
+
   const memory = { content: "Enjoys hiking", memory_type: "preference" };
   expect(await call("store_memory", memory)).toMatchObject({ status: "stored" });
   expect(await call("store_memory", memory)).toMatchObject({ status: "already stored" });
