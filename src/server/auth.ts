@@ -8,7 +8,7 @@ import { isSameOrigin } from "./origins.js";
 import type { RateLimit } from "./rate-limit.js";
 import { isSameSecret, sign } from "./token.js";
 
-export const SESSION_SECONDS = 30 * 86_400;
+const SESSION_SECONDS = 30 * 86_400;
 
 interface Credential {
   actor: Actor;

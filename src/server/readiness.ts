@@ -3,7 +3,7 @@ import type { Core } from "../runtime/core.js";
 import { ping } from "../store/statistics.js";
 
 /** Under the time that a probe or a scrape usually waits. */
-export const DATABASE_PATIENCE_MS = 2000;
+const DATABASE_PATIENCE_MS = 2000;
 
 /** A database that has gone silent gives no error for a long while. */
 export function inTime<T>(query: Promise<T>): Promise<T> {

@@ -4,10 +4,10 @@ import { codeOf } from "../protocol/errors.js";
 import { explain, unreachable } from "./postgres-faults.js";
 import { STORAGE_UNREACHABLE } from "./store.js";
 
-export const CONNECT_TIMEOUT_MS = 5000;
-export const STATEMENT_TIMEOUT_MS = 15_000;
+const CONNECT_TIMEOUT_MS = 5000;
+const STATEMENT_TIMEOUT_MS = 15_000;
 /** The server ends a transaction that is silent for this long, so a paused process keeps no lock. */
-export const IDLE_TRANSACTION_MS = 5000;
+const IDLE_TRANSACTION_MS = 5000;
 
 /** `patient` lifts the limits on time, for a migration or a copy. */
 export function connectionOptions(url: string, patient = false): pg.ClientConfig {

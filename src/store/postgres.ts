@@ -9,7 +9,7 @@ import type { Db, Tables } from "./schema.js";
 import { type Signal, Signals } from "./signals.js";
 import type { Store } from "./store.js";
 
-export const MAX_CONNECTIONS = 10;
+const MAX_CONNECTIONS = 10;
 /** A process can die between a commit and its notification, so everyone looks again this often. */
 const CATCH_UP_MS = 2000;
 const MAX_DEADLOCK_TRIES = 3;

@@ -19,7 +19,7 @@ import type { Core } from "../core.js";
 import { agentNamed } from "../judge.js";
 import type { Settings } from "../settings/types.js";
 
-export const MAX_TOKENS = 10_000;
+const MAX_TOKENS = 10_000;
 
 /** A secret has 256 random bits, so a fast hash with no salt is as safe as a slow one, and can be looked up. */
 export function hashSecret(secret: string): string {
