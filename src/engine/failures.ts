@@ -10,6 +10,7 @@ const BY_STATUS: Record<number, { code: string; advice: string }> = {
     code: "model_auth_failed",
     advice: "The model refused the key. Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL.",
   },
+  402: { code: "model_billing", advice: "The account cannot pay for the call. Check its credit and billing." },
   403: {
     code: "model_auth_failed",
     advice: "The key may not use this model. Check ANTHROPIC_API_KEY and CLAUDE_MODEL.",
@@ -27,9 +28,14 @@ const BY_STATUS: Record<number, { code: string; advice: string }> = {
   529: { code: "model_overloaded", advice: "The model is overloaded. Try again later." },
 };
 
+/** After several overloads in a row the engine gives up with no status, and the API gives a spent balance a plain 400. */
+function statusMeant(status: number | null | undefined, detail: string): number {
+  if (/credit balance/i.test(detail)) return 402;
+  return status ?? (/overloaded/i.test(detail) ? 529 : 0);
+}
+
 export function modelFailure(status: number | null | undefined, detail = ""): Failure {
-  // After several overloads in a row the engine gives up with no status.
-  const known = BY_STATUS[status ?? (/overloaded/i.test(detail) ? 529 : 0)];
+  const known = BY_STATUS[statusMeant(status, detail)];
   const { code, advice } = known ?? { code: "model_error", advice: "The model call failed." };
   return { code, message: `${advice} ${detail}`.trim() };
 }
@@ -41,6 +47,9 @@ export function failureOf(result: SDKResultMessage): Failure | undefined {
       code: "context_full",
       message: "The conversation no longer fits the model's context. Start a new thread, or rewind.",
     };
+  }
+  if (result.stop_reason === "refusal") {
+    return { code: "model_refused", message: "The model declined to answer. Reword the prompt, or rewind the run." };
   }
   if (result.subtype === "success")
     return result.is_error ? modelFailure(result.api_error_status, result.result) : undefined;

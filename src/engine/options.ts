@@ -109,6 +109,9 @@ export function engineOptions(
       ? { type: "custom", prompt: text, snapshot: false }
       : { type: "preset", preset: "claude_code", append: text, snapshot: false },
     permissionMode: "default",
+    // The engine would offer the model skills that our Skill tool does not have, and a subagent for its own terminal.
+    skills: [],
+    disallowedTools: ["Agent(statusline-setup)"],
     settingSources: spec.trusted ? ["project", "local"] : [],
     strictMcpConfig: !spec.trusted,
     // Otherwise `@path` in a prompt reads that file past the gate.

@@ -4,7 +4,7 @@ import { Translator } from "./translator.js";
 const stream = (event) => ({ type: "stream_event", parent_tool_use_id: null, event });
 const start = (id: string) => stream({ type: "message_start", message: { id, usage: { input_tokens: 1 } } });
 const text = (text: string) => stream({ type: "content_block_delta", delta: { type: "text_delta", text } });
-const end = stream({ type: "message_delta", usage: { output_tokens: 1 } });
+const end = stream({ type: "message_delta", delta: { stop_reason: "end_turn" }, usage: { output_tokens: 1 } });
 const retry = { type: "system", subtype: "api_retry", error: "overloaded", attempt: 1, max_retries: 2 };
 const toolResult = {
   type: "user",

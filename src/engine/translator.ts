@@ -18,9 +18,13 @@ interface Response {
   id: string;
   /** How many text blocks have ended. Each is a message of its own, and thinking belongs to the one that follows it. */
   texts: number;
+  text: string;
   streamed: boolean;
   messageIds: Set<string>;
 }
+
+/** The engine has the model go on with a response that ended for one of these reasons. */
+const OUT_OF_ROOM = new Set<unknown>(["max_tokens", "model_context_window_exceeded"]);
 
 function textOf(content: unknown): string {
   if (!Array.isArray(content)) return typeof content === "string" ? content : "";
@@ -33,6 +37,9 @@ function textOf(content: unknown): string {
 export class Translator {
   /** The size of the conversation at the latest response, in tokens. */
   contextTokens = 0;
+  /** The earlier parts of an answer too long for one response. The engine's result has only the last part. */
+  answerSoFar = "";
+  #cutShort: Response | undefined;
   /** The latest response of the main agent (under `undefined`) and of each subagent. */
   readonly #responses = new Map<string | undefined, Response>();
   #unfinished: Response | undefined;
@@ -75,12 +82,14 @@ export class Translator {
   }
 
   #begin(id: string, parent: string | undefined, streamed: boolean): Response {
-    const response = { id, texts: 0, streamed, messageIds: new Set<string>() };
+    const response = { id, texts: 0, text: "", streamed, messageIds: new Set<string>() };
     this.#responses.set(parent, response);
     if (parent) return response;
     // The engine asks again without a word when a stream breaks.
     if (this.#unfinished) this.#retry("The model's answer broke off. Trying again.");
     if (!this.#repeatsTurn && id !== this.stagedId) this.output.turnBegan();
+    if (!this.#repeatsTurn) this.answerSoFar = this.#cutShort ? this.answerSoFar + this.#cutShort.text : "";
+    this.#cutShort = undefined;
     this.#repeatsTurn = false;
     if (streamed) this.#unfinished = response;
     return response;
@@ -118,6 +127,7 @@ export class Translator {
       this.#inputTokens = input_tokens + (cache_read_input_tokens ?? 0) + (cache_creation_input_tokens ?? 0);
     } else if (event.type === "message_delta") {
       this.#unfinished = undefined;
+      if (OUT_OF_ROOM.has(event.delta.stop_reason)) this.#cutShort = response;
       if (response.id !== this.stagedId) this.contextTokens = this.#inputTokens + event.usage.output_tokens;
     }
   }
@@ -140,14 +150,19 @@ export class Translator {
         const payload = { messageId: this.#messageIdOf(response), text: block.text };
         this.output.emit({ type: "ui.message.assistant.final", payload, parentToolId });
         response.texts++;
+        response.text += block.text;
       }
     }
+    if (!parentToolId && OUT_OF_ROOM.has(message.stop_reason)) this.#cutShort = response;
   }
 
   #onUser({ message, parent_tool_use_id }: Pick<SDKUserMessage, "message" | "parent_tool_use_id">): void {
     if (typeof message.content === "string") return;
     // After a stream that broke past a whole call, the engine keeps what it has and goes on.
-    if (!parent_tool_use_id && message.content.some(({ type }) => type === "tool_result")) this.#unfinished = undefined;
+    if (!parent_tool_use_id && message.content.some(({ type }) => type === "tool_result")) {
+      this.#unfinished = undefined;
+      this.#cutShort = undefined;
+    }
     for (const block of message.content) {
       if (block.type === "tool_result")
         this.output.callAnswered(block.tool_use_id, textOf(block.content), block.is_error === true);

@@ -193,6 +193,7 @@ describe("skills", () => {
     const [before, after] = world.model.requests.map(({ body }) => JSON.stringify(body));
     expect(before).toContain("Greets people.");
     expect(before).not.toContain("Say AHOY.");
+    expect(before).not.toMatch(/plugin-authoring|statusline-setup/);
     expect(after).toContain("Say AHOY.");
     expect(run.of("ui.skill.activated")).toEqual([
       { skillName: "greet", description: "Greets people.", scope: "workspace" },

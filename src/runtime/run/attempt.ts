@@ -182,7 +182,8 @@ export class Attempt implements EngineListener {
         .send(reminder(plan.output.instruction))
         .catch((error: unknown) => this.onDeath(error));
     }
-    this.#answer = settled ?? { kind: "completed", text: result.subtype === "success" ? result.result : "" };
+    const text = this.#translator.answerSoFar + (result.subtype === "success" ? result.result : "");
+    this.#answer = settled ?? { kind: "completed", text };
     // A turn that the engine now begins by itself belongs to the next run.
     engine.detach();
     this.#control.trigger();
