@@ -1,4 +1,5 @@
 import { existsSync, rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
 import { heldText } from "../support/held-text.js";
 import { bash, calls, startRuntime } from "../support/runtime.js";
@@ -120,6 +121,19 @@ describe("a busy thread", () => {
     expect(run.of("ui.message.user").map(({ text }) => text)).toEqual(["One.", "Also two."]);
     expect(run.text).toBe("Second answer.");
     expect(world.model.requests[1].text.split("Also two.")).toHaveLength(2);
+  });
+
+  it("answers a message once however close to the run's end it is sent", async () => {
+    const world = await startRuntime(({ text }) => `Heard ${text.match(/Note \d+\./g)?.at(-1)}`);
+    const threadId = await world.thread();
+    for (let lateByMs = 0; lateByMs < 12; lateByMs++) {
+      const note = `Note ${lateByMs}.`;
+      await world.next((await world.start("Go.", { threadId })).runId, "ui.message.assistant.delta");
+      await sleep(lateByMs);
+      expect((await world.run(note, { threadId, whenBusy: "steer" })).text).toBe(`Heard ${note}`);
+      const asked = world.model.requests.at(-1).body.messages.filter(({ role }) => role !== "assistant");
+      expect(JSON.stringify(asked).split(note)).toHaveLength(2);
+    }
   });
 });
 
