@@ -7,8 +7,6 @@ import type { Actor } from "./actor.js";
 import type { PlannedThread } from "./run/plan.js";
 import type { Settings } from "./settings/types.js";
 
-export type { LoggedEvent };
-
 export interface StartOptions {
   idempotencyKey?: string;
   overrides?: RunOverrides;

@@ -29,6 +29,18 @@ it("ships the licences of the libraries and fonts in the bundle", () => {
   expect(built("font-licences.txt")).toMatch(/inter.*Open Font License.*jetbrains-mono.*Open Font License/s);
 });
 
+it.skipIf(!chromiumPath)("lets a browser's own EventSource read a run once, and then stop", async () => {
+  const server = await startTestServer({ script: ["Hi."] });
+  const [{ runId, events }, page] = await Promise.all([server.run("Hi."), openUi(server)]);
+  const read = await page.evaluate(`new Promise((resolve) => {
+    const source = new EventSource("/runs/${runId}/events");
+    const ids = [];
+    source.onmessage = ({ lastEventId }) => ids.push(Number(lastEventId));
+    source.onerror = () => source.readyState === EventSource.CLOSED && resolve(ids);
+  })`);
+  expect(read).toEqual(events.map(({ seq }) => seq));
+});
+
 describe.skipIf(!chromiumPath)("the web UI", () => {
   it("streams a run: text before the end, a spinner that becomes a result, a refusal, and markup as text", async () => {
     const markup = '<img src="x" onerror="document.title=1">';

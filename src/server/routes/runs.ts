@@ -1,9 +1,11 @@
+import type { IncomingHttpHeaders } from "node:http";
 import { z } from "zod";
 import { fileChangeSchema } from "../../protocol/changes.js";
+import { isFinished } from "../../protocol/endings.js";
 import { pageOf } from "../../protocol/paging.js";
 import { parseRequest } from "../../protocol/parse.js";
 import { rewindRequestSchema, runRequestSchema } from "../../protocol/runs.js";
-import type { LoggedEvent } from "../../runtime/core.js";
+import type { LoggedEvent } from "../../store/events.js";
 import type { Door } from "../door.js";
 import { route } from "../route.js";
 import { rewind, run, runEvent } from "../shapes.js";
@@ -57,9 +59,13 @@ export function runRoutes(door: Door): void {
       headers: resumeHeaders,
       streams: { "text/event-stream": runEvent },
     },
-    ({ api, request, response, param, query }) => {
+    async ({ api, request, response, param, query }) => {
       const seen = parseRequest(resumeHeaders, request.headers)["last-event-id"] || query().after;
       const after = seen && seen !== "-1" ? Number(seen) : undefined;
+      if (after !== undefined && isEventSource(request.headers)) {
+        const { status, eventCount } = await api.runs.get(param("id"));
+        if (isFinished(status) && after >= eventCount - 1) return new Response(null, { status: 204 });
+      }
       return door.streams.events(response, async (signal) =>
         messages(await api.openLog(param("id"), { after, signal })),
       );
@@ -105,6 +111,11 @@ export function runRoutes(door: Door): void {
     },
     async ({ api, param, body }) => api.runs.undoRewind(param("id"), await body()),
   );
+}
+
+/** An `EventSource` reconnects for ever unless it is answered 204. Other readers are better served by an empty stream. */
+function isEventSource(headers: IncomingHttpHeaders): boolean {
+  return headers.accept === "text/event-stream" && headers.pragma === "no-cache" && "last-event-id" in headers;
 }
 
 /** One write for each batch, of JSON that the log has already serialised. */
