@@ -11,14 +11,7 @@ export type {
   ToolItem,
   UserItem,
 } from "../protocol/reducer-state.js";
-export type {
-  SaveSkillRequest,
-  SkillDetail,
-  SkillList,
-  SkillProblem,
-  SkillScope,
-  SkillSummary,
-} from "../protocol/skills.js";
-export type { FileContent, FolderEntry, FolderListing, ImportProgress, Workspace } from "../protocol/workspaces.js";
+export type { SaveSkillRequest, SkillDetail, SkillList, SkillSummary } from "../protocol/skills.js";
+export type { FileContent, FolderListing, ImportProgress, Workspace } from "../protocol/workspaces.js";
 export { type Client, createClient } from "./client.js";
-export type { ClientOptions, ConnectionState } from "./http.js";
+export type { ClientOptions } from "./http.js";

@@ -1,4 +1,5 @@
-import type { Activity, ConnectionState } from "../../../src/client/index.js";
+import type { ConnectionState } from "../../../src/client/http.js";
+import type { Activity } from "../../../src/client/index.js";
 import { isFinished } from "../../../src/protocol/endings.js";
 import { announce, withdraw } from "../approvals/notifications.js";
 import { createStore } from "../lib/store.js";

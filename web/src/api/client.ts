@@ -1,5 +1,6 @@
 import { MutationCache, QueryCache, QueryClient } from "@tanstack/react-query";
-import { createClient, type ErrorKind, LongreinError } from "../../../src/client/index.js";
+import { createClient, LongreinError } from "../../../src/client/index.js";
+import type { ErrorKind } from "../../../src/protocol/errors.js";
 import { createStore } from "../lib/store.js";
 
 /** The API lies one level above /ui/. */

@@ -1,5 +1,5 @@
-import type { ToolInput } from "../../../src/client/index.js";
 import { messageOf } from "../../../src/protocol/errors.js";
+import type { ToolInput } from "../../../src/protocol/events.js";
 
 export interface Field {
   name: string;

@@ -1,5 +1,5 @@
 import { type ReactElement, useEffect, useRef } from "react";
-import type { ToolInput } from "../../../src/client/index.js";
+import type { ToolInput } from "../../../src/protocol/events.js";
 import { TextField } from "../components/fields.js";
 import { type Draft, type Field, problemIn } from "./draft.js";
 

@@ -1,5 +1,5 @@
-import type { ToolInput } from "../../../src/client/index.js";
 import { isRecord } from "../../../src/protocol/errors.js";
+import type { ToolInput } from "../../../src/protocol/events.js";
 import { textOf } from "../conversation/tools.js";
 
 export interface Question {

@@ -1,4 +1,4 @@
-import type { Image } from "../../../src/client/index.js";
+import type { Image } from "../../../src/protocol/runs.js";
 
 // The server's limits, checked here too so that an image is refused when it is added, not when the message is sent.
 export const MAX_IMAGES = 10;

@@ -14,8 +14,8 @@ import {
   SquareTerminal,
   Wrench,
 } from "lucide-react";
-import type { ToolInput } from "../../../src/client/index.js";
 import { isRecord } from "../../../src/protocol/errors.js";
+import type { ToolInput } from "../../../src/protocol/events.js";
 import { relativeTo } from "../lib/format.js";
 
 const ICONS = new Map<string, LucideIcon>([

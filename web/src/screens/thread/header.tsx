@@ -1,6 +1,7 @@
 import { Bot, Folder, GitFork, Pencil, Trash2 } from "lucide-react";
 import { type ReactElement, useState } from "react";
-import type { ContextUse, Thread } from "../../../../src/client/index.js";
+import type { Thread } from "../../../../src/client/index.js";
+import type { ContextUse } from "../../../../src/protocol/events.js";
 import { IconButton } from "../../components/button.js";
 import { usePageTitle } from "../../components/page.js";
 import { baseName, formatCost, formatCount, titleOf } from "../../lib/format.js";

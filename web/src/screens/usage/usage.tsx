@@ -1,7 +1,8 @@
 import { type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { CalendarDays, ChartColumn } from "lucide-react";
 import { type ReactElement, useState } from "react";
-import type { UsageQuery, UsageRow } from "../../../../src/client/index.js";
+import type { UsageRow } from "../../../../src/client/index.js";
+import type { UsageQuery } from "../../../../src/protocol/overview.js";
 import { client } from "../../api/client.js";
 import { Select } from "../../components/fields.js";
 import { Page } from "../../components/page.js";
