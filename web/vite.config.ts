@@ -15,6 +15,8 @@ export default defineConfig({
     cssCodeSplit: false,
     cssTarget: ["chrome123", "firefox120", "safari17.5"],
     reportCompressedSize: false,
+    // The benchmark holds the first load to its budget, which is in compressed bytes.
+    chunkSizeWarningLimit: 700,
     // Libraries mark modules "use client" for server rendering, which this page does not use.
     rolldownOptions: { checks: { moduleLevelDirective: false } },
   },

@@ -13,6 +13,8 @@ import { type ComponentType, type ReactNode, useEffect } from "react";
 import { EmptyState, ErrorState, Loading } from "../components/states.js";
 import { matchPath, type Params, type Place, placeOf, type ScreenProps } from "../lib/router.js";
 import { createStore, useStore } from "../lib/store.js";
+import HomeScreen from "../screens/home.js";
+import ThreadScreen from "../screens/thread/thread.js";
 
 interface Route {
   pattern: string;
@@ -21,10 +23,10 @@ interface Route {
   section?: { label: string; icon: LucideIcon };
 }
 
-/** Every screen. Each is a module of its own, loaded on first use, whose default export takes ScreenProps. */
+/** Every screen. Nearly every visit begins at one of the first two, so they come with the page; the rest load on first use. */
 export const ROUTES: readonly Route[] = [
-  { pattern: "/", load: () => import("../screens/home.js") },
-  { pattern: "/threads/:threadId/:tab?", load: () => import("../screens/thread/thread.js") },
+  { pattern: "/", load: async () => ({ default: HomeScreen }) },
+  { pattern: "/threads/:threadId/:tab?", load: async () => ({ default: ThreadScreen }) },
   { pattern: "/approvals", load: () => import("../screens/approvals.js") },
   {
     pattern: "/workspaces",
