@@ -43,9 +43,15 @@ export function watchInterrupts({ untilOutputCloses = true }: { untilOutputClose
 export function stopWhenOutputCloses(): void {
   process.stdout.on("error", (error) => {
     const readerLeft = codeOf(error) === "EPIPE";
-    if (!readerLeft && !outputClosed.signal.aborted) console.error(`longrein: cannot write: ${error.message}`);
+    if (!readerLeft && !outputClosed.signal.aborted) {
+      console.error(`longrein: cannot write: ${error.message}`);
+      // The result is lost, however well the command itself ends.
+      process.once("exit", () => {
+        process.exitCode = EXIT.failed;
+      });
+    }
     outputClosed.abort();
-    if (watchers === 0) process.exit(readerLeft ? (process.exitCode ?? EXIT.done) : EXIT.failed);
+    if (watchers === 0) process.exit();
   });
   // With stderr gone there is nowhere to report it, and the result on stdout is still wanted.
   process.stderr.on("error", () => {});

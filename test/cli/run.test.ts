@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { cliSetup, jsonLines, runCli, serveCli, startCli } from "../support/cli.js";
+import { CLI, cliSetup, jsonLines, runCli, serveCli, startCli, startProcess } from "../support/cli.js";
 import { cleanEnv } from "../support/engine.js";
 import { scratchFolder } from "../support/scratch.js";
 
@@ -66,6 +66,15 @@ it("stops quietly when its reader leaves", async () => {
   const { stderr } = await run.done;
   expect(stderr).toContain("Cancelled.");
   expect(stderr).not.toContain("EPIPE");
+});
+
+it.skipIf(!existsSync("/dev/full"))("exits with 1 when its answer cannot be written", async () => {
+  const { options } = await cliSetup(["Hello."]);
+  const command = ["-c", '"$@" > /dev/full', "sh", process.execPath, CLI, "run", "Hello", "--quiet"];
+  expect(await startProcess("/bin/sh", command, options).done).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("cannot write"),
+  });
 });
 
 it("runs several at once on a new home", async () => {
