@@ -1,5 +1,4 @@
-import { Http } from "../client/http.js";
-import { tokensClient } from "../client/tokens.js";
+import { createClient } from "../client/index.js";
 import type { TokensApi } from "../protocol/tokens.js";
 import { ADMIN } from "../runtime/actor.js";
 import { loadSettings } from "../runtime/settings/index.js";
@@ -10,7 +9,7 @@ import { reportError } from "./terminal/output.js";
 export async function withTokens(config: string | undefined, use: (tokens: TokensApi) => Promise<void>): Promise<void> {
   const settings = loadSettings({ config });
   const server = await findServer(settings);
-  if (server) return use(tokensClient(new Http({ baseUrl: server.url, token: server.token })));
+  if (server) return use(createClient({ baseUrl: server.url, token: server.token }).tokens);
 
   const [{ openCore }, { tokensApi }] = await Promise.all([
     import("../runtime/open-core.js"),
