@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { type Client, createClient } from "../client/index.js";
+import { keepAlive } from "../flows/keep-alive.js";
 import type { LongreinApi } from "../protocol/api.js";
 import type { Info } from "../protocol/overview.js";
 import type { Core, CoreOptions } from "../runtime/core.js";
@@ -42,13 +43,14 @@ interface ServerConnection extends Connection {
 
 let toldOfDemo = false;
 
-/** For commands that only read or answer, and so start no engine. */
+/** For commands that only read or answer, and so start no engine. It takes a `worker` to end a dead process's run. */
 export async function withRecords<T>(
   config: string | undefined,
   use: (connection: Connection) => Promise<T>,
+  { worker = false }: Pick<CoreOptions, "worker"> = {},
 ): Promise<T> {
   const settings = loadSettings({ config });
-  const connection = (await connectToServer(settings)) ?? (await embed(settings, { worker: false, longLived: false }));
+  const connection = (await connectToServer(settings)) ?? (await embed(settings, { worker, longLived: false }));
   try {
     return await use(connection);
   } finally {
@@ -105,7 +107,8 @@ async function embed(settings: Settings, options: CoreOptions): Promise<Connecti
     import("../runtime/actor.js"),
   ]);
   const core = await openCore(settings, { ...options, onError: reportError });
-  return { api: core.as(ADMIN), core, settings, close: (): Promise<void> => core.close() };
+  const letExit = keepAlive();
+  return { api: core.as(ADMIN), core, settings, close: (): Promise<void> => core.close().finally(letExit) };
 }
 
 /** `--cwd` is relative to the current folder or, failing that, to WORKSPACES_ROOT, as over HTTP. */

@@ -7,7 +7,11 @@ export function flowsClient(http: Http): FlowsClient {
   return {
     list: (query) => http.json("GET", "/flows", { query }),
     get: async (key, query) => http.json("GET", path`/flows/${key}`, { query }),
-    start: (json) => http.json("POST", "/flow-runs", { json }),
+    start: (json, { idempotencyKey } = {}) =>
+      http.json("POST", "/flow-runs", {
+        json,
+        headers: idempotencyKey === undefined ? {} : { "idempotency-key": idempotencyKey },
+      }),
     listRuns: (query) => http.json("GET", "/flow-runs", { query }),
     getRun: async (id) => http.json("GET", path`/flow-runs/${id}`),
     cancel: async (id) => http.json("POST", path`/flow-runs/${id}/cancel`),

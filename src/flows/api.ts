@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { LongreinError } from "../protocol/errors.js";
 import {
   type Flow,
@@ -27,14 +26,16 @@ import type { Agent } from "../runtime/settings/types.js";
 import { type FlowRecord, findFlowRun, listFlowRuns, spentBy, summaryOf, unfinishedFlowRuns } from "../store/flows.js";
 import { findRun } from "../store/runs.js";
 import { now } from "../store/schema.js";
+import { findThread } from "../store/threads.js";
 import { resolveWorkspace } from "../workspaces/paths.js";
 import { commit } from "./commit.js";
 import { resolveInputs } from "./definition/inputs.js";
 import { findFlow, listFlows, parseFlow } from "./definition/load.js";
 import { driveFlowRun } from "./drive.js";
+import { identify, sameRequest } from "./idempotency.js";
 import { applyMove, MAX_VISITS, reopen } from "./machine/moves.js";
 
-export const MAX_UNFINISHED_FLOW_RUNS = 1000;
+const MAX_UNFINISHED_FLOW_RUNS = 1000;
 const CANCEL_WAIT_MS = 15_000;
 
 /** A step can only narrow its agent's tools, and would otherwise start without one that it counts on. */
@@ -91,32 +92,43 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
   }
 
   /** Applies `change` to the latest state. It returns undefined where there is nothing to do. */
-  async function update(id: string, change: (record: FlowRecord) => FlowRecord | undefined): Promise<FlowRecord> {
+  async function update(
+    id: string,
+    change: (record: FlowRecord) => Promise<FlowRecord | undefined>,
+  ): Promise<FlowRecord> {
     const record = await find("run", id);
-    const next = change(record);
+    const next = await change(record);
     return next ? ((await commit(store, next)) ?? update(id, change)) : record;
+  }
+
+  /** Nobody else may be driving it, and a second driver does no harm. */
+  function finishCancelling(id: string): Promise<void> {
+    return driveFlowRun(core, id, AbortSignal.timeout(CANCEL_WAIT_MS), { cancelling: true });
   }
 
   return {
     list: async (query = {}) => listFlows(catalogueOf(query)),
     get: async (key, query = {}) => findFlow(key, catalogueOf(query)),
 
-    async start(input) {
+    async start(input, { idempotencyKey } = {}) {
       requireScope(actor, "run");
       const request = parseRequest(flowRunRequestSchema, input);
       const agent = agentNamed(settings, request.agent ?? "default");
       requireAgent(actor, agent.name);
       const workspace = workspaceAt(request.workingDirectory);
+      const { id, requestHash } = identify(actor, request, idempotencyKey);
+      const earlier = await findFlowRun(store.db, id);
+      if (earlier) return describe(core, sameRequest(earlier, requestHash));
       const flow = typeof request.flow === "string" ? findFlow(request.flow, workspace) : parseFlow(request.flow);
       checkTools(flow, agent);
       const { revoked, ...rights } = actor;
-      const setup = { flow, inputs: resolveInputs(flow, request.inputs), actor: rights };
+      const setup = { flow, inputs: resolveInputs(flow, request.inputs), actor: rights, requestHash };
       if ((await unfinishedFlowRuns(store.db)).length >= MAX_UNFINISHED_FLOW_RUNS) {
         const message = `${MAX_UNFINISHED_FLOW_RUNS} flow runs are unfinished. Cancel some, or wait for them.`;
         throw new LongreinError("rate_limited", "queue_full", message, { details: { retryAfterSeconds: 30 } });
       }
       const record: FlowRecord = {
-        id: randomUUID(),
+        id,
         workspace,
         agent: agent.name,
         version: 0,
@@ -134,7 +146,7 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
         endedAt: null,
       };
       const begun = applyMove(record, { to: "step", stepId: flow.steps[0]?.id ?? null }, record.createdAt);
-      return describe(core, (await commit(store, begun)) ?? begun);
+      return describe(core, (await commit(store, begun)) ?? sameRequest(await find("run", id), requestHash));
     },
 
     async listRuns(query = {}) {
@@ -145,15 +157,16 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
     getRun: async (id) => describe(core, await find("read", id)),
 
     async cancel(id) {
-      const { task } = await update(id, (record) => (record.task ? { ...record, cancelRequested: true } : undefined));
-      // Nobody else may be driving it, and a second driver does no harm.
-      if (task) await driveFlowRun(core, id, AbortSignal.timeout(CANCEL_WAIT_MS), { cancelling: true });
+      await update(id, async (record) => (record.task ? { ...record, cancelRequested: true } : undefined));
+      await finishCancelling(id);
       return describe(core, await find("run", id));
     },
 
     async resume(id, input = {}) {
       const { maxBudgetUsd, unattended } = parseRequest(resumeRequestSchema, input);
-      const resumed = await update(id, (record) => {
+      // A cancel that a crash cut short would otherwise end what is resumed now.
+      if ((await find("run", id)).cancelRequested) await finishCancelling(id);
+      const resumed = await update(id, async (record) => {
         if (record.status === "completed") return undefined;
         if (record.visits.length > MAX_VISITS)
           throw new LongreinError(
@@ -168,7 +181,9 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
           maxBudgetUsd: maxBudgetUsd ?? record.maxBudgetUsd,
           unattended: unattended ?? record.unattended,
         };
-        return next.task ? next : reopen(next, now());
+        if (next.task) return next;
+        const threadId = record.visits.at(-1)?.threadId;
+        return reopen(next, threadId ? !(await findThread(store.db, threadId)) : false, now());
       });
       return describe(core, resumed);
     },

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { LongreinApi } from "../protocol/api.js";
 import { LongreinError } from "../protocol/errors.js";
 import type { RunEvent } from "../protocol/events.js";
 import { NOTHING_SPENT } from "../protocol/spent.js";
@@ -14,8 +15,11 @@ import { engineSettings, orderFor, positionOf, stepNamed } from "./machine/tasks
 const RETRY_MS = 1000;
 /** Faults that waiting will cure. */
 const PASSING = ["queue_full", "thread_busy", STORAGE_UNREACHABLE];
-/** Faults in what the flow asked for, which fail it. */
-const REFUSALS = ["invalid", "forbidden", "not_found", "too_large"];
+
+/** A fault in what the flow asked for, which asking again would not cure. */
+function isRefusal(error: unknown): error is LongreinError {
+  return error instanceof LongreinError && ["invalid", "forbidden", "not_found", "too_large"].includes(error.kind);
+}
 
 /** Starts the engine that the flow is most likely to need next, while this one works. */
 function warmUpNext(core: Core, record: FlowRecord, { phase }: FlowTask): Promise<void> | undefined {
@@ -39,6 +43,16 @@ async function start(core: Core, record: FlowRecord, task: FlowTask): Promise<Fl
   return { ...withVisit(record, { runs }), task: { ...task, runId } };
 }
 
+/** Work that has finished stands, even where its changes can no longer be measured. */
+async function changesOf(api: LongreinApi, runId: string): Promise<Outcome["fileChanges"]> {
+  try {
+    return (await api.runs.diff(runId)).items;
+  } catch (error) {
+    if (isRefusal(error)) return [];
+    throw error;
+  }
+}
+
 async function outcomeOf(
   core: Core,
   record: FlowRecord,
@@ -47,8 +61,8 @@ async function outcomeOf(
   signal: AbortSignal,
 ): Promise<Outcome> {
   const api = core.as(record.setup.actor);
-  if (task.threadId) core.wake(task.threadId);
   if (record.cancelRequested) await api.runs.cancel(runId);
+  if (task.threadId) core.wake(task.threadId);
   const calls: string[] = [];
   let warmedUp = false;
   for await (const batch of await api.openLog(runId, { signal })) {
@@ -61,7 +75,7 @@ async function outcomeOf(
     }
   }
   const run = await api.runs.wait(runId, { signal });
-  const fileChanges = task.phase === "work" ? (await api.runs.diff(runId)).items : [];
+  const fileChanges = task.phase === "work" ? await changesOf(api, runId) : [];
   return {
     ...run,
     durationMs: Date.parse(run.endedAt ?? run.createdAt) - Date.parse(run.createdAt),
@@ -76,7 +90,7 @@ async function perform(core: Core, record: FlowRecord, task: FlowTask, signal: A
     if (task.runId === null) return await start(core, record, task);
     return decide(record, task, await outcomeOf(core, record, task, task.runId, signal), now());
   } catch (error) {
-    if (!(error instanceof LongreinError && REFUSALS.includes(error.kind))) throw error;
+    if (!isRefusal(error)) throw error;
     const nothing = { ...NOTHING_SPENT, text: "", output: undefined, durationMs: 0, calls: [], fileChanges: [] };
     return decide(
       record,

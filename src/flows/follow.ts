@@ -1,6 +1,6 @@
 import type { LongreinApi } from "../protocol/api.js";
 import type { Approval } from "../protocol/approvals.js";
-import { LongreinError } from "../protocol/errors.js";
+import { codeOf, LongreinError } from "../protocol/errors.js";
 import type { RunEvent } from "../protocol/events.js";
 import type { FlowRun, FlowsApi, Phase, StepVisit } from "../protocol/flows.js";
 
@@ -25,11 +25,21 @@ function eventsOf({ flowRunId, steps }: FlowRun): FlowEvent[] {
   });
 }
 
+async function isUnderWay(api: LongreinApi, runId: string): Promise<boolean> {
+  try {
+    return (await api.runs.get(runId)).endedAt === null;
+  } catch (error) {
+    // Its thread was deleted.
+    if (codeOf(error) === "run_not_found") return false;
+    throw error;
+  }
+}
+
 /** A flow run's progress, from the phase that it was in at `since` until it ends. It loses nothing while the reader is busy. */
 export async function* followFlowRun(api: LongreinApi, flows: FlowsApi, since: FlowRun): AsyncGenerator<FlowEvent> {
   if (since.endedAt !== null) return;
   const latest = since.steps.at(-1)?.runs.at(-1);
-  const underWay = latest && (await api.runs.get(latest.runId)).endedAt === null;
+  const underWay = latest && (await isUnderWay(api, latest.runId));
   let seen = eventsOf(since).length - (underWay ? 1 : 0);
   for await (const _ of api.activity()) {
     const flowRun = await flows.getRun(since.flowRunId);

@@ -6,8 +6,9 @@ import type { Flow, FlowRun, FlowsApi } from "../protocol/flows.js";
 import type { Core } from "../runtime/core.js";
 import type { Runtime } from "../runtime/runtime.js";
 import type { RuntimeOptions } from "../runtime/settings/index.js";
-import { loadFlow } from "./definition/load.js";
+import { isFlowKey, loadFlow } from "./definition/load.js";
 import { type FlowEvent, followFlowRun, openApprovals } from "./follow.js";
+import { keepAlive } from "./keep-alive.js";
 
 export interface RunFlowOptions extends RuntimeOptions {
   /** Used, and left open. Without it, one is opened from the other options and closed afterwards. */
@@ -31,38 +32,49 @@ function warn(error: unknown): void {
   process.emitWarning(messageOf(error), "Longrein");
 }
 
-async function follow(
-  api: LongreinApi,
-  flows: FlowsApi,
-  begun: FlowRun,
-  { onEvent, onApproval }: RunFlowOptions,
-): Promise<void> {
+async function untilSettled(api: LongreinApi, approvalId: string, signal: AbortSignal): Promise<undefined> {
+  for await (const _ of api.activity({ signal })) {
+    if ((await api.approvals.get(approvalId)).status !== "pending") return;
+  }
+}
+
+/** A cancel, an expiry or an answer from elsewhere ends the wait for `onApproval`, which may never return. */
+async function ask(api: LongreinApi, approval: Approval, { onApproval }: RunFlowOptions): Promise<void> {
+  const { approvalId } = approval;
+  const asking = new AbortController();
+  try {
+    const answer = await Promise.race([onApproval?.(approval), untilSettled(api, approvalId, asking.signal)]);
+    if (answer) await api.approvals.answer(approvalId, answer);
+  } catch (error) {
+    if (codeOf(error) !== "approval_settled") throw error;
+  } finally {
+    asking.abort();
+  }
+}
+
+async function follow(api: LongreinApi, flows: FlowsApi, begun: FlowRun, options: RunFlowOptions): Promise<void> {
   for await (const event of followFlowRun(api, flows, begun)) {
-    onEvent?.(event);
+    options.onEvent?.(event);
     if (event.type !== "phase.started") continue;
     for await (const approval of openApprovals(api, event.runId)) {
-      if (!onApproval) return;
-      const answer = await onApproval(approval);
-      try {
-        if (answer) await api.approvals.answer(approval.approvalId, answer);
-      } catch (error) {
-        if (codeOf(error) !== "approval_settled") throw error;
-      }
+      if (!options.onApproval) return;
+      await ask(api, approval, options);
     }
   }
 }
 
-async function runOn(core: Core, what: Flow | { resume: string }, options: RunFlowOptions): Promise<FlowRun> {
+async function runOn(core: Core, what: Flow | string | { resume: string }, options: RunFlowOptions): Promise<FlowRun> {
   const [{ localFlows }, { ADMIN }] = await Promise.all([import("./local.js"), import("../runtime/actor.js")]);
   const { agent, inputs, maxBudgetUsd, signal, cwd } = options;
   const workingDirectory =
     options.workingDirectory ?? (cwd === undefined || options.workspacesRoot ? "." : resolve(cwd));
   const limits = { maxBudgetUsd, unattended: !options.onApproval };
   const { flows, close } = localFlows(core, warn);
+  const letExit = keepAlive();
   const listening = new AbortController();
   let cancelling: Promise<unknown> | undefined;
   try {
-    const begun = await ("resume" in what
+    const begun = await (typeof what === "object" && "resume" in what
       ? flows.resume(what.resume, limits)
       : flows.start({ flow: what, workingDirectory, agent, inputs, ...limits }));
     const cancel = (): void => {
@@ -70,24 +82,30 @@ async function runOn(core: Core, what: Flow | { resume: string }, options: RunFl
     };
     if (signal?.aborted) cancel();
     signal?.addEventListener("abort", cancel, { signal: listening.signal });
-    await follow(core.as(ADMIN), flows, begun, options);
+    await follow(core.as(ADMIN), flows, begun, options).catch((error: unknown) => {
+      // Nobody would be watching it. One whose runtime is closing is left for the next to take up.
+      if (!core.draining) cancel();
+      throw error;
+    });
+    await cancelling;
     return await flows.getRun(begun.flowRunId);
   } finally {
     listening.abort();
     await cancelling;
-    await close();
+    await close().finally(letExit);
   }
 }
 
 /**
- * Runs a flow, a flow file or a shipped flow, or resumes a flow run by its id. It resolves however the flow run ends:
- * read its `status`. It rejects only for what is refused before anything runs, or if the runtime closes.
+ * Runs a flow, given whole, as a file or by its key, or resumes a flow run by its id. It resolves however the flow run
+ * ends: read its `status`. It rejects for what is refused before anything runs, if the runtime closes, and if a
+ * callback throws, which cancels the flow run.
  */
 export async function runFlow(
   flow: Flow | string | { resume: string },
   options: RunFlowOptions = {},
 ): Promise<FlowRun> {
-  const what = typeof flow === "string" ? loadFlow(flow) : flow;
+  const what = typeof flow === "string" && !isFlowKey(flow) ? loadFlow(flow) : flow;
   const { runtime, workingDirectory, agent, inputs, maxBudgetUsd, signal, onEvent, onApproval, ...settings } = options;
   signal?.throwIfAborted();
   if (runtime) return runOn((await import("../runtime/runtime.js")).coreOf(runtime), what, options);

@@ -153,7 +153,8 @@ export type FlowRun = z.infer<typeof flowRunSchema>;
 export interface FlowsApi {
   list(query?: FlowQuery): Promise<FlowList>;
   get(key: string, query?: FlowQuery): Promise<Flow>;
-  start(request: FlowRunRequest): Promise<FlowRun>;
+  /** Repeating a request with the same `idempotencyKey` gives the same flow run. */
+  start(request: FlowRunRequest, options?: { idempotencyKey?: string }): Promise<FlowRun>;
   /** The newest first. */
   listRuns(query?: PageQuery): Promise<Page<FlowRunSummary>>;
   getRun(flowRunId: string): Promise<FlowRun>;

@@ -28,6 +28,8 @@ interface FlowSetup {
   inputs: Record<string, string>;
   /** Whoever started it. Each of its runs is started with their rights. */
   actor: Visibility & { name: string; scopes: readonly Scope[] };
+  /** Of the request, where it came with an idempotency key. */
+  requestHash?: string;
 }
 
 interface FlowProgress {
@@ -119,11 +121,12 @@ export async function claimFlowVersion(trx: Db, record: FlowRecord): Promise<boo
   const { id, workspace, agent, version, setup, createdAt } = record;
   if (version === 0) {
     const fixed = { id, workspace, agent, setup: JSON.stringify(setup), created_at: createdAt };
-    await tables(trx)
+    const result = await tables(trx)
       .insertInto("flow_runs")
       .values({ ...fixed, ...changingColumns(record), version: 1 })
-      .execute();
-    return true;
+      .onConflict((conflict) => conflict.doNothing())
+      .executeTakeFirst();
+    return result.numInsertedOrUpdatedRows === 1n;
   }
   const update = tables(trx)
     .updateTable("flow_runs")

@@ -2,8 +2,10 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { cliSetup, jsonLines, runCli, startCli, startCliInTerminal } from "../support/cli.js";
+import { cleanEnv } from "../support/engine.js";
 import { findProgram } from "../support/programs.js";
 import { bash } from "../support/runtime.js";
+import { scratchFolder } from "../support/scratch.js";
 import { handoff, path, placeOf, playing, signal, step } from "./support.js";
 
 const python = findProgram("python3");
@@ -70,6 +72,20 @@ it("exits with 1 at a pause when there is no terminal, and is resumed with an an
   expect(exported("002-two/receipt.json").costUsd).toBeGreaterThan(0);
 }, 120_000);
 
+it("waits with --wait for as long as the pause lasts, though no engine is left", async () => {
+  const { options } = await cliSetup(playing({ "one.finalize": handoff({ status: "BLOCKED" }) }), {
+    files: flowFile([step("one")]),
+    config: {
+      engines: { spare: 0, idleSeconds: 0, parkAfterSeconds: 0 },
+      agents: { default: { approvalTimeoutSeconds: 2 } },
+    },
+  });
+  expect(await runCli(["flow", "run", "flow.yaml", "--wait"], options)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("failed (stopped)"),
+  });
+});
+
 it("exits with 1 when the last step does not vouch for its work, and still exports", async () => {
   const { cwd, options } = await cliSetup(playing({ "review.finalize": handoff({ status: "UNVERIFIED" }) }), {
     files: flowFile([step("review")]),
@@ -105,6 +121,22 @@ it("cancels the flow run at Ctrl-C", async () => {
   cli.child.kill("SIGINT");
   expect((await cli.done).code).toBe(130);
   expect((await runCli(["flow", "list"], options)).stdout).toMatch(/cancelled +demo\/one/);
+});
+
+it("cancels a flow run whose command was killed, from any folder and with no key", async () => {
+  const { model, home, options } = await cliSetup(playing({ "one.work": { hang: true } }), {
+    files: flowFile([step("one")]),
+  });
+  const cli = startCli(["flow", "run", "flow.yaml", "--json"], options);
+  const [, id] = await cli.waitFor(/"flowRunId":"([^"]+)"/);
+  await model.waitForRequest(1);
+  cli.child.kill("SIGKILL");
+  await cli.done;
+  const elsewhere = { cwd: scratchFolder(), env: cleanEnv({ LONGREIN_HOME: home }) };
+  expect(await runCli(["flow", "cancel", id], elsewhere)).toMatchObject({
+    code: 0,
+    stdout: `Flow run ${id} is cancelled.\n`,
+  });
 });
 
 it("exits with 2 for a faulty flow, naming the file, the line and the fault", async () => {

@@ -79,3 +79,17 @@ it("cancels and resumes, and keeps a flow run within its starter's limits", asyn
   expect((await client.flows.listRuns()).items).toMatchObject([{ flowRunId, status: "completed" }]);
   expect((await client.runs.get(flowRun.steps[0].runs.at(-1).runId)).startedBy).toBe("a");
 });
+
+it("starts one flow run for one Idempotency-Key", async () => {
+  const { client, core } = await startTestServer({ script: () => ({ hang: true }) });
+  const request = { flow: "audit", workingDirectory: "." };
+  const start = (idempotencyKey: string, more = {}) => client.flows.start({ ...request, ...more }, { idempotencyKey });
+  const ids = [...(await Promise.all([start("a"), start("a")])), await start("a")].map(({ flowRunId }) => flowRunId);
+  expect(new Set(ids).size).toBe(1);
+  expect((await client.threads.list()).items).toHaveLength(1);
+  await expect(start("a", { maxBudgetUsd: 1 })).rejects.toMatchObject({ code: "idempotency_key_reused" });
+  await expect(start("a".repeat(256))).rejects.toMatchObject({ code: "invalid_idempotency_key" });
+  const other = await flowsApi(core, { name: "other", scopes: ["run"] }).start(request, { idempotencyKey: "a" });
+  expect(ids).not.toContain(other.flowRunId);
+  for (const id of [ids[0], other.flowRunId]) await client.flows.cancel(id);
+});

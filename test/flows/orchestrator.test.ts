@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { flowsApi } from "../../src/flows/api.js";
 import { loadFlow, runFlow } from "../../src/flows/index.js";
+import { ADMIN } from "../../src/runtime/actor.js";
 import { bash, calls } from "../support/runtime.js";
 import { answer, answering, handoff, path, signal, startFlows, step } from "./support.js";
 
@@ -77,6 +79,15 @@ describe("steps", () => {
     expect(flowRun).toMatchObject({ status: "cancelled", steps: [{ stepId: "one", status: "cancelled" }] });
   });
 
+  it("cancels the flow run when a callback throws", async () => {
+    const { run, world } = await startFlows({ "one.work": { hang: true } });
+    const onEvent = () => {
+      throw new Error("No screen.");
+    };
+    await expect(run([step("one")], { onEvent })).rejects.toThrow("No screen.");
+    expect((await flowsApi(world.core(), ADMIN).listRuns()).items).toMatchObject([{ status: "cancelled" }]);
+  });
+
   it("refuses a wrong input or a tool that the agent lacks before anything runs", async () => {
     const { run, world } = await startFlows();
     await expect(run([step("one")], { flow: { inputs: { who: {} } } })).rejects.toThrow('needs the input "who"');
@@ -84,6 +95,12 @@ describe("steps", () => {
     await expect(run([step("one", { tools: ["WebFetch"] })])).rejects.toThrow('WebFetch, which agent "default" lacks');
     await expect(run([step("one", { tools: ["mcp__nope__x"] })])).rejects.toThrow("mcp__nope__x");
     expect((await world.runtime.threads.list()).items).toEqual([]);
+  });
+
+  it("finds a workspace's flow by its key", async () => {
+    const files = { ".longrein/flows/mine.yaml": "key: mine\ninputs: { who: }\nsteps: [{ id: one, role: Go. }]" };
+    const { world } = await startFlows({}, { files });
+    await expect(runFlow("mine", { runtime: world.runtime, workingDirectory: "app" })).rejects.toThrow('input "who"');
   });
 });
 
@@ -169,7 +186,7 @@ describe("pauses", () => {
     await world.restart();
     const flowRun = await resume(paused, { onApproval: answering("USE-STAGING") });
     expect(path(flowRun)).toEqual(["one:BLOCKED", "one:VERIFIED"]);
-    expect(requests("one", "work")[1].prompt).toContain("A person then said: USE-STAGING");
+    expect(requests("one", "work")[1].prompt).toContain('When "one" paused: USE-STAGING');
   });
 
   it("fails on a denial when a loop is spent, and goes on with a plain approval once resumed", async () => {
@@ -181,6 +198,15 @@ describe("pauses", () => {
     expect(stopped).toMatchObject({ status: "failed", error: { code: "stopped" } });
     const flowRun = await resume(stopped, { onApproval: () => ({ decision: "approve" }) });
     expect(path(flowRun)).toEqual(["review:PARTIAL", "review:PARTIAL", "ship:VERIFIED"]);
+  });
+
+  it("stops waiting for onApproval once the pause is answered elsewhere", async () => {
+    const { run, world } = await startFlows({ "one.finalize": handoff({ status: "BLOCKED" }) });
+    const onApproval = async ({ approvalId }) => {
+      await world.runtime.approvals.answer(approvalId, { decision: "approve" });
+      await new Promise(() => {});
+    };
+    expect((await run([step("one")], { onApproval })).status).toBe("completed");
   });
 
   it("lets a person choose the route when the signal needs a human", async () => {

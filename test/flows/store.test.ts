@@ -31,7 +31,9 @@ it.each(DIALECTS)("on %s, stores one of two states that were decided from the sa
     taskCount: 0,
     visits: [],
   };
-  const begun = await commit(store, applyMove(blank, { to: "step", stepId: "one" }, now()));
+  const first = applyMove(blank, { to: "step", stepId: "one" }, now());
+  const begun = await commit(store, first);
+  expect(await commit(store, first)).toBeUndefined();
 
   const next = applyMove(begun, { to: "step", stepId: "two" }, now());
   const saved = (await Promise.all([commit(store, next), commit(store, next)])).filter(Boolean);

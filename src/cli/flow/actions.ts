@@ -12,7 +12,7 @@ import { watchInterrupts } from "../interrupts.js";
 import { followRun } from "../terminal/follow-run.js";
 import { hasTerminal, Keyboard } from "../terminal/keyboard.js";
 import { explainUnattended } from "../terminal/outcome.js";
-import { note, print, printJson, reportError } from "../terminal/output.js";
+import { note, print, printJson, reportError, warn } from "../terminal/output.js";
 import { paint, visible } from "../terminal/text.js";
 import { hasPassed } from "./passed.js";
 import { noteEvent, reportEnding, silentView, stepView } from "./report.js";
@@ -155,8 +155,11 @@ export async function list(options: FlowOptions): Promise<void> {
 }
 
 export async function cancel(id: string, options: FlowOptions): Promise<void> {
-  const { status } = await withFlowRecords(options, (flows) => flows.cancel(id));
-  print(`Flow run ${id} is ${status}.`);
+  const cancelOn = (connection: Connection): Promise<FlowRun> => withFlows(connection, (flows) => flows.cancel(id));
+  const { status, endedAt } = await withRecords(options.config, cancelOn, { worker: true });
+  if (endedAt !== null) return print(`Flow run ${id} is ${status}.`);
+  warn(`Flow run ${id} was told to stop, and is still ${status}. See "longrein flow list".`);
+  process.exitCode = EXIT.failed;
 }
 
 export async function exportFiles(id: string, folder: string, options: FlowOptions): Promise<void> {

@@ -8,18 +8,20 @@ import { applyMove } from "./moves.js";
 const NOW = "2026-01-01T00:00:00.000Z";
 const handoff = (status: string) => ({ status, summary: "", confidence: 1 });
 
-/** Plays a flow with no runtime, until it ends or pauses. `reply` gives each run's text and output. */
-function play(steps, reply) {
+function advance(record, outcome = {}) {
+  const ran = { status: "completed", ...NOTHING_SPENT, durationMs: 1, calls: [], fileChanges: [] };
+  return decide(record, record.task, { ...ran, ...outcome }, NOW);
+}
+
+/** Plays a flow with no runtime, until it ends or pauses. `reply` gives each run's outcome; with none, it only begins. */
+function play(steps, reply, settings = {}) {
   const setup = {
     flow: parseFlow({ key: "demo", steps: steps.map((step) => ({ role: "Go.", ...step })) }),
     inputs: {},
   };
-  const blank = { id: "run", setup, status: "running", maxBudgetUsd: null, taskCount: 0, visits: [] };
+  const blank = { id: "run", setup, status: "running", maxBudgetUsd: null, taskCount: 0, visits: [], ...settings };
   let record = applyMove(blank, { to: "step", stepId: steps[0].id }, NOW);
-  while (record.task && record.task.phase !== "pause") {
-    const ran = { status: "completed", ...NOTHING_SPENT, durationMs: 1, calls: [], fileChanges: [] };
-    record = decide(record, record.task, { ...ran, ...reply(record.task.phase) }, NOW);
-  }
+  while (record.task && record.task.phase !== "pause" && reply) record = advance(record, reply(record.task.phase));
   return record;
 }
 
@@ -60,4 +62,27 @@ it("does not take a status that the command printed itself for the command's own
     phase === "verify" ? { text, output: {} } : { output: handoff("VERIFIED") },
   );
   expect(record.visits[0]).toMatchObject({ verification: { exitCode: 2 }, pause: { cause: "attempts_spent" } });
+});
+
+it("goes on when its budget was raised while a phase ran under the old one", () => {
+  const begun = play([{ id: "a" }], undefined, { maxBudgetUsd: 1 });
+  const spent = { status: "failed", error: { code: "budget_exceeded", message: "" }, costUsd: 1.25 };
+  expect(advance(begun, spent)).toMatchObject({ status: "failed", error: { code: "budget_exceeded" } });
+  expect(advance({ ...begun, maxBudgetUsd: 5 }, spent).task).toMatchObject({
+    phase: "work",
+    request: { maxBudgetUsd: 3.75 },
+  });
+  // The agent's own budget is not the flow's to raise.
+  expect(advance(begun, { ...spent, costUsd: 0.5 }).error.message).toContain('Step "a" failed in work');
+});
+
+it("tells a person's guidance to every later attempt", () => {
+  const paused = play([{ id: "a", verify: "make" }], () => ({ output: handoff("BLOCKED") }));
+  const outcomes = [
+    { output: { input: { answers: { question: "Use staging." } } } },
+    {},
+    { output: handoff("VERIFIED") },
+    { text: "verify exited with 1", output: {} },
+  ];
+  expect(outcomes.reduce(advance, paused).task.request.prompt).toMatch(/on attempt 2[\s\S]*Use staging\./);
 });

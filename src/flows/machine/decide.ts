@@ -4,9 +4,9 @@ import type { StepVisit } from "../../protocol/flows.js";
 import { type ChangedFile, type Handoff, routingSignalSchema } from "../../protocol/handoff.js";
 import type { Run } from "../../protocol/runs.js";
 import { addSpent } from "../../protocol/spent.js";
-import { type FlowRecord, type FlowTask, spentBy } from "../../store/flows.js";
+import type { FlowRecord, FlowTask } from "../../store/flows.js";
 import { MAX_ASKS, routeFault, toHandoff } from "../handoff.js";
-import { applyMove, budgetSpent, type Move, withVisit } from "./moves.js";
+import { applyMove, type Move, withVisit } from "./moves.js";
 import { CHOICES } from "./pause.js";
 import { afterAnswer, afterChecks, pauseFor, type Ruling, wayOf } from "./routing.js";
 import { identityOf, offersOf, type Position, positionOf } from "./tasks.js";
@@ -97,10 +97,15 @@ function afterPause(position: Position, task: FlowTask, { text, output }: Outcom
   );
 }
 
-function afterFailure({ record, step }: Position, { phase }: FlowTask, { error }: Outcome): Move {
+function afterFailure({ record, step }: Position, { phase, request }: FlowTask, { error, costUsd }: Outcome): Move {
   if (record.cancelRequested || !error) return { to: "cancellation" };
-  if (error.code === "budget_exceeded" && spentBy(record).costUsd >= (record.maxBudgetUsd ?? Number.POSITIVE_INFINITY))
-    return budgetSpent(record);
+  // The run had what was left when it began. Beginning again fails the flow, unless its budget was raised meanwhile.
+  if (error.code === "budget_exceeded" && costUsd >= (request.maxBudgetUsd ?? Number.POSITIVE_INFINITY))
+    return { to: "phase", phase };
+  if (error.code === "max_turns" && phase === "work") {
+    const message = `Step "${step.id}" has used its turns. Resume the flow run to give it as many again, or raise its max_turns.`;
+    return { to: "failure", code: error.code, message };
+  }
   const [code, what] = phase === "route" ? ["invalid_route", "routing signal"] : ["invalid_handoff", "handoff"];
   return error.code === "invalid_output"
     ? { to: "failure", code, message: `Step "${step.id}" gave no valid ${what}. ${error.message}` }

@@ -67,7 +67,7 @@ function beginPhase(before: FlowRecord, { phase, again }: Extract<Move, { to: "p
   };
 }
 
-export function budgetSpent({ maxBudgetUsd }: FlowRecord): Move {
+function budgetSpent({ maxBudgetUsd }: FlowRecord): Move {
   const message = `The flow has spent its budget of $${maxBudgetUsd}. Resume it with a larger one to go on.`;
   return { to: "failure", code: "budget_exceeded", message };
 }
@@ -91,11 +91,11 @@ export function applyMove(record: FlowRecord, move: Move, now: string): FlowReco
 }
 
 /** Takes a failed or cancelled flow run back to the phase where it stopped. */
-export function reopen(ended: FlowRecord, now: string): FlowRecord {
+export function reopen(ended: FlowRecord, conversationLost: boolean, now: string): FlowRecord {
   const { visit } = positionOf(ended);
   const record: FlowRecord = { ...ended, status: "running", error: null, endedAt: null };
   // With its conversation gone, nothing of the step can be asked for.
-  if (ended.error?.code === "thread_not_found" || ended.error?.code === "run_not_found")
+  if (conversationLost && isConversation(visit.phase))
     return applyMove(record, { to: "step", stepId: visit.stepId }, now);
   const open = withVisit(record, { status: "running", receipt: { ...visit.receipt, endedAt: null } });
   return applyMove(open, { to: "phase", phase: visit.phase }, now);

@@ -3,10 +3,17 @@ import type { Flow, Step, StepVisit } from "../../protocol/flows.js";
 
 export const CHOICES = { goOn: "Go on", retry: "Try again", stop: "Stop" } as const;
 
+function says(answer: string, label: string): boolean {
+  return answer.trim().toLowerCase() === label.toLowerCase();
+}
+
 /** What a person's answer asks for. Words of their own mean another try, with those words as guidance. */
 export function choiceOf(answer: string): keyof typeof CHOICES {
-  const is = (label: string): boolean => answer.trim().toLowerCase() === label.toLowerCase();
-  return is(CHOICES.goOn) ? "goOn" : is(CHOICES.stop) ? "stop" : "retry";
+  return says(answer, CHOICES.goOn) ? "goOn" : says(answer, CHOICES.stop) ? "stop" : "retry";
+}
+
+export function isGuidance(answer: string): boolean {
+  return !Object.values(CHOICES).some((label) => says(answer, label));
 }
 
 /** The step where "Try again" begins. */

@@ -2,11 +2,12 @@ import type { Step, StepVisit } from "../../protocol/flows.js";
 import { shorten } from "../../protocol/text.js";
 import type { FlowRecord } from "../../store/flows.js";
 import { fillInputs, inputsNamedIn } from "../definition/inputs.js";
-import { CHOICES } from "./pause.js";
+import { isGuidance } from "./pause.js";
 
 /** Characters of a Work prompt that the handoffs may take, shared among them. */
-export const MAX_HANDOFFS_LENGTH = 200_000;
-export const MAX_BRIEF_LENGTH = 200_000;
+const MAX_HANDOFFS_LENGTH = 200_000;
+const MAX_BRIEF_LENGTH = 200_000;
+const MAX_GUIDANCE_LENGTH = 50_000;
 const MAX_FILES_LISTED = 100;
 
 function describeFiles({ fileChanges }: StepVisit): string {
@@ -16,8 +17,7 @@ function describeFiles({ fileChanges }: StepVisit): string {
 }
 
 function describeVisit(visit: StepVisit): string {
-  const { stepId, handoff, verification, pause } = visit;
-  const guidance = Object.values<string | null>(CHOICES).includes(pause?.answer ?? null) ? null : pause?.answer;
+  const { stepId, handoff, verification } = visit;
   const failure = verification && !verification.passed ? verification : undefined;
   const lines = [
     `## ${stepId}: ${handoff?.status} (confidence ${handoff?.confidence})`,
@@ -27,7 +27,6 @@ function describeVisit(visit: StepVisit): string {
     describeFiles(visit),
     failure &&
       `Its check failed (exit status ${failure.exitCode ?? "unknown"}):\n<output>\n${failure.output}\n</output>`,
-    guidance && `A person then said: ${guidance}`,
   ];
   return lines.filter(Boolean).join("\n");
 }
@@ -40,7 +39,17 @@ function describeHandoffs(visits: readonly StepVisit[]): string {
   return latest.map((visit) => shorten(describeVisit(visit), share)).join("\n\n");
 }
 
-/** All that a step is told: its role, the inputs, and the handoffs. */
+/** It holds for the rest of the flow run, though the handoff that it answered is soon replaced. */
+function describeGuidance(visits: readonly StepVisit[]): string {
+  const said = visits.flatMap(({ stepId, pause, routing }) =>
+    pause?.answer && routing?.decision === "loop" && isGuidance(pause.answer)
+      ? [`When "${stepId}" paused: ${pause.answer}`]
+      : [],
+  );
+  return said.map((words) => shorten(words, Math.floor(MAX_GUIDANCE_LENGTH / said.length))).join("\n");
+}
+
+/** All that a step is told: its role, the inputs, the handoffs, and what a person has said. */
 export function workPrompt({ setup: { flow, inputs }, visits }: FlowRecord, step: Step, visit: StepVisit): string {
   const inRole = inputsNamedIn(step.role);
   const others = Object.entries(inputs).filter(([name]) => !inRole.includes(name));
@@ -49,11 +58,13 @@ export function workPrompt({ setup: { flow, inputs }, visits }: FlowRecord, step
     others.length > 0 && `# Inputs\n${others.map(([name, value]) => `${name}: ${value}`).join("\n")}`,
   ];
   const handoffs = describeHandoffs(visits);
+  const guidance = describeGuidance(visits);
   const parts = [
     `You are step "${step.id}" of the flow "${flow.title}"${visit.attempt > 1 ? `, on attempt ${visit.attempt}` : ""}. Do this step's work only.`,
     shorten(brief.filter(Boolean).join("\n\n"), MAX_BRIEF_LENGTH),
     step.verify && `# Check\nWhen you have finished, this command must succeed: ${step.verify}`,
     handoffs && `# What earlier steps reported\n${handoffs}`,
+    guidance && `# What a person said\n${guidance}`,
     visit.runs.length > 0 && "This step was stopped earlier. Go on from where it stood.",
   ];
   return parts.filter(Boolean).join("\n\n");

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { flowsApi } from "../../flows/api.js";
 import {
   flowListSchema,
@@ -9,10 +10,15 @@ import {
   resumeRequestSchema,
 } from "../../protocol/flows.js";
 import { pageOf, pageQuerySchema } from "../../protocol/paging.js";
+import { parseRequest } from "../../protocol/parse.js";
 import type { Door } from "../door.js";
 import { route } from "../route.js";
 
 const flowRun = flowRunSchema.meta({ id: "FlowRun" });
+
+const startHeaders = z.object({
+  "idempotency-key": z.string().optional().describe("Repeating a request with the same key gives the same flow run."),
+});
 
 export function flowRoutes(door: Door): void {
   const { core } = door;
@@ -47,11 +53,15 @@ export function flowRoutes(door: Door): void {
       method: "post",
       path: "/flow-runs",
       summary: "Start a flow in a workspace",
+      headers: startHeaders,
       body: flowRunRequestSchema,
       status: 202,
       answer: flowRun,
     },
-    async ({ actor, body }) => flowsApi(core, actor).start(await body()),
+    async ({ actor, request, body }) => {
+      const idempotencyKey = parseRequest(startHeaders, request.headers)["idempotency-key"];
+      return flowsApi(core, actor).start(await body(), { idempotencyKey });
+    },
   );
   route(
     door,
