@@ -38,6 +38,19 @@ it("shows reasoning, text and calls, and keeps a chat's thread across a restart,
   expect(others.threadId).not.toBe(threadId);
 });
 
+it("keeps apart the memories and conversations of the users that its chats name", async () => {
+  const server = await startTestServer({ script: () => "Noted.", agents: { default: { memory: true } } });
+  const say = async (id: string, userId: string, text: string) => {
+    const json = { id, userId, messages: [{ role: "user", parts: [{ type: "text", text }] }] };
+    return (await server.request("POST", "/chat", { json })).text();
+  };
+  await say("first", "ada", "My locker is 12.");
+  await say("second", "bob", "Hello.");
+  expect(server.model.requests.at(-1).system).not.toContain("My locker is 12.");
+  expect(await say("first", "bob", "Hello.")).toContain("user_differs");
+  expect((await server.client.threads.list({ userId: "ada" })).items).toHaveLength(1);
+});
+
 it("goes through approvals one by one when the model makes several calls at once", async () => {
   const server = await startTestServer({ script: [writes("a.txt", "b.txt"), "Done."] });
   const chat = openChat(server, careful);

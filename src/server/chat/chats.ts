@@ -121,10 +121,12 @@ export class Chats {
 
   async #threadFor(chatId: string, request: ChatRequest): Promise<Thread> {
     const { settings, store } = this.core;
-    const { workingDirectory, agent } = request;
+    const { workingDirectory, agent, userId } = request;
     const threadId = await this.#threadIdOf(chatId);
     if (threadId !== undefined) {
       const thread = requireSameFolder(settings, await this.#api.threads.get(threadId), workingDirectory);
+      if (userId !== undefined && userId !== thread.userId)
+        throw new LongreinError("conflict", "user_differs", "This chat is not that user's. Start a new one.");
       if (agent === undefined || agent === thread.agent) return thread;
       const message = `This chat is with the agent "${thread.agent}". Start a new one to use "${agent}".`;
       throw new LongreinError("conflict", "agent_differs", message);
@@ -133,6 +135,7 @@ export class Chats {
     const thread = await this.#api.threads.create({
       workingDirectory: workingDirectory ?? workspaces?.[0] ?? settings.demo?.workingDirectory ?? ".",
       agent: agent ?? (agents?.includes("default") ? undefined : agents?.[0]),
+      userId,
     });
     if (await saveChat(store.db, { actor: this.actor.name, id: chatId, thread_id: thread.threadId })) return thread;
     await this.#api.threads.delete(thread.threadId);

@@ -32,6 +32,7 @@ export const chatRequestSchema = z.object({
   messageId: nameSchema.nullish(),
   workingDirectory: folderSchema.optional().describe("For a new chat. By default, the workspaces root."),
   agent: nameSchema.optional().describe("For a new chat."),
+  userId: nameSchema.optional().describe("For a new chat: whose memory it uses."),
   force: z.boolean().optional().describe("When regenerating or editing: rewind over files that have changed since."),
 });
 export type ChatRequest = z.infer<typeof chatRequestSchema>;
