@@ -57,7 +57,10 @@ export class Gate {
 
   async decide(call: Call, request: GateRequest): Promise<GateAnswer> {
     const granted = this.#granted.get(call);
-    if (granted && !call.outcome) return { allowed: true, input: granted };
+    if (granted && !call.outcome) {
+      await this.job.journal.flushAndHold();
+      return { allowed: true, input: granted };
+    }
     if (call.started || call.outcome) return { allowed: false, reason: "This call has already been decided." };
     const signal = AbortSignal.any([request.signal, this.run.over]);
     try {
@@ -102,7 +105,7 @@ export class Gate {
     signal.throwIfAborted();
     if (call.outcome) return { allowed: false, reason: call.outcome.output };
     calls.started(call, ruling.input, ruling.grounds);
-    await journal.flush();
+    await journal.flushAndHold();
     const input = forEngine(call.toolName, ruling.input, cwd === request.cwd ? undefined : cwd);
     this.#granted.set(call, input);
     const noteForModel = ruling.edited

@@ -18,6 +18,9 @@ import type { Ledger } from "./ledger.js";
 
 export const RUN_TAKEN_OVER = "run_taken_over";
 
+/** Well under the time that another worker waits before it takes a run over. */
+const RECENT_MS = 5000;
+
 export function takenOver(): LongreinError {
   return new LongreinError("conflict", RUN_TAKEN_OVER, "Another process has taken the run over.");
 }
@@ -39,6 +42,8 @@ interface Batch {
 export class Journal {
   readonly #failure = new AbortController();
   #committedSeq: number;
+  /** When a commit last found the run to be this process's. By the wall clock, which counts a suspended machine's time. */
+  #heldAt = 0;
   #batch: Batch | undefined;
   #written: Promise<void> = Promise.resolve();
 
@@ -116,6 +121,15 @@ export class Journal {
     this.failed.throwIfAborted();
   }
 
+  /** Like `flush`, but a process that was paused since its last commit first makes sure that it still has the run. */
+  async flushAndHold(): Promise<void> {
+    await this.flush();
+    while (Date.now() - this.#heldAt > RECENT_MS) {
+      this.#open();
+      await this.flush();
+    }
+  }
+
   #open(): Batch {
     if (this.#batch) return this.#batch;
     const batch: Batch = { events: [], audit: [], changes: {}, writes: [], signals: [] };
@@ -142,6 +156,7 @@ export class Journal {
 
   async #store(trx: Db, batch: Batch, retried: boolean): Promise<void> {
     const { id, epoch } = this.run;
+    const askedAt = Date.now();
     const next_seq = this.#committedSeq + batch.events.length;
     if (!(await updateClaimedRun(trx, { id, epoch, next_seq: this.#committedSeq }, { ...batch.changes, next_seq }))) {
       // The connection may have broken after the commit went through.
@@ -149,6 +164,7 @@ export class Journal {
       if (stored?.epoch === epoch && stored.next_seq === next_seq) return;
       throw takenOver();
     }
+    this.#heldAt = askedAt;
     await insertEvents(trx, id, batch.events);
     for (const write of batch.writes) await write(trx);
     // Last, because every run shares the chain's lock.
