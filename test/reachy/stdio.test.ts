@@ -106,3 +106,11 @@ it("mcp healthcare answers the requests that were piped to it", () => {
   expect(JSON.parse(result.content[0].text)).toEqual({ valid: true, issues: [] });
   expect(status).toBe(0);
 });
+
+it("mcp healthcare refuses data that is too long, and goes on", () => {
+  const input = session("healthcare_validate", { data: "x".repeat(11_000_000), format: "fhir" }) + PING;
+  const { stdout, status } = spawnSync(process.execPath, [...MCP, "healthcare"], { env: {}, input, encoding: "utf8" });
+  expect(stdout).toContain("Check it in parts");
+  expect(stdout).toContain('"id":3');
+  expect(status).toBe(0);
+});

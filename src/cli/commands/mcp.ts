@@ -6,6 +6,9 @@ import { EXIT, usageError } from "../exit.js";
 import { watchInterrupts } from "../interrupts.js";
 import { reportError } from "../terminal/output.js";
 
+/** Far above what any tool takes, so that the tool refuses it. Past this, the SDK closes the connection. */
+const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
+
 interface MemoryOptions {
   agent: string;
   user?: string;
@@ -81,7 +84,13 @@ async function relayMemory(path: string, key: string): Promise<void> {
 async function serveOverStdio(server: McpServer, stop?: () => Promise<void>): Promise<void> {
   const { StdioServerTransport } = await import("@modelcontextprotocol/sdk/server/stdio.js");
   const { signal, release } = watchInterrupts();
+  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
   const ended = new Promise<void>((resolve) => {
+    transport.onclose = (): void => {
+      reportError(new Error(`A message was over ${MAX_MESSAGE_BYTES} bytes, so the server stopped.`));
+      process.exitCode = EXIT.failed;
+      resolve();
+    };
     signal.addEventListener("abort", () => resolve());
     process.stdin.once("end", resolve).once("close", resolve);
     process.once("SIGHUP", () => resolve());
@@ -89,7 +98,7 @@ async function serveOverStdio(server: McpServer, stop?: () => Promise<void>): Pr
   process.once("SIGINT", () => {
     process.exitCode = EXIT.interrupted;
   });
-  await server.connect(new StdioServerTransport());
+  await server.connect(transport);
   await ended;
   process.stdin.destroy();
   await stop?.();
