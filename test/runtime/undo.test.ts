@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { bash, startRuntime } from "../support/runtime.js";
 
@@ -55,6 +55,19 @@ it("refuses with a list where files changed since or another run worked there, u
   expect(["a", "b"].filter((name) => existsSync(`${world.workspace}/${name}`))).toEqual(["b"]);
   await world.runtime.runs.undoRewind(run.runId);
   expect(world.read("a")).toBe("person");
+});
+
+it("does not pass a run whose checkpoint failed for one that changed nothing", async () => {
+  const world = await open();
+  const { checkpointsPath } = world.core().settings;
+  rmSync(checkpointsPath, { recursive: true });
+  writeFileSync(checkpointsPath, "");
+  const run = await world.run("$echo agent > a");
+  expect(run.of("run.notice")).toEqual([{ message: expect.stringContaining("cannot be shown or undone") }]);
+  await expect(world.runtime.runs.diff(run.runId)).rejects.toMatchObject({ code: "checkpoint_missing" });
+  await expect(world.runtime.runs.rewind(run.runId)).rejects.toMatchObject({ code: "checkpoint_missing" });
+  expect(await world.runtime.runs.rewind(run.runId, { force: true })).toEqual({ runIds: [run.runId], files: [] });
+  expect(world.read("a")).toBe("agent\n");
 });
 
 it("forks after a run, and the fork outlives the original", async () => {

@@ -10,7 +10,7 @@ import { type ThreadRow, updateThread } from "../../store/threads.js";
 import { isInside, resolveWorkspace } from "../../workspaces/paths.js";
 import type { Actor } from "../actor.js";
 import type { ApiContext, Context } from "../context.js";
-import { checkpointLabel } from "../run/checkpoint.js";
+import { checkpointLabel, UNSAVED } from "../run/checkpoint.js";
 import { runFor } from "./access.js";
 import { copyConversation, whileIdle } from "./history.js";
 
@@ -30,6 +30,9 @@ function folderOf({ settings }: Context, thread: ThreadRow): string {
 export async function diffRun(context: Context, actor: Actor, runId: string): Promise<Page<FileChange>> {
   const { run, thread } = await runFor(context, actor, "read", runId);
   if (run.checkpoint_before === null) return { items: [], nextCursor: null };
+  if (run.checkpoint_before === UNSAVED) {
+    throw new LongreinError("not_found", "checkpoint_missing", "This run has no checkpoint. Its notice says why.");
+  }
   const { checkpoints } = context;
   const after =
     run.checkpoint_after ?? (await checkpoints.snapshot(folderOf(context, thread), checkpointLabel(runId, "now")));
@@ -84,6 +87,13 @@ function refuseConflicts(files: string[], runIds: string[]): void {
   });
 }
 
+function withoutCheckpoint(force: boolean): { sources: Map<string, string> } {
+  if (force) return { sources: new Map() };
+  const message =
+    "A checkpoint is missing, so the files cannot be put back. Pass force: true to rewind the conversation alone.";
+  throw new LongreinError("conflict", "checkpoint_missing", message);
+}
+
 async function planRewind(
   context: Context,
   thread: ThreadRow,
@@ -93,6 +103,7 @@ async function planRewind(
   const changing = runs.filter((run) => run.checkpoint_before !== run.checkpoint_after);
   const [first] = runs;
   if (!first || changing.length === 0) return { sources: new Map() };
+  if (changing.some((run) => run.checkpoint_before === UNSAVED)) return withoutCheckpoint(force);
   const workspace = folderOf(context, thread);
   const current = await context.checkpoints.snapshot(workspace, checkpointLabel(first.id, "rewinding"));
   const steps = changing.map((run) => ({
@@ -111,10 +122,7 @@ async function planRewind(
     return { current, sources };
   } catch (error) {
     if (codeOf(error) !== "checkpoint_missing") throw error;
-    if (force) return { sources: new Map() };
-    const message =
-      "This run's checkpoint is gone, so its files cannot be put back. Pass force: true to rewind the conversation alone.";
-    throw new LongreinError("conflict", "checkpoint_missing", message);
+    return withoutCheckpoint(force);
   }
 }
 

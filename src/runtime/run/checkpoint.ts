@@ -8,6 +8,9 @@ export function mayChangeFiles(toolName: string): boolean {
   return !CHANGES_NO_FILE.test(toolName);
 }
 
+/** A run's `checkpoint_before` when either checkpoint failed. Null would say that the run changed nothing. */
+export const UNSAVED = "unsaved";
+
 const MOMENTS = ["before", "after", "rewinding", "rewound", "now"] as const;
 
 export function checkpointLabel(runId: string, moment: (typeof MOMENTS)[number]): string {
@@ -25,6 +28,8 @@ export async function saveCheckpoint(job: Job, moment: "before" | "after", aband
     const id = await context.checkpoints.snapshot(thread.workspace, checkpointLabel(run.id, moment));
     if (!abandoned?.aborted) journal.update(moment === "before" ? { checkpoint_before: id } : { checkpoint_after: id });
   } catch (error) {
-    if (!abandoned?.aborted) journal.notice(`This run's changes cannot be shown or undone: ${messageOf(error)}`);
+    if (abandoned?.aborted) return;
+    journal.notice(`This run's changes cannot be shown or undone: ${messageOf(error)}`);
+    journal.update({ checkpoint_before: UNSAVED });
   }
 }

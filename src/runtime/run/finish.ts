@@ -4,7 +4,7 @@ import { saveResult, updateRun } from "../../store/runs.js";
 import { now } from "../../store/schema.js";
 import { readSteers } from "../../store/steers.js";
 import { updateThread } from "../../store/threads.js";
-import { saveCheckpoint } from "./checkpoint.js";
+import { saveCheckpoint, UNSAVED } from "./checkpoint.js";
 import type { Ending, Job, Pause } from "./job.js";
 
 function finalEvent({ thread, journal }: Job, ending: Ending): EventDraft {
@@ -46,7 +46,7 @@ export async function finishRun(job: Job, ending: Ending): Promise<void> {
   const { context, run, thread, journal } = job;
   await closeOpenCalls(job, ending);
   if (ending.kind !== "completed") await reportUnreadSteers(job);
-  if (run.checkpoint_before !== null) await saveCheckpoint(job, "after");
+  if (run.checkpoint_before !== null && run.checkpoint_before !== UNSAVED) await saveCheckpoint(job, "after");
 
   const result: RunResult = JSON.parse(context.redact(JSON.stringify(resultOf(job, ending))));
   journal.emit(finalEvent(job, ending));

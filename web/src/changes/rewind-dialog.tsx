@@ -29,7 +29,7 @@ const MAX_FILES_LISTED = 12;
 function conflictIn(error: Error | null): { warning: string; files: string[] } | undefined {
   if (!(error instanceof LongreinError)) return undefined;
   if (error.code === "checkpoint_missing") {
-    return { warning: "The checkpoint is gone, so the files cannot be put back: only the conversation.", files: [] };
+    return { warning: "A checkpoint is missing, so the files cannot be put back: only the conversation.", files: [] };
   }
   if (error.code !== "rewind_conflict") return undefined;
   const files = Array.isArray(error.details.files) ? error.details.files.map(String) : [];
