@@ -122,6 +122,16 @@ describe("ClaudeAgentClient", () => {
     await expect(client.query("hello")).rejects.toThrow("cable cut");
   });
 
+  it("rejects a stream of prompts that is waiting for its next one when the engine fails", async () => {
+    const { client, transport } = await connected();
+    async function* prompts() {
+      yield "one";
+      transport.end(new ProcessError("It died."));
+      await new Promise(() => {});
+    }
+    await expect(client.query(prompts())).rejects.toThrow(ProcessError);
+  });
+
   it("refuses a malformed prompt and carries on", async () => {
     const { client } = await connected();
     await expect(client.query({ type: "control_request" })).rejects.toBeInstanceOf(MessageParseError);

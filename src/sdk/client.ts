@@ -82,7 +82,7 @@ export class ClaudeAgentClient implements AsyncDisposable {
         await connection.flush();
       }
     };
-    await abortable(sendAll(), signal);
+    await abortable(connection.whileOpen(sendAll()), signal);
   }
 
   /** Every message until `disconnect`. Throws if the engine dies. What one loop leaves unread, the next one gets. */

@@ -74,10 +74,15 @@ export class Connection {
     return !this.#closed && !this.#bridge?.isClosing && !this.#over.signal.aborted;
   }
 
+  /** Settles as `work` does, or with the reason why the connection ended if that comes first. */
+  whileOpen<T>(work: Promise<T>): Promise<T> {
+    return abortable(work, this.#over.signal);
+  }
+
   /** Runs a request, and rejects with the reason if the connection is over or ends meanwhile. */
   async request<T>(send: (query: Query) => Promise<T>): Promise<T> {
     try {
-      if (this.isOpen) return await abortable(send(this.#query), this.#over.signal);
+      if (this.isOpen) return await this.whileOpen(send(this.#query));
     } catch (error) {
       if (this.isOpen) throw asAgentError(error);
     }
