@@ -84,21 +84,24 @@ describe.skipIf(!hasPostgres)("the queue dispatcher", () => {
 
   it("leaves a thread that it cannot serve in the queue, for a worker that can", async () => {
     const url = await databases.newUrl();
-    const seen: string[] = [];
+    let refusals = 0;
     const serves = ({ id }) => {
-      seen.push(id);
-      return id !== seen[0];
+      if (id === runId) refusals++;
+      return id !== runId;
     };
     const [picky, able] = await Promise.all([join(url, "picky", { serves }), join(url, "able")]);
-    await picky.start();
-    const { runId } = await picky.ask();
-    await expect.poll(() => seen, PATIENCE).toContain(runId);
-    // Only a sweep finds this one, and the same sweep finds the first.
-    const unannounced = await addRun(picky.store.db, (await addThread(picky.store.db)).id);
-    await expect.poll(() => picky.taken, PATIENCE).toEqual([unannounced.runId]);
+    const addUnannounced = async () => (await addRun(picky.store.db, (await addThread(picky.store.db)).id)).runId;
+    const runId = await addUnannounced();
+    // Only a sweep finds these, and each sweep finds the first run too.
+    for (let sweep = 0; sweep < 3; sweep++) {
+      const other = await addUnannounced();
+      if (sweep === 0) await picky.start();
+      await expect.poll(() => picky.taken, PATIENCE).toContain(other);
+    }
     await able.start();
-    await expect.poll(() => able.taken, PATIENCE).toEqual([runId]);
-    expect(seen).toEqual([runId, unannounced.runId]);
+    await expect.poll(() => able.taken, PATIENCE).toContain(runId);
+    // A request for jobs that was under way at the first refusal may bring the thread back once.
+    expect(refusals).toBeLessThanOrEqual(2);
   });
 
   it("gives a short-lived process its own threads and no others", async () => {
