@@ -1,17 +1,19 @@
 // Tries limits just under and far over, against the built server with a small heap: `tsx bench/limits.ts [PATTERN]`.
-import type { ModelRequest, Reply } from "longrein/testing";
-import { CASES, type Case } from "./limits-cases.js";
-import { CAPPED_HEAP, Probes } from "./limits-probes.js";
+import type { Case } from "./limits/case.js";
+import { FILES } from "./limits/files.js";
+import { FLOWS } from "./limits/flows.js";
+import { CAPPED_HEAP, Probes } from "./limits/probes.js";
+import { REQUESTS } from "./limits/requests.js";
+import { RUNS } from "./limits/runs.js";
+import { reply, script } from "./limits/script.js";
+import { SETTINGS } from "./limits/settings.js";
+import { TOOLS } from "./limits/tools.js";
 import { Rig } from "./rig.js";
 
-function reply(request: ModelRequest): Reply | Promise<Reply> {
-  if (request.prompt.includes("Hold")) return new Promise(() => {});
-  const wantsOutput = request.toolNames.includes("StructuredOutput") && request.toolResults.length === 0;
-  return wantsOutput ? { toolCalls: [{ name: "StructuredOutput", input: {} }] } : { text: "Done." };
-}
+const CASES = [...REQUESTS, ...RUNS, ...SETTINGS, ...FILES, ...FLOWS, ...TOOLS];
 
 async function startRig(): Promise<Rig> {
-  const rig = await Rig.create(reply, { engines: { spare: 0, max: 2 } });
+  const rig = await Rig.create(reply, { engines: { spare: 0 } });
   // The rig hands the model's variables to the server.
   Object.assign(rig.model.env, CAPPED_HEAP);
   return rig.start();
@@ -27,13 +29,14 @@ let rig = await startRig();
 async function attempt([name, under, over, refusal, ask]: Case, side: "under" | "over"): Promise<boolean> {
   const size = side === "under" ? under : over;
   const via = new Probes(rig);
+  Object.assign(script, { output: undefined, afterTool: undefined });
   const answer = await ask(size, via).catch((error: unknown) => `No answer: ${error}`);
   const isRight = side === "over" ? refusal.test(answer) : answer.startsWith("2") && !refusal.test(answer);
   const lives = await isAlive(rig);
   const result = !lives ? "THE SERVER DIED" : isRight ? "ok" : `WRONG: ${answer.slice(0, 120)} … ${answer.slice(-200)}`;
   const figures = `${String(size).padStart(16)} ${via.waitedMs.toFixed(0).padStart(6)} ms`;
   console.log(`${name.padEnd(32)} ${side.padEnd(5)} ${figures}  ${result}`);
-  if (!lives) {
+  if (!lives || via.needsReset) {
     await rig.close();
     rig = await startRig();
   }

@@ -1,13 +1,19 @@
 import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { listFolder } from "../../src/workspaces/files.js";
 import { git } from "../../src/workspaces/git.js";
 import { Checkpoints } from "../../src/workspaces/index.js";
-import { median, type Suite, timed } from "../measure.js";
+import { Boundary } from "../../src/workspaces/paths.js";
+import { type Figure, median, type Suite, timed } from "../measure.js";
 
-const FILES = 20_000;
+const USUAL_FILES = 2000;
+const GROWTH = 10;
 const FILES_PER_FOLDER = 20;
 const ROUNDS = 15;
+const UNDO_ROUNDS = 5;
+
+type Times = Record<"first" | "plainFirst" | "checkpoint" | "plain" | "diff" | "rewind" | "listing", number>;
 
 function folderOf(n: number): string {
   const folder = Math.floor(n / FILES_PER_FOLDER);
@@ -18,11 +24,20 @@ function pathOf(n: number): string {
   return `${folderOf(n)}/file-${n}.ts`;
 }
 
-export const run: Suite = async () => {
+/** The worst case for a listing: every file in one folder. */
+async function listingMs(folder: string, files: number): Promise<number> {
+  mkdirSync(folder);
+  for (let n = 0; n < files; n++) writeFileSync(join(folder, `file-${n}.ts`), "");
+  const times: number[] = [];
+  while (times.length < UNDO_ROUNDS) times.push(await timed(() => listFolder(new Boundary(folder), ".")));
+  return median(times);
+}
+
+async function measure(files: number): Promise<Times> {
   const scratch = mkdtempSync(join(tmpdir(), "longrein-bench-"));
   const workspace = join(scratch, "workspace");
   try {
-    for (let n = 0; n < FILES; n++) {
+    for (let n = 0; n < files; n++) {
       if (n % FILES_PER_FOLDER === 0) mkdirSync(join(workspace, folderOf(n)), { recursive: true });
       writeFileSync(join(workspace, pathOf(n)), `export const value${n} = ${n};\n`.repeat(30));
     }
@@ -40,27 +55,63 @@ export const run: Suite = async () => {
     };
     const first = await timed(snapshot);
 
-    const [ours, plain]: [number[], number[]] = [[], []];
+    const [ours, plain, diffs, rewinds]: [number[], number[], number[], number[]] = [[], [], [], []];
     for (let round = 0; round < ROUNDS; round++) {
-      const [before, path] = [id, pathOf(round * 1000)];
+      const [before, path] = [id, pathOf(Math.floor((round * files) / ROUNDS))];
       appendFileSync(join(workspace, path), "// changed\n");
       ours.push(await timed(snapshot));
       plain.push(await timed(plainGit));
       const changed = await checkpoints.changedPaths(workspace, before, id);
       if (changed.join() !== path) throw new Error(`The checkpoint caught [${changed.join()}] instead of ${path}.`);
+      if (round < ROUNDS - UNDO_ROUNDS) continue;
+      diffs.push(await timed(() => checkpoints.diff(workspace, before, id)));
+      rewinds.push(await timed(() => checkpoints.restore(workspace, before, changed)));
+      await snapshot();
+      if (id !== before) throw new Error(`The rewind did not put ${path} back.`);
     }
-    const baseline = (ms: number): string => `git add and write-tree: ${ms.toFixed(0)} ms`;
-    return [
-      {
-        measure: "Checkpoint of 20,000 files, one changed",
-        value: median(ours),
-        unit: "ms",
-        baseline: baseline(median(plain)),
-        target: 300,
-      },
-      { measure: "First checkpoint of 20,000 files", value: first, unit: "ms", baseline: baseline(plainFirst) },
-    ];
+    return {
+      first,
+      plainFirst,
+      checkpoint: median(ours),
+      plain: median(plain),
+      diff: median(diffs),
+      rewind: median(rewinds),
+      listing: await listingMs(join(scratch, "flat"), files),
+    };
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
+}
+
+export const run: Suite = async () => {
+  const usual = await measure(USUAL_FILES);
+  const large = await measure(GROWTH * USUAL_FILES);
+  const baseline = (ms: number): string => `git add and write-tree: ${ms.toFixed(0)} ms`;
+  const growth = (job: string, key: keyof Times): Figure => ({
+    measure: `${job}, 20,000 files against 2,000`,
+    value: large[key] / usual[key],
+    unit: "times",
+    baseline: `${large[key].toFixed(0)} ms against ${usual[key].toFixed(0)} ms`,
+    target: GROWTH,
+  });
+  return [
+    {
+      measure: "Checkpoint of 20,000 files, one changed",
+      value: large.checkpoint,
+      unit: "ms",
+      baseline: baseline(large.plain),
+      target: 300,
+    },
+    {
+      measure: "First checkpoint of 20,000 files",
+      value: large.first,
+      unit: "ms",
+      baseline: baseline(large.plainFirst),
+    },
+    growth("First checkpoint", "first"),
+    growth("Checkpoint with one file changed", "checkpoint"),
+    growth("Diff of one file", "diff"),
+    growth("Rewind of one file", "rewind"),
+    growth("Listing of one folder", "listing"),
+  ];
 };

@@ -81,6 +81,8 @@ async function speed(
   const small = await longrein(store, { agent: "bench", userId: "small" }, few);
   await timesOf(small, queries);
   const alone = median(await timesOf(small, queries));
+  const tenth = many.slice(0, many.length / 10);
+  const atTenth = median(await timesOf(await longrein(store, { agent: "bench", userId: "tenth" }, tenth), queries));
   const ours = await timesOf(await longrein(store, { agent: "bench", userId: "large" }, many), queries);
   const plain = await timesOf(plainFts5(many), queries);
   const at = (label: string, fraction: number): Figure => ({
@@ -93,6 +95,13 @@ async function speed(
   return [
     at("median", 0.5),
     at("95th percentile", 0.95),
+    {
+      measure: `Search ${many.length} memories against ${tenth.length}, median`,
+      value: median(ours) / atTenth,
+      unit: "times",
+      baseline: `${median(ours).toFixed(1)} ms against ${atTenth.toFixed(1)} ms`,
+      target: 10,
+    },
     {
       measure: `Search ${few.length} memories beside that user's, median`,
       value: median(await timesOf(small, queries)),

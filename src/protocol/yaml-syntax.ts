@@ -17,7 +17,7 @@ const MAX_YAML_DEPTH = 100;
 const MAX_YAML_TOKENS = 40_000;
 const MAX_YAML_ALIASES = 1000;
 /** What all aliases stand for, in characters. */
-const MAX_ALIASED_LENGTH = 1_000_000;
+const MAX_ALIASED_LENGTH = 250_000;
 
 interface Fault {
   line: number;

@@ -17,7 +17,7 @@ it.each([
   ["a pattern that reads as an alias", "a: 1\nb: *.ts\n", /^a\.yaml:2: \*\.ts has no anchor.*quote it/],
   ["an alias of itself", "a: &a\n  b: *a\n", /^a\.yaml:2: \*a is inside its own anchor/],
   ["too many aliases", "- &a a\n- *a\n".repeat(1001), /more than 1000 aliases/],
-  ["aliases that multiply", laughs, /stand for more than 1000000 characters/],
+  ["aliases that multiply", laughs, /stand for more than 250000 characters/],
   ["its size", "#".repeat(MAX_YAML_BYTES + 1), /over the limit/],
 ])("names %s as the fault", (_name, text, message) => {
   expect(() => parse(text)).toThrow(message);
