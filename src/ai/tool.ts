@@ -9,7 +9,7 @@ import { complete, type Host, withHost } from "./headless.js";
 
 const DEFAULT_TURNS = 10;
 /** The calling model chooses the number, and someone else pays for it. */
-export const MAX_TOOL_TURNS = 200;
+const MAX_TOOL_TURNS = 200;
 
 const DESCRIPTION =
   "Hands a task to a coding agent that reads, searches and edits files and runs commands in a workspace, and returns " +

@@ -82,7 +82,7 @@ export async function connectForWork({ cwd, thread, config }: WorkOptions): Prom
 }
 
 /** The running server of this home. With no model to run anything else, a running demo stands in for it. */
-export async function connectToServer(settings: Settings): Promise<ServerConnection | undefined> {
+async function connectToServer(settings: Settings): Promise<ServerConnection | undefined> {
   const demo = hasModelCredentials(settings.model) ? undefined : readDemoPlaces(settings.home);
   const found = (await findServer(settings)) ?? (demo && (await findServer({ ...settings, home: demo.home })));
   if (!found) return undefined;

@@ -1,14 +1,14 @@
 import { z } from "zod";
 import { fileChangeSchema } from "./changes.js";
 
-export const MAX_SUMMARY_LENGTH = 2000;
-export const MAX_REASON_LENGTH = 300;
-export const MAX_NOTES_LENGTH = 20_000;
-export const MAX_LISTED_ITEMS = 1000;
-export const MAX_ITEM_LENGTH = 4096;
+const MAX_SUMMARY_LENGTH = 2000;
+const MAX_REASON_LENGTH = 300;
+const MAX_NOTES_LENGTH = 20_000;
+const MAX_LISTED_ITEMS = 1000;
+const MAX_ITEM_LENGTH = 4096;
 
 export const HANDOFF_STATUSES = ["VERIFIED", "UNVERIFIED", "PARTIAL", "BLOCKED"] as const;
-export const ROUTING_DECISIONS = ["advance", "loop", "terminate", "branch"] as const;
+const ROUTING_DECISIONS = ["advance", "loop", "terminate", "branch"] as const;
 
 const item = z.string().max(MAX_ITEM_LENGTH);
 const items = z.array(item).max(MAX_LISTED_ITEMS);

@@ -9,7 +9,7 @@ import { isFolder, isInside, openRegularFile, readStart } from "../../workspaces
 import { checkFlow } from "./check.js";
 import { FLOW_KEY, writtenFlowSchema } from "./schema.js";
 
-export const MAX_WORKSPACE_FLOWS = 200;
+const MAX_WORKSPACE_FLOWS = 200;
 
 const INVALID_FLOW = "invalid_flow";
 const SHIPPED = fileURLToPath(new URL("../../../flows", import.meta.url));

@@ -4,9 +4,9 @@ import { MAX_INPUT_LENGTH } from "../../protocol/flows.js";
 import { MAX_TURNS, nameSchema } from "../../protocol/runs.js";
 
 export const MAX_STEPS = 100;
-export const MAX_INPUTS = 20;
-export const MAX_ITERATIONS = 100;
-export const MAX_ROLE_LENGTH = 50_000;
+const MAX_INPUTS = 20;
+const MAX_ITERATIONS = 100;
+const MAX_ROLE_LENGTH = 50_000;
 export const MAX_COMMAND_LENGTH = 10_000;
 /** The longest that the engine lets a command run. */
 export const MAX_VERIFY_SECONDS = 600;

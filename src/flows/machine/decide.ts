@@ -12,7 +12,7 @@ import { afterAnswer, afterChecks, pauseFor, type Ruling, wayOf } from "./routin
 import { identityOf, offersOf, type Position, positionOf } from "./tasks.js";
 import { readVerification } from "./verify.js";
 
-export const MAX_FILE_CHANGES = 5000;
+const MAX_FILE_CHANGES = 5000;
 
 /** How a task's run ended, and what it did. */
 export interface Outcome extends Pick<Run, "status" | "text" | "output" | "error" | "usage" | "costUsd"> {

@@ -4,7 +4,7 @@ import { shorten } from "../../protocol/text.js";
 import { type Inputs, variableOf } from "../definition/inputs.js";
 import { MAX_VERIFY_SECONDS } from "../definition/schema.js";
 
-export const MAX_VERIFY_OUTPUT_BYTES = 8000;
+const MAX_VERIFY_OUTPUT_BYTES = 8000;
 
 const STATUS_LINE = /^verify exited with (\d+)$/gm;
 

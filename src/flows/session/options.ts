@@ -9,7 +9,7 @@ import { computeDisallowedTools, engineNamesOf, includesTool, isMcpName } from "
 const QUESTION_TOOL = "AskUserQuestion";
 const NETWORK_TOOL = "SandboxNetworkAccess";
 
-export const DEFAULT_STEP_TOOLS: readonly string[] = ["Read", "Write", "Edit", "Bash", "Grep", "Glob"];
+const DEFAULT_STEP_TOOLS: readonly string[] = ["Read", "Write", "Edit", "Bash", "Grep", "Glob"];
 
 /** What one step may use. */
 export interface StepPlan {
