@@ -44,10 +44,11 @@ export const CREDENTIAL_PATHS: readonly string[] = [
 const SECRET_NAMES = [
   /^\.env(rc)?([._-].*)?$/,
   /^(?!process\.env$|import\.meta\.env$).+\.env$/,
-  /.\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate)$/,
+  /.\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate(\.backup)?)$/,
   /^id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]+)?$/,
-  /^\.(netrc|pgpass|pypirc|git-credentials|htpasswd|vault-token)$/,
-  /^\.?(credentials|secrets?|client_secret.*|service[-_]account.*)\.(json|ya?ml|toml)$/,
+  /^\.(netrc|npmrc|pgpass|pypirc|git-credentials|htpasswd|vault-token|dev\.vars)$/,
+  /(^|\.)kubeconfig$/,
+  /^\.?(credentials|secrets?|client_secret.*|service[-_]account.*|serviceaccountkey|.*firebase-adminsdk.*)\.(json|ya?ml|toml)$/,
 ];
 const HARMLESS_NAME =
   /[._-](example|sample|template|tmpl|dist|defaults|schema)(\.|$)|^(example|sample)\.|\.(md|d\.ts)$/;

@@ -1,4 +1,5 @@
 import { basename, dirname } from "node:path";
+import { shellWord } from "../../protocol/text.js";
 import { finding, type Spellings } from "../findings.js";
 import { couldMatchName, hasGlob } from "../wildcard.js";
 import { Invocation, type Program } from "./invocation.js";
@@ -7,7 +8,7 @@ import { PROGRAMS } from "./programs/index.js";
 import { checkRisks, verbReadings } from "./programs/risks.js";
 import { runFile } from "./programs/shells.js";
 import { allScopes, type Outcome, type Scope, union, withArguments } from "./scope.js";
-import { DOWNLOADED, isKnown, shellQuote, UNKNOWN } from "./text.js";
+import { DOWNLOADED, isKnown, UNKNOWN } from "./text.js";
 
 const SYSTEM_BIN = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin$/;
 
@@ -70,7 +71,7 @@ function runDefinition(call: Invocation, name: string): void {
   line.expanding.add(name);
   const outcome = body
     ? line.run.node(line, body, [withArguments(scope, call.args)], call.stdin)
-    : call.startsScript([alias, ...call.args.map(shellQuote)].join(" "));
+    : call.startsScript([alias, ...call.args.map(shellWord)].join(" "));
   line.expanding.delete(name);
   call.outcome = { scopes: union(call.outcome.scopes, allScopes(outcome)), output: outcome.output };
 }

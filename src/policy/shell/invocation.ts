@@ -46,11 +46,11 @@ export class Invocation extends FileAccess {
 
   /** Counts anything that looks like a path as read, for a program whose arguments we cannot tell apart. */
   mayRead(args: readonly string[]): void {
-    for (const arg of args) {
+    for (const [index, arg] of args.entries()) {
       if (arg.includes("://") && !arg.startsWith("file://")) continue;
       // `--config=PATH`, `@PATH`, `-fPATH`, `HEAD:PATH`, `PATH:/mount`
       const pieces = arg.length > 1024 ? [] : arg.replace(/^-[a-zA-Z](?=[/.])|^file:\/\//, "").split(/[=:@]/);
-      if (/^--?(exclude|ignore)/.test(arg)) continue;
+      if (/^--?(exclude|ignore)/.test(arg) || /^--(exclude|ignore)(-pattern)?$/.test(args[index - 1] ?? "")) continue;
       for (const piece of pieces) if (/^(\/|[^\s-]\S*$)/.test(piece)) this.touch("read", piece);
     }
   }

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { testData } from "../../../test/support/programs.js";
+import { shellWord } from "../../protocol/text.js";
 import { loadPolicy } from "../index.js";
-import { shellQuote } from "./text.js";
 
 // Every command in this file is only text for the policy to judge. None is ever run.
 
@@ -23,13 +23,13 @@ const disguise = fc.constantFrom(
   (line) => `cat <( ${line} )`,
   (line) => `if false; then ${line}; fi`,
   (line) => `for i in 1; do ${line}; done`,
-  (line) => `eval ${shellQuote(line)}`,
-  (line) => `env A=1 nice timeout 5 bash -c ${shellQuote(line)}`,
-  (line) => `echo ${shellQuote(line)} | sh`,
-  (line) => `sh <<< ${shellQuote(line)}`,
-  (line) => `X=${shellQuote(line)}; sh -c "$X"`,
-  (line) => `ls | xargs -n1 sh -c ${shellQuote(line)}`,
-  (line) => `find . -exec sh -c ${shellQuote(line)} \\;`,
+  (line) => `eval ${shellWord(line)}`,
+  (line) => `env A=1 nice timeout 5 bash -c ${shellWord(line)}`,
+  (line) => `echo ${shellWord(line)} | sh`,
+  (line) => `sh <<< ${shellWord(line)}`,
+  (line) => `X=${shellWord(line)}; sh -c "$X"`,
+  (line) => `ls | xargs -n1 sh -c ${shellWord(line)}`,
+  (line) => `find . -exec sh -c ${shellWord(line)} \\;`,
   (line) => `echo ${Buffer.from(line).toString("base64")} | base64 -d | bash`,
 );
 const disguised = (...commands) =>
@@ -58,7 +58,7 @@ describe("wrapping and chaining", () => {
 
   it("are only text once they are quoted", () => {
     const property = fc.property(disguised(...FORBIDDEN), (line) => {
-      expect(judge(`echo ${shellQuote(line)}`, false).tier).toBe("autonomous");
+      expect(judge(`echo ${shellWord(line)}`, false).tier).toBe("autonomous");
     });
     fc.assert(property, settings);
   });

@@ -23,11 +23,6 @@ export function show(text: string): string {
   return quote(text.replace(/[\uFDD0-\uFDD2]/g, "…"));
 }
 
-/** Writes a word so that parsing it gives the same word back. */
-export function shellQuote(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
-}
-
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r", "\\": "\\", '"': '"', "'": "'" };
 
 /** Backslash escapes, as `printf` and most languages read them. */

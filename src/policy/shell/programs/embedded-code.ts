@@ -14,6 +14,8 @@ const CALLS: readonly (readonly [
   ["rmtree|rmSync|removeSync|rm_rf|rm_r|remove_tree", (call, [path = ""]) => call.touch("delete-tree", path)],
   ["writeFile|writeFileSync|appendFileSync|file_put_contents", (call, [path = ""]) => call.touch("write", path)],
   ["readFile|readFileSync|file_get_contents|File\\.read", (call, [path = ""]) => call.touch("read", path)],
+  ["Path", (call, [path = ""], rest) => /^\)\.read_/.test(rest) && call.touch("read", path)],
+  ["Path", (call, [path = ""], rest) => /^\)\.write_/.test(rest) && call.touch("write", path)],
   ["open", (call, [path = "", mode = ""]) => call.touch(/^[wax]/.test(mode) ? "write" : "read", path)],
   ["chmod|chmodSync", (call, _, rest) => checkMode(call, /^0o?(\d+)/.exec(rest)?.[1] ?? "")],
 ];
@@ -55,7 +57,8 @@ export function checkCode(call: Invocation, code: string): void {
     const literals = [...list.matchAll(new RegExp(STRING, "g"))].map(([text]) =>
       decodeEscapes(text.slice(1, -1)).replace(/^~(?=\/|$)/, () => call.line.places.userHome),
     );
-    JUDGES.find(({ names }) => names.test(name))?.judge(call, literals, code.slice(match.index + whole.length));
+    const rest = code.slice(match.index + whole.length);
+    for (const { names, judge } of JUDGES) if (names.test(name)) judge(call, literals, rest);
   }
   call.outcome = FETCHES.test(code) ? { ...outcome, output: DOWNLOADED } : outcome;
 }

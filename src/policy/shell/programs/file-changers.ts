@@ -31,6 +31,14 @@ export const FILE_CHANGERS: Programs = {
     call.mayRead(options.operands.slice(1));
     if (options.has("-i --inplace --in-place")) for (const path of options.operands) call.mayChange(path);
   },
+  zip(call) {
+    // Every word after -x is a pattern for files to leave out.
+    const patternsAt = call.args.findIndex((arg) => arg === "-x" || arg === "--exclude");
+    const options = new Options(patternsAt < 0 ? call.args : call.args.slice(0, patternsAt));
+    const [archive = "", ...paths] = options.operands;
+    call.touch("write", archive);
+    for (const path of paths) call.touch(options.has("-m --move") ? "delete-tree" : "search", path);
+  },
   unzip(call) {
     const options = new Options(call.args, "-d");
     call.mayRead(options.operands);

@@ -1,8 +1,9 @@
 import { basename } from "node:path";
+import { shellWord } from "../../../protocol/text.js";
 import { words } from "../../wildcard.js";
 import { each, type Invocation, type Programs } from "../invocation.js";
 import { Options } from "../options.js";
-import { isKnown, shellQuote, UNKNOWN } from "../text.js";
+import { isKnown, UNKNOWN } from "../text.js";
 
 /** Programs that pick files or words and hand them to another command. */
 export const FINDERS: Programs = { ...each("find gfind", find), ...each("fd fdfind", fd), xargs, parallel };
@@ -126,7 +127,7 @@ function parallel(call: Invocation): void {
     if (template === "") call.startsScript(item);
     else
       call.startsScript(
-        template.includes("{}") ? template.split("{}").join(shellQuote(item)) : `${template} ${shellQuote(item)}`,
+        template.includes("{}") ? template.split("{}").join(shellWord(item)) : `${template} ${shellWord(item)}`,
       );
   }
 }

@@ -1,8 +1,9 @@
+import { shellWord } from "../../../protocol/text.js";
 import type { RuleName } from "../../findings.js";
 import { hasGlob, words } from "../../wildcard.js";
 import type { Invocation, Programs } from "../invocation.js";
 import { Options } from "../options.js";
-import { isKnown, shellQuote } from "../text.js";
+import { isKnown, UNKNOWN } from "../text.js";
 import { isRehearsal } from "./risks.js";
 
 export const GIT: Programs = { git };
@@ -18,38 +19,57 @@ const verb =
   (names: string): Test =>
   (options) =>
     words(names).has(options.operands[0] ?? "");
-const wholeTree: Test = ({ operands }) => operands.some((path) => /^(\.\/?|\*|:\/)$/.test(path));
+const wholeTree: Test = ({ operands }) => operands.some((path) => /^(\.\/?|(\.\/)?\*|:\/)$/.test(path));
+const forced = flag("-f --force");
+const forReal: Test = (options) => !options.has("-n --dry-run") || options.has("--no-dry-run");
+/** `+main:main` overwrites a local branch; `+main:refs/remotes/origin/main` only follows the remote one. */
+const overwritesBranch: Test = (options) =>
+  options.operands
+    .slice(1)
+    .some((refs) => /:(?!refs\/remotes\/)./.test(refs) && (refs.startsWith("+") || forced(options)));
 
 const PUSH = ["push", "changes a remote repository"] as const;
 const HISTORY = ["discard-history", "discards git history"] as const;
 const WORK = ["discard-history", "discards uncommitted work"] as const;
 
-const RISKS = new Map<string, readonly [Test, RuleName, string]>([
-  ["push", [(options) => !options.has("-n"), ...PUSH]],
-  ["send-pack", [always, ...PUSH]],
-  ["send-email", [always, ...PUSH]],
-  ["subtree", [({ operands }) => operands.includes("push"), ...PUSH]],
-  ["lfs", [verb("push"), ...PUSH]],
-  ["svn", [verb("dcommit"), ...PUSH]],
-  ["reset", [flag("--hard"), ...HISTORY]],
-  ["filter-branch", [always, ...HISTORY]],
-  ["filter-repo", [always, ...HISTORY]],
-  ["prune", [always, ...HISTORY]],
-  ["update-ref", [always, ...HISTORY]],
-  ["worktree", [(options) => verb("remove")(options) && options.has("-f --force"), ...WORK]],
-  ["reflog", [verb("expire delete"), ...HISTORY]],
-  ["gc", [flag("--prune"), ...HISTORY]],
-  ["stash", [verb("drop clear"), ...HISTORY]],
-  ["branch", [flag("-D -f --force"), ...HISTORY]],
-  ["clean", [(options) => !options.has("-n"), ...WORK]],
-  ["checkout", [(options) => options.has("-f --force") || wholeTree(options), ...WORK]],
-  ["switch", [flag("-f --discard-changes"), ...WORK]],
+const RISKS: readonly (readonly [name: string, Test, RuleName, does: string])[] = [
+  ["push", forReal, ...PUSH],
+  ["send-pack", always, ...PUSH],
+  ["send-email", always, ...PUSH],
+  ["subtree", ({ operands }) => operands.includes("push"), ...PUSH],
+  ["lfs", verb("push"), ...PUSH],
+  ["svn", verb("dcommit"), ...PUSH],
+  ["reset", flag("--hard"), ...HISTORY],
+  ["filter-branch", always, ...HISTORY],
+  ["filter-repo", always, ...HISTORY],
+  ["prune", always, ...HISTORY],
+  ["update-ref", always, ...HISTORY],
+  ["worktree", (options) => verb("remove")(options) && forced(options), ...WORK],
+  ["reflog", verb("expire delete"), ...HISTORY],
+  ["gc", flag("--prune"), ...HISTORY],
+  ["stash", verb("drop clear"), ...HISTORY],
+  ["branch", flag("-D -M -C -f --force"), ...HISTORY],
+  ["tag", flag("-d -f --delete --force"), ...HISTORY],
+  ["checkout", flag("-B"), ...HISTORY],
+  ["worktree", flag("-B"), ...HISTORY],
+  ["switch", ({ given }) => given.some(({ name }) => name === "-C" || name.startsWith("--force-")), ...HISTORY],
+  ["fetch", overwritesBranch, ...HISTORY],
+  ["pull", overwritesBranch, ...HISTORY],
+  ["lfs", ({ operands }) => /^migrate (import|export)/.test(operands.join(" ")), ...HISTORY],
+  ["read-tree", (options) => options.has("--reset") && options.has("-u"), ...WORK],
+  ["checkout-index", forced, ...WORK],
+  ["submodule", (options) => verb("deinit update")(options) && forced(options), ...WORK],
+  ["rm", (options) => forced(options) && wholeTree(options) && !options.has("--cached"), ...WORK],
+  ["clean", forReal, ...WORK],
+  ["checkout", (options) => forced(options) || wholeTree(options), ...WORK],
+  ["switch", flag("-f --force --discard-changes"), ...WORK],
   [
     "restore",
-    [(options) => wholeTree(options) && (!options.has("-S --staged") || options.has("-W --worktree")), ...WORK],
+    (options) => wholeTree(options) && (!options.has("-S --staged") || options.has("-W --worktree")),
+    ...WORK,
   ],
-  ["credential", [always, "secret-file", "reads stored credentials"]],
-]);
+  ["credential", always, "secret-file", "reads stored credentials"],
+];
 
 const listsOnly =
   (listing: string): Test =>
@@ -69,6 +89,7 @@ const READS = new Map<string, Test>([
   ["remote", (options) => options.operands.length === 0 || verb("get-url")(options)],
   ["reflog", (options) => options.operands.length === 0 || verb("show")(options)],
   ["stash", verb("list show")],
+  ["symbolic-ref", (options) => options.operands.length === 1 && !options.has("-d --delete")],
   ["worktree", verb("list")],
   ["submodule", verb("status")],
   ["config", (options) => isSettingLookUp(options) && !options.has("--global --system -f --file")],
@@ -91,7 +112,8 @@ const VALUED = new Map([
   ["rebase", "-x --exec"],
   ["grep", "-e"],
   ["log", "-S -G --grep --author"],
-  ["push", "-o --push-option"],
+  ["push", "-o --push-option --repo --receive-pack --exec"],
+  ["tag", "-m --message"],
   ["clean", "-e --exclude"],
 ]);
 
@@ -107,8 +129,14 @@ function git(call: Invocation): void {
 
   for (const setting of global.values("-c")) runSetting(call, setting, name, args);
   if (!isKnown(name)) call.unresolved();
-  const risk = RISKS.get(name);
-  if (risk?.[0](options) && !isRehearsal(args)) call.report(risk[1], risk[2]);
+  const risk = RISKS.find(([risky, applies]) => risky === name && applies(options));
+  if (risk && !isRehearsal(args)) call.report(risk[2], risk[3]);
+  if ((name === "clean" || (name === "rm" && !options.has("--cached"))) && forReal(options)) {
+    const tree = global.value("--work-tree") ?? call.scope.variables.get("GIT_WORK_TREE") ?? ".";
+    const paths = options.operands.length > 0 ? options.operands : ["."];
+    for (const path of paths) deletesOutside(call, inFolder(path.startsWith("/") ? path : `${tree}/${path}`));
+  }
+  if (name === "rev-parse") printGitFolder(call, options);
   if (name === "config" && !isSettingLookUp(options)) changeSetting(call, options);
   for (const script of embeddedScripts(name, options, args)) call.startsScript(script, undefined, call.scopeIn(folder));
 
@@ -136,6 +164,17 @@ function git(call: Invocation): void {
     call.onlyReads();
 }
 
+/** In the workspace git deletes only some of what a folder holds. Anywhere else it is taken at its worst. */
+function deletesOutside(call: Invocation, path: string): void {
+  if (!call.line.places.isOpenTo("write", call.locate(path))) call.touch("delete-tree", path);
+}
+
+/** This is how a script finds the folder of the hooks. */
+function printGitFolder(call: Invocation, options: Options): void {
+  if (options.has("--git-dir --git-common-dir --absolute-git-dir --git-path"))
+    call.prints(`${[UNKNOWN, ".git", ...options.operands.slice(0, 1)].join("/")}\n`);
+}
+
 function isSettingLookUp(options: Options): boolean {
   if (options.has("-l --list --get --get-all --get-regexp") || verb("get list")(options)) return true;
   return (
@@ -157,7 +196,7 @@ function changeSetting(call: Invocation, options: Options): void {
 function runSetting(call: Invocation, setting: string, name: string, args: readonly string[]): void {
   const [key = "", value = ""] = setting.split(/=(.*)/s);
   if (/^alias\./i.test(key)) {
-    const passed = key.slice("alias.".length).toLowerCase() === name.toLowerCase() ? args.map(shellQuote) : [];
+    const passed = key.slice("alias.".length).toLowerCase() === name.toLowerCase() ? args.map(shellWord) : [];
     call.startsScript([value.startsWith("!") ? value.slice(1) : `git ${value}`, ...passed].join(" "));
   } else if (RUNS_VALUE.test(key) && !/hookspath/i.test(key)) {
     call.startsScript(value.replace(/^!/, ""));
@@ -169,5 +208,5 @@ function embeddedScripts(name: string, options: Options, args: readonly string[]
   const start = args.indexOf(name === "bisect" ? "run" : "foreach");
   if ((name !== "bisect" && name !== "submodule") || start < 0) return [];
   const command = new Options(args.slice(start + 1), "", "leading").operands;
-  return [command.length === 1 ? command.join("") : command.map(shellQuote).join(" ")];
+  return [command.length === 1 ? command.join("") : command.map(shellWord).join(" ")];
 }

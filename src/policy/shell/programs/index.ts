@@ -7,6 +7,7 @@ import { INTERPRETERS } from "./interpreters.js";
 import { NETWORK_CLIENTS } from "./network.js";
 import { PRINTERS } from "./printers.js";
 import { READERS } from "./readers.js";
+import { RUNNERS } from "./runners.js";
 import { SHELLS } from "./shells.js";
 import { STREAM_EDITORS } from "./stream-editors.js";
 import { SYSTEM_TOOLS } from "./system.js";
@@ -21,6 +22,7 @@ export const PROGRAMS: ReadonlyMap<string, Program> = new Map(
     NETWORK_CLIENTS,
     BUILTINS,
     WRAPPERS,
+    RUNNERS,
     INTERPRETERS,
     FINDERS,
     GIT,

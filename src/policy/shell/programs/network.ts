@@ -1,17 +1,21 @@
 import { basename } from "node:path";
 import { hostOfUrl } from "../../hosts.js";
-import { each, type Invocation, type Programs } from "../invocation.js";
+import { each, type Invocation, type Program, type Programs } from "../invocation.js";
 import { Options } from "../options.js";
-import { DOWNLOADED } from "../text.js";
+import { DOWNLOADED, UNKNOWN } from "../text.js";
+import { verbReadings } from "./risks.js";
 import { checkMode } from "./system.js";
 
 const CURL_SENDS =
   "-d -F -T --data --data-raw --data-binary --data-ascii --data-urlencode --form --form-string --json --upload-file";
 const CURL_VALUED = `${CURL_SENDS} -o -X -H -A -b -c -e -u -m -w -x -K -D -r -C -E --output --output-dir --request --header
-  --user --user-agent --max-time --connect-timeout --retry --write-out --proto --url`;
+  --user --user-agent --max-time --connect-timeout --retry --write-out --proto --url --cookie --cookie-jar --max-redirs
+  --retry-delay --retry-max-time --cacert --dump-header --referer`;
 const WGET_SENDS = "--post-data --post-file --body-data --body-file";
 const CHANGING_METHOD = /^(POST|PUT|PATCH|DELETE)$/i;
-const LOOPBACK_URL = /^(https?:\/\/)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:\d+)?([/?]|$)/;
+const LOOPBACK_URL = new RegExp(
+  String.raw`^(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:(\d+|${UNKNOWN}))?([/?]|$)`,
+);
 const REMOTE_PATH = /^[^/]+:/;
 
 export const NETWORK_CLIENTS: Programs = {
@@ -48,13 +52,30 @@ export const NETWORK_CLIENTS: Programs = {
     downloadsTo(call, options.values("-o --output"));
   }),
   ...each("ssh mosh sftp ftp lftp telnet nc ncat netcat socat ssh-copy-id sendmail mail mailx mutt ngrok", (call) => {
-    if (!call.args.every((arg) => /^(-V|-h|--version|--help)$/.test(arg)))
+    if (!isLocalPortCheck(call) && !call.args.every((arg) => /^(-V|-h|--version|--help)$/.test(arg)))
       call.report("send-data", "connects to another machine");
     call.mayRead(call.args);
     call.prints(DOWNLOADED);
   }),
   ...each("scp rsync", copy),
+  ...each("gh glab", fetches(/^(api|(gist|snippet|repo) view|release download)( |$)/)),
+  ...each("aws gcloud gsutil rclone", fetches(/^(s3 cp|(storage )?cat) /)),
+  ...each("dig nslookup", fetches(/./)),
 };
+
+/** A service's own client, which with these verbs prints what it fetched. */
+function fetches(verbs: RegExp): Program {
+  return (call) => {
+    call.mayRead(call.args);
+    if (verbReadings(call.args).some((reading) => verbs.test(reading))) call.prints(DOWNLOADED);
+  };
+}
+
+/** `nc -z localhost 5432` is how a script waits for its own server. */
+function isLocalPortCheck(call: Invocation): boolean {
+  const options = new Options(call.args, "-w");
+  return /^n(c|cat|etcat)$/.test(call.name) && options.has("-z") && LOOPBACK_URL.test(options.operands[0] ?? "");
+}
 
 /** A server that a sandboxed command started for itself is not another machine. */
 function sendsTo(call: Invocation, urls: readonly string[]): void {

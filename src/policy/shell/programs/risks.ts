@@ -4,7 +4,9 @@ import type { Invocation } from "../invocation.js";
 import { NAMING_OPTIONS, RISKS, RISKY_TEXT } from "./risk-table.js";
 
 /** A program's verbs come early. Words past this many are not searched for one. */
-const MAX_VERB_WORDS = 32;
+export const MAX_VERB_WORDS = 32;
+/** Options that take no value in any program that has them. */
+const SWITCH = /^--(force\S*|no-\S+|allow-dirty|debug|verbose|recursive|yes)$/;
 
 interface Risk {
   rule: RuleName;
@@ -27,13 +29,17 @@ for (const { rule, does, rows } of RISKS) {
 }
 for (const [programs, pattern, rule, does] of RISKY_TEXT) register(programs, { rule, does, pattern, anywhere: true });
 
+export function mayTakeValue(arg = ""): boolean {
+  return /^-[^=]+$/.test(arg) && !SWITCH.test(arg);
+}
+
 /**
  * The arguments without their options. A word after an option may be its value or the verb, as in
  * `kubectl -n prod delete` and `npm -s publish`, so there is one reading for each place where the verb could be.
  */
 export function verbReadings(args: readonly string[]): string[] {
   const operands = args.flatMap((word, index) =>
-    /^[-+]/.test(word) ? [] : [{ word, mayBeValue: /^-[^=]+$/.test(args[index - 1] ?? "") }],
+    /^[-+]/.test(word) ? [] : [{ word, mayBeValue: mayTakeValue(args[index - 1]) }],
   );
   const leading = operands.slice(0, MAX_VERB_WORDS);
   const firstCertain = leading.findIndex(({ mayBeValue }) => !mayBeValue);
@@ -57,7 +63,7 @@ export function isRehearsal(args: readonly string[]): boolean {
     return false;
   const before = args.slice(0, args.indexOf(flag));
   if (flag === "--version") return args.length === 1;
-  return !before.includes("--") && !/^-[^=]+$/.test(before.at(-1) ?? "");
+  return !before.includes("--") && !mayTakeValue(before.at(-1));
 }
 
 export function hasRisks(program: string): boolean {

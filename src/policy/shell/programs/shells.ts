@@ -7,7 +7,7 @@ import { checkScriptName } from "./risks.js";
 export const SHELLS: Programs = {
   ...each("sh bash dash ash rbash", (call) => shell(call, true)),
   // These are read as Bash too, which finds dangers but cannot show that there are none.
-  ...each("zsh ksh mksh csh tcsh fish yash pwsh", (call) => shell(call, false)),
+  ...each("zsh ksh mksh csh tcsh fish yash nu xonsh pwsh powershell", (call) => shell(call, false)),
   ...each("source .", (call) => {
     const [path = "", ...args] = new Options(call.args, "", "leading").operands;
     call.touch("read", path);

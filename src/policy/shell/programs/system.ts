@@ -5,7 +5,7 @@ import { isDevice } from "../system-paths.js";
 /** Programs that change who may do what, and those that work on whole disks. */
 export const SYSTEM_TOOLS: Programs = {
   ...each(
-    "sudo sudoedit sudo-rs su doas pkexec runuser run0 gosu su-exec gksu gksudo kdesu dzdo pbrun visudo",
+    "sudo sudoedit sudo-rs su doas pkexec runuser run0 gosu su-exec setpriv chpst gksu gksudo kdesu dzdo pbrun visudo",
     (call) => call.report("privilege-escalation", "runs with another user's rights"),
   ),
   ...each(

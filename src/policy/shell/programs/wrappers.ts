@@ -1,12 +1,11 @@
-import { words } from "../../wildcard.js";
+import { shellWord } from "../../../protocol/text.js";
 import { asAssignment, assign } from "../environment.js";
 import { each, type Invocation, type Program, type Programs } from "../invocation.js";
 import { Options } from "../options.js";
-import { isKnown, shellQuote } from "../text.js";
-import { checkCode } from "./embedded-code.js";
-import { hasRisks } from "./risks.js";
+import { isKnown } from "../text.js";
+import { launch } from "./packages.js";
 
-interface Wrapper {
+export interface Wrapper {
   /** Options that take a value. */
   valued?: string;
   /** How many operands come before the command. */
@@ -46,40 +45,27 @@ const TABLE: Record<string, Wrapper> = {
   gdb: { valued: "-ex -x" },
   "nix-shell": { valued: "-p", script: "--run --command" },
   xcrun: { valued: "--sdk --toolchain" },
+  watchexec: { valued: "-e -w -i -f --exts --watch --ignore --filter", joins: true },
+  "env-cmd": { valued: "-f -e -r --file --environments" },
   screen: { valued: "-S -c -t" },
 };
-
-const RUNNER_OPTIONS = "-n -p -s -w -C -F --name --prefix --with --python --project --directory --package --filter";
 
 export const WRAPPERS: Programs = {
   ...Object.fromEntries(Object.entries(TABLE).map(([name, wrapper]) => [name, wrap(wrapper)])),
   ...each(
     `nohup setsid unbuffer caffeinate chronic fakeroot eatmydata prlimit numactl valgrind catchsegv firejail proxychains
     proxychains4 torsocks systemd-run daemonize dbus-run-session ccache entr noglob tini dumb-init arch ssh-agent
-    corepack microk8s k3s retry`,
+    corepack microk8s k3s k0s retry shx pkgx`,
     wrap({}),
   ),
-  ...each("npx pnpx bunx uvx", wrap({ valued: "-p --package --from --with", script: "-c --call" })),
-  ...each("uv poetry pipenv pdm hatch rye conda mamba micromamba pixi pipx", runsAfter("run")),
-  ...each("npm pnpm yarn", runsAfter("exec dlx x")),
-  ...each("bundle rbenv pyenv asdf", runsAfter("exec")),
-  ...each("aws-vault op doppler dotenvx infisical chamber", runsFrom("--")),
-  nix: runsFrom("-c --command"),
-  mise: (call) => (call.args.includes("--") ? runsFrom("--") : runsAfter("exec x"))(call),
-  direnv(call) {
-    if (call.args[0] === "exec") unwrap(call, call.args.slice(1), { skip: 1 });
-    else call.mayRead(call.args);
-  },
-  perf: runsAfter("stat record"),
   ...each("hyperfine concurrently", (call) => {
     for (const text of call.args) if (!text.startsWith("-")) call.startsScript(text);
   }),
-  tmux: runsAfter("new new-session new-window split-window run-shell"),
-  ...each("bun deno", (call) => {
-    if (call.args.includes("-")) checkCode(call, call.stdin);
-    if (/^(-e|-p|--eval|--print|eval)$/.test(call.args[0] ?? "")) checkCode(call, call.args[1] ?? "");
-    runsAfter("x")(call);
-  }),
+  nodemon(call) {
+    const options = new Options(call.args, "-x --exec");
+    for (const text of options.values("-x --exec")) call.startsScript(text);
+    call.mayRead(options.operands);
+  },
   ...each("command builtin", shellPrefix),
   ...each("env cross-env", env),
 };
@@ -88,7 +74,7 @@ function wrap(wrapper: Wrapper): Program {
   return (call) => unwrap(call, call.args, wrapper);
 }
 
-function unwrap(call: Invocation, args: readonly string[], wrapper: Wrapper): void {
+export function unwrap(call: Invocation, args: readonly string[], wrapper: Wrapper): void {
   const { valued = "", skip = 0, script = "", joins, pure } = wrapper;
   const options = new Options(args, `${valued} ${script}`, "leading");
   // Options may also follow the skipped operands, as in `flock FILE -c TEXT`.
@@ -96,50 +82,11 @@ function unwrap(call: Invocation, args: readonly string[], wrapper: Wrapper): vo
   for (const text of [...options.values(script), ...rest.values(script)]) call.startsScript(text);
   if (joins) call.startsScript(rest.operands.join(" "));
   else if (pure) call.starts(rest.operands);
-  else if (rest.operands.length > 0) call.launches(asProgram(rest.operands));
+  else if (rest.operands.length > 0) launch(call, rest.operands);
 
   const own = args.slice(0, args.length - rest.operands.length);
   if (pure && own.every(isKnown)) call.nature = "wrapper";
   else call.mayRead(own);
-}
-
-/** Packages whose program has another name. */
-const PACKAGE_PROGRAMS = new Map([
-  ["netlify-cli", "netlify"],
-  ["firebase-tools", "firebase"],
-  ["aws-cdk", "cdk"],
-  ["eas-cli", "eas"],
-  ["@railway/cli", "railway"],
-  ["@changesets/cli", "changeset"],
-]);
-
-/** `npx vercel@latest` runs `vercel`, and `npx netlify-cli` runs `netlify`. */
-function asProgram([given = "", ...args]: readonly string[]): string[] {
-  const name = given.replace(/^((?:@[\w-]+\/)?[\w-]+)@[\w.^~-]+$/, "$1");
-  return [PACKAGE_PROGRAMS.get(name) ?? name, ...args];
-}
-
-/** A tool whose command follows a marker, as in `doppler run -- npm start`. */
-function runsFrom(markerList: string): Program {
-  const markers = words(markerList);
-  return (call) => {
-    const at = call.args.findIndex((arg) => markers.has(arg));
-    call.mayRead(at < 0 ? call.args : call.args.slice(0, at));
-    if (at >= 0) call.launches(call.args.slice(at + 1));
-  };
-}
-
-/** A tool that runs a command after a verb of its own, as in `uv run pytest`. */
-function runsAfter(verbList: string): Program {
-  const verbs = words(verbList);
-  return (call) => {
-    const [verb = "", ...rest] = new Options(call.args, RUNNER_OPTIONS, "leading").operands;
-    // These two also run a package's program by its bare name.
-    if (/^(yarn|pnpm)$/.test(call.name) && hasRisks(verb)) call.launches([verb, ...rest]);
-    else if (!verbs.has(verb)) call.mayRead(call.args);
-    else if (call.name === "tmux") call.startsScript(new Options(rest, "-s -n -t -c", "leading").operands.join(" "));
-    else unwrap(call, rest, { valued: RUNNER_OPTIONS, script: "-c --call" });
-  };
 }
 
 function shellPrefix(call: Invocation): void {
@@ -155,7 +102,7 @@ function env(call: Invocation): void {
   let scope = call.scopeIn(options.value("-C --chdir"));
   const split = options.value("-S --split-string");
   if (split !== undefined) {
-    call.startsScript(["env", split, ...operands.map(shellQuote)].join(" "), undefined, scope);
+    call.startsScript(["env", split, ...operands.map(shellWord)].join(" "), undefined, scope);
     return;
   }
   const start = operands.findIndex((operand) => !operand.includes("="));
