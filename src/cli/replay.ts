@@ -1,7 +1,11 @@
+import { join } from "node:path";
+import { PROJECT_NAME } from "../engine/scratch.js";
 import type { Policy, PolicyContext } from "../policy/index.js";
 import type { AuditRecord } from "../protocol/audit.js";
 import type { ToolInput } from "../protocol/events.js";
 import type { Verdict } from "../protocol/tiers.js";
+import { agentNamed, policyContextOf } from "../runtime/judge.js";
+import type { Settings } from "../runtime/settings/types.js";
 import type { Connection } from "./connect.js";
 import { packageFile } from "./package.js";
 import { everyItem } from "./pages.js";
@@ -15,6 +19,8 @@ export interface ReplayedCall
 
 /** Refusals that come from the run, before any policy is asked. */
 const BEYOND_POLICY = new Set(["tool-not-offered", "answer-only"]);
+
+const SCRATCH_FOLDER = /(?<![\w./-])(?:\/[^\s"'/]+){0,16}?\/longrein-\w+\/\d+-\w{6}(?=\/)/;
 
 /** Judges each recorded call once, where and how it ran. Nothing is run. */
 export async function* replayCalls(
@@ -42,18 +48,7 @@ export async function* replayCalls(
     if (!input || !tier || seen.has(key) || agent !== (filter.agent ?? agent)) continue;
     seen.add(key);
     if (BEYOND_POLICY.has(rule)) continue;
-    const context: PolicyContext = {
-      workspace: workingDirectory,
-      sandbox: record.sandbox ?? false,
-      cwd: record.cwd,
-      home: settings.home,
-      userHome: settings.env.HOME,
-      readableFolders: [settings.skills.globalPath ?? packageFile("skills")],
-      protectedFiles: settings.configFiles,
-      allowedDomains: settings.sandbox.allowedDomains,
-      ownServers: settings.agents.get(agent)?.ownServers,
-    };
-    const after = policy.judge({ tool: toolName, input }, context);
+    const after = policy.judge({ tool: toolName, input }, contextOf(record, settings));
     yield {
       at,
       runId,
@@ -67,4 +62,24 @@ export async function* replayCalls(
       after,
     };
   }
+}
+
+function contextOf(record: AuditRecord, settings: Settings): PolicyContext {
+  const agent = settings.agents.get(record.agent) ?? agentNamed(settings, "default");
+  const scratch = scratchOf(record);
+  const skills = settings.skills.globalPath ?? packageFile("skills");
+  return {
+    ...policyContextOf({ settings, sandbox: { on: record.sandbox ?? false } }, agent, record.workingDirectory, []),
+    cwd: record.cwd,
+    scratchFolder: scratch && join(scratch, "w"),
+    readableFolders: scratch ? [skills, join(scratch, "config", "projects", PROJECT_NAME)] : [skills],
+    allowPublicFetch: record.rule === "public-fetch",
+  };
+}
+
+/** A record does not name its engine's scratch folder. One that the call names is it, unless the call was kept out. */
+function scratchOf({ input = {}, cwd, rule }: AuditRecord): string | undefined {
+  if (rule === "outside-workspace") return undefined;
+  const texts = [input.file_path, input.notebook_path, input.path, input.command, input.pattern, cwd];
+  return SCRATCH_FOLDER.exec(texts.filter((text) => typeof text === "string").join(" "))?.[0];
 }

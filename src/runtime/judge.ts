@@ -6,7 +6,6 @@ import type { Skill } from "../skills/index.js";
 import type { RunOverrides } from "../store/records.js";
 import { SETTINGS_FILES } from "../workspaces/instructions.js";
 import { isInside } from "../workspaces/paths.js";
-import type { Context } from "./context.js";
 import type { Agent, Settings } from "./settings/types.js";
 
 export const QUESTION_TOOL = "AskUserQuestion";
@@ -25,7 +24,7 @@ export function isTrusted(settings: Settings, workspace: string): boolean {
 }
 
 export function policyContextOf(
-  { settings, sandbox }: Context,
+  { settings, sandbox }: { settings: Settings; sandbox: { on: boolean } },
   agent: Agent,
   workspace: string,
   skills: readonly Skill[],

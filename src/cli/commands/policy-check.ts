@@ -54,21 +54,19 @@ export function registerPolicyCheck(policy: Command): void {
 }
 
 async function makeJudge(options: CheckOptions): Promise<Judge> {
-  const [{ loadPolicy }, { loadSettings }] = await Promise.all([
+  const [{ loadPolicy }, { loadSettings }, { agentNamed, policyContextOf }] = await Promise.all([
     import("../../policy/index.js"),
     import("../../runtime/settings/index.js"),
+    import("../../runtime/judge.js"),
   ]);
   const settings = loadSettings({ config: options.config });
   for (const warning of settings.warnings) process.stderr.write(`${warning}\n`);
-  const agent = settings.agents.get("default");
-  const policy = options.policy === undefined && agent ? agent.policy : loadPolicy(options.policy ?? "standard");
+  const agent = agentNamed(settings, "default");
+  const policy = options.policy === undefined ? agent.policy : loadPolicy(options.policy);
+  const sandbox = { on: (options.sandbox ?? settings.sandbox.mode) !== "off" };
   const context = {
-    workspace: resolve(options.workspace ?? "."),
-    sandbox: (options.sandbox ?? settings.sandbox.mode) !== "off",
-    home: settings.home,
-    protectedFiles: settings.configFiles,
+    ...policyContextOf({ settings, sandbox }, agent, resolve(options.workspace ?? "."), []),
     readableFolders: settings.skills.globalPath === undefined ? [] : [settings.skills.globalPath],
-    allowedDomains: settings.sandbox.allowedDomains,
   };
   return (call) => policy.judge(call, context);
 }
