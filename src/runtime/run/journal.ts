@@ -3,14 +3,14 @@ import type { AuditEntry } from "../../protocol/audit.js";
 import { LongreinError } from "../../protocol/errors.js";
 import type { EventDraft } from "../../protocol/events.js";
 import type { RunStatus } from "../../protocol/runs.js";
-import { addSpent, type Spent } from "../../protocol/spent.js";
+import { addSpent, NOTHING_SPENT, type Spent, spentSince } from "../../protocol/spent.js";
 import { appendAudit } from "../../store/audit.js";
 import { addDelivery } from "../../store/deliveries.js";
 import { insertEvents, type LoggedEvent } from "../../store/events.js";
 import { findRun, type RunRow, updateClaimedRun } from "../../store/runs.js";
 import { type Db, now } from "../../store/schema.js";
 import type { Signal } from "../../store/signals.js";
-import { addSpending } from "../../store/spending.js";
+import { addSpending, spentByRuns } from "../../store/spending.js";
 import type { ThreadRow } from "../../store/threads.js";
 import { whenReachable } from "../../store/when-reachable.js";
 import type { Context } from "../context.js";
@@ -101,9 +101,15 @@ export class Journal {
 
   spend(amount: Spent): void {
     if (amount.costUsd + amount.usage.inputTokens + amount.usage.outputTokens === 0) return;
-    this.spent = addSpent(this.spent, amount);
+    const total = addSpent(this.spent, amount);
+    this.spent = total;
     const { id, agent, workspace } = this.thread;
-    this.write((trx) => addSpending(trx, { run_id: this.run.id, thread_id: id, agent, workspace }, amount));
+    const spender = { run_id: this.run.id, thread_id: id, agent, workspace };
+    // By difference, since a commit whose answer was lost is made again.
+    this.write(async (trx) => {
+      const stored = (await spentByRuns(trx, [spender.run_id])).get(spender.run_id) ?? NOTHING_SPENT;
+      await addSpending(trx, spender, spentSince(stored, total));
+    });
   }
 
   write(work: (trx: Db) => Promise<unknown>): void {

@@ -1,0 +1,31 @@
+import { expect, it, onTestFinished } from "vitest";
+import { addRun, addThread } from "../../../test/store/rows.js";
+import { scratchFolder } from "../../../test/support/scratch.js";
+import { LongreinError } from "../../protocol/errors.js";
+import { NOTHING_SPENT } from "../../protocol/spent.js";
+import { describeRun, findRun } from "../../store/runs.js";
+import { openSqlite } from "../../store/sqlite.js";
+import { STORAGE_UNREACHABLE } from "../../store/store.js";
+import { EventHub } from "../event-hub.js";
+import { Journal } from "./journal.js";
+import { Ledger } from "./ledger.js";
+
+it("counts a cost once when its commit went through and only the answer was lost", async () => {
+  const store = await openSqlite(scratchFolder());
+  onTestFinished(() => store.close());
+  const thread = await addThread(store.db);
+  const run = await findRun(store.db, (await addRun(store.db, thread.id)).runId);
+  let commits = 0;
+  const transaction = async (work) => {
+    await store.transaction(work);
+    if (++commits === 1) throw new LongreinError("unavailable", STORAGE_UNREACHABLE, "The connection broke.");
+  };
+  const hub = new EventHub(store, () => {});
+  const context = { store: { ...store, transaction }, hub, closed: new AbortController().signal };
+  const journal = new Journal(context, run, thread, new Ledger(), NOTHING_SPENT);
+
+  journal.spend({ ...NOTHING_SPENT, costUsd: 0.02 });
+  await journal.flush();
+  expect(commits).toBe(2);
+  expect((await describeRun(store.db, run.id)).costUsd).toBe(0.02);
+});
