@@ -15,6 +15,7 @@ import type { Context } from "./context.js";
 import { proxyFor } from "./proxy.js";
 import type { Shutdown } from "./run/attempt.js";
 import { endRun, executeRun } from "./run/execute.js";
+import { ImageRoom } from "./run/image-room.js";
 import { claimJob } from "./run/job.js";
 import { RUN_TAKEN_OVER } from "./run/journal.js";
 import { type PlannedThread, planRun } from "./run/plan.js";
@@ -36,6 +37,7 @@ export interface WorkerOptions {
 export class Worker {
   readonly pool: EnginePool;
   readonly #stopping = new AbortController();
+  readonly #imageRoom: ImageRoom;
   #shutdown: Shutdown | undefined;
 
   private constructor(
@@ -52,6 +54,7 @@ export class Worker {
       timeoutSeconds: model.timeoutSeconds,
     };
     this.pool = new EnginePool(limits, { relay, defaults }, (error) => context.onError(error, {}));
+    this.#imageRoom = new ImageRoom(context.store.db, this.#stopping.signal);
     // Every thread that waits for an engine listens to it.
     setMaxListeners(0, this.#stopping.signal);
   }
@@ -123,14 +126,16 @@ export class Worker {
   }
 
   async #advance(run: RunRow, failure: Failure | undefined): Promise<void> {
-    const needsEngine = !failure && !run.cancel_requested;
-    if (needsEngine) await this.pool.slots.acquire(this.#stopping.signal);
-    try {
+    const work = async (): Promise<void> => {
       const job = await claimJob(this.context, run);
       if (job && failure) await endRun(job, { kind: "failed", ...failure });
       else if (job) await executeRun(job, { pool: this.pool, shutdown: () => this.#shutdown });
-    } finally {
-      if (needsEngine) this.pool.slots.release();
-    }
+    };
+    // Ending a run takes no engine.
+    if (failure || run.cancel_requested) return work();
+    await this.#imageRoom.hold(run.id, async () => {
+      await this.pool.slots.acquire(this.#stopping.signal);
+      await work().finally(() => this.pool.slots.release());
+    });
   }
 }

@@ -60,6 +60,12 @@ export async function readRequest(db: Db, runId: string): Promise<{ request: Sto
   return { request: fromJson(request), images: images === null ? undefined : fromJson(images) };
 }
 
+/** The size of a run's images, without reading them. */
+export async function imageBytes(db: Db, runId: string): Promise<number> {
+  const contents = db.selectFrom("run_contents").select(sql<number | null>`octet_length(images)`.as("bytes"));
+  return (await contents.where("run_id", "=", runId).executeTakeFirst())?.bytes ?? 0;
+}
+
 export async function saveResult(db: Db, runId: string, result: RunResult): Promise<void> {
   await db
     .updateTable("run_contents")

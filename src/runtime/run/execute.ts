@@ -5,6 +5,7 @@ import { fromJson } from "../../store/schema.js";
 import { skillActivated } from "../tools/skill.js";
 import { Attempt, type Shutdown } from "./attempt.js";
 import { finishRun, pauseRun } from "./finish.js";
+import { areTooLargeToKeep } from "./image-room.js";
 import type { Ending, Job, Pause } from "./job.js";
 import { endingFromCalls, spentBudget } from "./limits.js";
 import { type Plan, planRun, skippedSettingsNotice } from "./plan.js";
@@ -49,7 +50,8 @@ async function attempt(job: Job, plan: Plan, start: Start, { pool, shutdown }: E
   try {
     const outcome = await stretch.run();
     await engine.mirror.flush();
-    if (stretch.engineIsIdle) pool.release(engine);
+    const isWorthKeeping = engine.backgroundTasks > 0 || !areTooLargeToKeep(job.images);
+    if (stretch.engineIsIdle && isWorthKeeping) pool.release(engine);
     else await pool.discard(engine);
     return outcome;
   } catch (error) {
