@@ -119,6 +119,10 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
     await inbox.goto(`${server.url}/ui/#/approvals`);
     await button(inbox, "Approve").click();
     await page.locator(".approval", { hasText: "long.txt" }).waitFor();
+    await page
+      .locator(".run-status")
+      .getByText(/^\$0\.\d+$/)
+      .waitFor();
     expect(await page.locator(".approval").count()).toBe(1);
     expect(readFileSync(join(server.root, "yes.txt"), "utf8")).toBe("approved line\n");
 

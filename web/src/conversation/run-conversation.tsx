@@ -57,6 +57,11 @@ export const RunConversation = memo(function RunConversation(props: RunConversat
   }, [shown, onShown]);
   const status = state?.status ?? run.status;
   const finished = isFinished(status);
+  // No event says what a run has cost so far, but the server counts it between turns.
+  const turn = finished ? 0 : (state?.iteration?.current ?? 0);
+  useEffect(() => {
+    if (turn > 1) refreshThread(run.threadId);
+  }, [turn, run.threadId]);
   const items = state?.items ?? [];
   const opening = items.find((item) => item.kind === "user" && !item.steered);
   const loading = !shown && finished;

@@ -13,9 +13,9 @@ interface RunStatusLineProps {
 }
 
 export function RunStatusLine({ run, state, status, actions }: RunStatusLineProps): ReactElement {
-  const usage = state?.usage;
+  const { usage, costUsd } = state?.usage ? { usage: state.usage, costUsd: state.costUsd } : run;
   const startedAt = state?.items[0]?.at;
-  const tokensIn = usage ? usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens : 0;
+  const tokensIn = usage.inputTokens + usage.cacheReadTokens + usage.cacheWriteTokens;
   return (
     <div className="run-status">
       <span role="status" title={`Sent by ${run.startedBy}, ${formatMoment(run.createdAt)}`}>
@@ -29,9 +29,9 @@ export function RunStatusLine({ run, state, status, actions }: RunStatusLineProp
       {startedAt && run.endedAt && (
         <span className="figure">{formatSpan(Date.parse(run.endedAt) - Date.parse(startedAt))}</span>
       )}
-      {usage && tokensIn > 0 && (
+      {tokensIn > 0 && (
         <span className="figure" title={`${formatCount(tokensIn)} tokens in, ${formatCount(usage.outputTokens)} out`}>
-          {formatCost(state.costUsd)}
+          {formatCost(costUsd)}
         </span>
       )}
       <div className="run-actions">{actions}</div>
