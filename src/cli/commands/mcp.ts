@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import type { Command } from "commander";
+import { LongreinError } from "../../protocol/errors.js";
 import { EXIT, usageError } from "../exit.js";
 import { watchInterrupts } from "../interrupts.js";
 import { reportError } from "../terminal/output.js";
@@ -87,7 +88,8 @@ async function serveOverStdio(server: McpServer, stop?: () => Promise<void>): Pr
   const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
   const ended = new Promise<void>((resolve) => {
     transport.onclose = (): void => {
-      reportError(new Error(`A message was over ${MAX_MESSAGE_BYTES} bytes, so the server stopped.`));
+      const message = `A message was over ${MAX_MESSAGE_BYTES} bytes, so the server stopped.`;
+      reportError(new LongreinError("too_large", "message_too_large", message));
       process.exitCode = EXIT.failed;
       resolve();
     };
