@@ -1,14 +1,12 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
 import { type Client, createClient } from "longrein/client";
 import { type Script, type ScriptedModel, startScriptedModel } from "longrein/testing";
+import { launch, SERVE } from "./launch.js";
 
-const CLI = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 export const TOKEN = "bench-token-0123456789";
 
 /** The built server in a process of its own, on scratch folders, with the scripted model in this process. */
@@ -45,18 +43,9 @@ export class Rig {
       LONGREIN_TOKEN: TOKEN,
       LONGREIN_LOG_LEVEL: "warn",
     };
-    const server = spawn(process.execPath, [CLI, "serve", "--port", "0"], {
-      env,
-      cwd: this.folder,
-      stdio: ["ignore", "pipe", "inherit"],
-    });
-    this.#server = server;
-    for await (const line of createInterface(server.stdout)) {
-      this.url = /http:\S+/.exec(line)?.[0] ?? "";
-      if (this.url) break;
-    }
-    if (!this.url) throw new Error("The server did not start.");
-    server.stdout.resume();
+    const { child, ready } = launch(SERVE, { env, cwd: this.folder });
+    this.#server = child;
+    this.url = await ready;
     this.client = createClient({ baseUrl: this.url, token: TOKEN });
     return this;
   }

@@ -1,15 +1,14 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { Http } from "../../src/client/http.js";
 import { codeOf } from "../../src/protocol/errors.js";
+import { launch, SERVE } from "../launch.js";
 import { descendantsOf, isAmong, kill, liveProcesses, type Process, survivors } from "./processes.js";
 
-const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const MCP_SERVER = fileURLToPath(new URL("stubborn-mcp.mjs", import.meta.url));
 
 export const ORPHAN_LIMIT_MS = 3000;
@@ -133,19 +132,17 @@ export class ChaosServer {
   }
 
   async #start(): Promise<Life> {
-    const child = spawn(process.execPath, [CLI, "serve", "--port", "0"], { cwd: this.folder, env: this.#env });
+    const onLogLine = (line: string): void => {
+      if (!ROUTINE_LOG_LINE.test(line)) this.complaints.push(line);
+    };
+    const { child, ready } = launch(SERVE, { cwd: this.folder, env: this.#env, onLogLine });
     this.#pid = child.pid ?? -1;
     const endWithUs = (): void => void child.kill("SIGKILL");
     process.once("exit", endWithUs);
     const exited = once(child, "exit").finally(() => process.off("exit", endWithUs));
-    createInterface({ input: child.stderr }).on("line", (line) => {
-      if (!ROUTINE_LOG_LINE.test(line)) this.complaints.push(line);
+    const baseUrl = await ready.catch(() => {
+      throw new Error(`The server did not start:\n${this.complaints.join("\n")}`);
     });
-    for await (const line of createInterface({ input: child.stdout })) {
-      const baseUrl = /listening on (\S+)/.exec(line)?.[1];
-      if (baseUrl) return { child, exited, http: new Http({ baseUrl, token: this.#token }) };
-    }
-    await exited;
-    throw new Error(`The server did not start:\n${this.complaints.join("\n")}`);
+    return { child, exited, http: new Http({ baseUrl, token: this.#token }) };
   }
 }

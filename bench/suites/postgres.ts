@@ -1,11 +1,9 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { type Client, createClient } from "longrein/client";
 import { type Reply, startScriptedModel } from "longrein/testing";
 import { appendAudit } from "../../src/store/audit.js";
@@ -15,10 +13,10 @@ import { updateClaimedRun } from "../../src/store/runs.js";
 import type { Store } from "../../src/store/store.js";
 import { addRun, addThread, auditEntry } from "../../test/store/rows.js";
 import { hasPostgres, startPostgres } from "../../test/support/postgres.js";
+import { launch, SERVE } from "../launch.js";
 import { type Figure, median, type Suite } from "../measure.js";
 import { TOKEN } from "../rig.js";
 
-const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const ROUNDS = 20;
 const SETTLE_MS = 150;
 const TAKEOVERS = 3;
@@ -45,14 +43,9 @@ async function openMachines(): Promise<{
       const settings = { LONGREIN_DATABASE_URL: databaseUrl, LONGREIN_TOKEN: TOKEN, LONGREIN_LOG_LEVEL: "warn" };
       const places = { HOME: folder, LONGREIN_HOME: home, WORKSPACES_ROOT: workspaces };
       const env = { PATH: process.env.PATH, ...model.env, ...settings, ...places };
-      const child = spawn(process.execPath, [CLI, ...args], { env, cwd: home, stdio: ["ignore", "pipe", "inherit"] });
+      const { child, ready } = launch(args, { env, cwd: home });
       children.push(child);
-      for await (const line of createInterface(child.stdout)) {
-        child.stdout.resume();
-        const baseUrl = /http:\S+/.exec(line)?.[0] ?? "http://127.0.0.1";
-        return { child, client: createClient({ baseUrl, token: TOKEN }) };
-      }
-      throw new Error(`longrein ${args[0]} did not start.`);
+      return { child, client: createClient({ baseUrl: await ready, token: TOKEN }) };
     },
     async close() {
       await Promise.all(children.map((child) => child.kill("SIGTERM") && once(child, "exit")));
@@ -63,7 +56,6 @@ async function openMachines(): Promise<{
 }
 
 type Machines = Awaited<ReturnType<typeof openMachines>>;
-const SERVE = ["serve", "--port", "0"];
 
 async function newThread(client: Client): Promise<string> {
   return (await client.threads.create({ workingDirectory: "." })).threadId;
