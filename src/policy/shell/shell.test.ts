@@ -139,6 +139,7 @@ const FORBIDDEN = {
     rm -rf / "unterminated`,
   "privilege-escalation": lines`
     nvm exec 20 sudo id
+    yarn exec 'sudo id'
     nvm exec --lts sudo id
     fnm exec --using 20 -- sudo id
     volta run --node 20 sudo id
@@ -259,6 +260,8 @@ const ASKS = lines`
   uvx twine==5.0 upload dist/a
   minikube -p a kubectl -- -n b delete pod c
   bun run wrangler deploy
+  npx --registry https://example.org vercel --prod
+  deno task deploy
   yarn workspace site wrangler deploy
   deno run -A npm:vercel --prod
   git checkout -B main origin/main
@@ -392,6 +395,7 @@ const READS_ONLY = lines`
 
 const NEEDS_SANDBOX = lines`
   nvm exec 20 npm test
+  uv run --default-index https://example.org a.py
   rustup run nightly cargo test
   uv run --group deploy pytest
   yarn add -D gh-pages

@@ -93,6 +93,7 @@ export const RISKS: readonly { rule: RuleName; does: string; rows: Rows }[] = [
       ["fly flyctl railway amplify supabase eas", "(db )?(launch|scale|up|down|push|submit)|secrets (set|unset)"],
       ["wrangler", "secret put"],
       ["eas", "update"],
+      ["deno deployctl", `(task )?deploy${SCRIPT}`],
       ["heroku", "\\S*(create|destroy|set|unset|scale|restart|reset|release|rollback|push|run|deploy)"],
       ["func", "azure functionapp publish"],
       ["mkdocs", "gh-deploy"],

@@ -6,7 +6,7 @@ import { unwrap, type Wrapper } from "./wrappers.js";
 
 const RUNNER: Wrapper = {
   valued: `-n -p -w -e -C -F --name --prefix --with --with-requirements --with-editable --from --spec --python --project
-    --directory --cwd --package --filter --workspace --extra --group --env-file --index --index-url --using --node --npm
+    --directory --cwd --package --filter --workspace --extra --group --env-file --index --using --node --npm
     --yarn --scope`,
   script: "-c --call",
 };
@@ -86,6 +86,7 @@ export function runsPackage(call: Invocation): void {
   const rest = argsAfter(call.args, /^(workspace \S+|(workspace \S+ )?run)$/) ?? call.args;
   const command = new Options(rest, "-C -F --cwd --dir --filter", "leading").operands;
   if (hasRisks(command[0] ?? "")) call.launches(command);
+  else if (explicit?.[0]?.includes(" ")) call.startsScript(explicit.join(" "));
   else if (explicit) unwrap(call, explicit, RUNNER);
   else call.mayRead(call.args);
 }

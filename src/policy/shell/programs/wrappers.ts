@@ -4,6 +4,7 @@ import { each, type Invocation, type Program, type Programs } from "../invocatio
 import { Options } from "../options.js";
 import { isKnown } from "../text.js";
 import { launch } from "./packages.js";
+import { mayTakeValue } from "./risks.js";
 
 export interface Wrapper {
   /** Options that take a value. */
@@ -80,11 +81,15 @@ export function unwrap(call: Invocation, args: readonly string[], wrapper: Wrapp
   // Options may also follow the skipped operands, as in `flock FILE -c TEXT`.
   const rest = new Options(options.operands.slice(skip), script, "leading");
   for (const text of [...options.values(script), ...rest.values(script)]) call.startsScript(text);
+  const own = args.slice(0, args.length - rest.operands.length);
+  const [first = "", ...others] = rest.operands;
+  // In `npx --registry URL vercel` the address is the option's, though the table lacks that option.
+  const isOptionValue = mayTakeValue(own.at(-1)) && /^https?:\/\/(?!.*\.py$)/.test(first);
   if (joins) call.startsScript(rest.operands.join(" "));
   else if (pure) call.starts(rest.operands);
+  else if (isOptionValue) call.line.nested(() => unwrap(call, others, wrapper));
   else if (rest.operands.length > 0) launch(call, rest.operands);
 
-  const own = args.slice(0, args.length - rest.operands.length);
   if (pure && own.every(isKnown)) call.nature = "wrapper";
   else call.mayRead(own);
 }
