@@ -5,6 +5,7 @@ import { objectOf, objectsOf, textOf } from "./json.js";
 /** Required value sets that the definitions do not list, judged by the form of the code. */
 const FORMS = new Map([
   ["mimetypes", { form: /^([\w.+-]+\/[\w.+*-]+ ?(;.*)?|xml|json|ttl)$/, hint: "a MIME type, such as text/plain" }],
+  ["all-languages", { form: /^([a-z]{2,3}|[ix])(-[a-z\d]{1,8})*$/i, hint: "a BCP 47 tag, such as en-GB" }],
   ["currencies", { form: /^[A-Z]{3}$/, hint: "an ISO 4217 code, such as GBP" }],
   ["v3-ConfidentialityClassification", { form: /^[ULMNRV]$/, hint: "one of U, L, M, N, R, V" }],
 ]);

@@ -54,6 +54,11 @@ function checkEntryParts(entry: Json, type: string, path: string, issues: Issues
   if (type !== "searchset") expect("search", false, "bdl-2");
   expect("request", WITH_REQUESTS.includes(type), "bdl-3");
   expect("response", WITH_RESPONSES.includes(type), "bdl-4");
+  const { method, url } = objectOf(entry.request);
+  const sendsResource = method === "PUT" || (method === "POST" && !/\$|_search/.test(textOf(url)));
+  if (sendsResource && type !== "history" && !has(entry, "resource")) {
+    issues.warning(`${path}.resource`, `A ${method} needs the resource to store.`);
+  }
   if (!["resource", "request", "response"].some((part) => has(entry, part))) {
     issues.error(path, "An entry must have a resource, a request or a response (bdl-5).");
   }

@@ -20,6 +20,8 @@ export const NARROWED_VALUE_SETS: ReadonlyMap<string, string[]> = new Map(
     "clinicalimpression-status": "in-progress completed entered-in-error",
     "immunization-evaluation-status": "completed entered-in-error",
     "immunization-status": "completed entered-in-error not-done",
+    "item-type":
+      "group display boolean decimal integer date dateTime time string text url choice open-choice attachment reference quantity",
     "system-restful-interaction": "transaction batch search-system history-system",
     "task-intent": "unknown proposal plan order original-order reflex-order filler-order instance-order option",
     "type-restful-interaction": "read vread update patch delete history-instance history-type create search-type",

@@ -21,6 +21,8 @@ export type Structure = ReadonlyMap<string, Property>;
 /** The codes of a value set, by code system. */
 export type Codes = ReadonlyMap<string, ReadonlySet<string>>;
 
+const VALUE_SETS = "http://hl7.org/fhir/ValueSet";
+
 const rawProperty = z.object({
   _name: z.string(),
   _type: z.string(),
@@ -74,11 +76,18 @@ function unpack(owner: string, definitions: unknown[]): void {
       repeats: raw._multiple ?? false,
       required: raw._required ?? false,
       choice: raw._choice?.replace("[x]", ""),
-      valueSet: raw._valueSetStrength === "required" ? raw._valueSet?.split("|")[0] : undefined,
+      valueSet: requiredValueSet(raw),
       targets: targets.includes("Resource") ? [] : targets,
     });
   }
   structures.set(owner, structure);
+}
+
+function requiredValueSet(raw: z.infer<typeof rawProperty>): string | undefined {
+  const valueSet = raw._valueSet?.split("|")[0];
+  // The common languages are only preferred, but the code must be some language's.
+  if (raw._type === "code" && valueSet === `${VALUE_SETS}/languages`) return `${VALUE_SETS}/all-languages`;
+  return raw._valueSetStrength === "required" ? valueSet : undefined;
 }
 
 function typeOf(owner: string, raw: z.infer<typeof rawProperty>): string {

@@ -1,6 +1,6 @@
 import { type Issues, quote, shortList } from "../issues.js";
 import { isResourceType } from "./definitions.js";
-import { has, type Json, listOf, objectOf } from "./json.js";
+import { has, type Json, listOf, objectOf, objectsOf, textOf } from "./json.js";
 
 /** The type and id in an address such as `Patient/1` or `https://host/fhir/Patient/1/_history/2`. */
 export function restfulTarget(url: string): { type: string; id: string } | undefined {
@@ -13,13 +13,20 @@ export function restfulTarget(url: string): { type: string; id: string } | undef
 export class LocalScope {
   private readonly contained: Json[];
   private readonly byId: Map<unknown, Json>;
+  /** The resources of the nearest Bundle, by their fullUrl. */
+  private readonly entries: Map<unknown, Json> | undefined;
   private readonly linked = new Set<string>();
   private readonly linkingBack = new Set<Json>();
 
   constructor(
     private readonly container: Json,
     private readonly issues: Issues,
+    around?: LocalScope,
   ) {
+    this.entries =
+      container.resourceType === "Bundle"
+        ? new Map(objectsOf(container.entry).map(({ fullUrl, resource }) => [fullUrl, objectOf(resource)]))
+        : around?.entries;
     this.contained = listOf(container.contained).map(objectOf);
     this.byId = new Map(this.contained.map((resource) => [resource.id, resource]));
   }
@@ -31,27 +38,36 @@ export class LocalScope {
   }
 
   checkReference({ reference, type: stated }: Json, allowed: string[], path: string): void {
-    if (typeof reference !== "string") return;
-    const isLocal = reference.startsWith("#");
-    const local = reference === "#" ? this.container : this.byId.get(reference.slice(1));
-    if (isLocal && !local) {
-      this.issues.error(path, `Unable to resolve ${quote(reference)}: no contained resource has that id (ref-1).`);
-      return;
+    const claimed = typeof stated === "string" && isResourceType(stated) ? stated : undefined;
+    const address = textOf(reference);
+    const seen = this.resolve(address, path)?.resourceType;
+    const found = typeof seen === "string" ? seen : restfulTarget(address)?.type;
+    if (claimed && found && claimed !== found) {
+      this.issues.error(`${path}.type`, `The type is ${claimed}, but the reference points to a ${found}.`);
     }
-    if (/\s/.test(reference) && !reference.includes("?")) {
-      this.issues.error(`${path}.reference`, `The reference ${quote(reference)} cannot contain whitespace.`);
-    }
-
-    const type = isLocal ? local?.resourceType : restfulTarget(reference)?.type;
-    if (typeof type !== "string") return;
-    if (typeof stated === "string" && isResourceType(stated) && stated !== type) {
-      this.issues.error(`${path}.type`, `The type is ${stated}, but the reference points to a ${type}.`);
-    }
-    if (allowed.length > 0 && !allowed.includes(type)) {
-      // An address only suggests what is behind it; a contained resource is there to see.
+    const type = found ?? claimed;
+    if (type && allowed.length > 0 && !allowed.includes(type)) {
+      // An address only suggests what is behind it; a resource in the same data is there to see.
       const message = `The reference points to a ${type}, but the target must be one of ${shortList(allowed)}.`;
-      this.issues.add(isLocal ? "error" : "warning", path, message);
+      this.issues.add(type === seen || type === claimed ? "error" : "warning", path, message);
     }
+  }
+
+  /** The target, if it is in the same data. Reports an address that should lead there and does not. */
+  private resolve(address: string, path: string): Json | undefined {
+    if (address.startsWith("#")) {
+      const local = address === "#" ? this.container : this.byId.get(address.slice(1));
+      if (!local)
+        this.issues.error(path, `Unable to resolve ${quote(address)}: no contained resource has that id (ref-1).`);
+      return local;
+    }
+    if (/\s/.test(address) && !address.includes("?")) {
+      this.issues.error(`${path}.reference`, `The reference ${quote(address)} cannot contain whitespace.`);
+    }
+    if (!this.entries || !/^urn:(uuid|oid):/.test(address)) return undefined;
+    const entry = this.entries.get(address);
+    if (!entry) this.issues.warning(path, `No entry of the Bundle has the fullUrl ${quote(address)}.`);
+    return entry;
   }
 
   /** Call it last, when every link has been noted. */

@@ -13,6 +13,10 @@ const clinicalStatus = (code) => ({
 });
 const nhs = (value) => patient({ identifier: [{ system: "https://fhir.nhs.uk/Id/nhs-number", value }] });
 const doctor = { resourceType: "Practitioner", id: "gp" };
+const question = (item) => ({ resourceType: "Questionnaire", status: "draft", item: [{ linkId: "1", ...item }] });
+const uuid = "urn:uuid:0c3151bd-1cbf-4d64-b04d-cd9187a4c6e0";
+const linked = (resource) =>
+  bundle("collection", { resource: observation({ subject: { reference: uuid } }) }, { fullUrl: uuid, resource });
 const fullUrl = "http://example.org/Patient/1";
 
 it.each([
@@ -36,6 +40,8 @@ it.each([
     "an element defined by reference to another",
     { resourceType: "Invoice", status: "draft", totalPriceComponent: [{ type: "tax" }] },
   ],
+  ["a reference to another entry", linked(patient())],
+  ["a language that is not among the common ones", patient({ language: "cy-GB" })],
   ["an NHS number", nhs("9434765919")],
 ])("accepts %s", async (_name, resource) => {
   expect(await validate(resource, "fhir")).toEqual({ valid: true, issues: [] });
@@ -45,6 +51,24 @@ it.each([
   ["resourceType", "Unknown resourceType", { resourceType: "constructor" }],
   ["Patient.Gender", "It has gender", patient({ Gender: "male" })],
   ["Patient._name", "Unrecognized", patient({ _name: [{ extension }] })],
+  ["Patient._birthDate", "cannot be empty", patient({ birthDate: "2020", _birthDate: {} })],
+  ["Patient.text._div", "Unrecognized", patient({ text: { ...narrative("a"), _div: { extension } } })],
+  ["Patient.extension[0]._url", "Unrecognized", patient({ extension: [{ ...extension[0], _url: { extension } }] })],
+  ["Patient.language", "BCP 47", patient({ language: "en_GB" })],
+  ["Observation.subject", "must be one of", observation({ subject: { type: "Medication", display: "A" } })],
+  ["Bundle.entry[0].resource.subject", "points to a Practitioner", linked(doctor)],
+  [
+    "Observation.referenceRange[0]",
+    "sqty-1",
+    observation({ referenceRange: [{ low: { value: 1, comparator: "<" } }] }),
+  ],
+  [
+    "Observation.effectiveTiming.repeat",
+    "tim-9",
+    observation({ effectiveTiming: { repeat: { offset: 5, when: ["C"] } } }),
+  ],
+  ["Questionnaire.item[0]", "que-5", question({ type: "boolean", answerValueSet: "http://example.org/a" })],
+  ["Questionnaire.item[0].type", "required value set", question({ type: "question" })],
   ["Patient.gender", "male, female", patient({ gender: "M" })],
   ["Patient.gender", "cannot be an array", patient({ gender: ["male"] })],
   ["Patient.name", "must be an array", patient({ name: { family: "A" } })],
@@ -100,6 +124,15 @@ it.each([
     valid: false,
     issues: [{ severity: "error", path, message: expect.stringContaining(message) }],
   });
+});
+
+it.each([
+  ["Bundle.entry[0].resource.subject", bundle("collection", linked(patient()).entry[0])],
+  ["Bundle.entry[0].resource", bundle("transaction", { request: { method: "PUT", url: "Patient/1" } })],
+  ["Patient.name[0]._given", patient({ name: [{ given: ["A", "B"], _given: [{ extension }] }] })],
+  ["Patient.name[0].family", patient({ name: [{ family: "A\u0000" }] })],
+])("warns at %s", async (path, resource) => {
+  expect(await validate(resource, "fhir")).toMatchObject({ valid: true, issues: [{ severity: "warning", path }] });
 });
 
 it("only warns about a missing linkId where the item takes no answer", async () => {

@@ -14,6 +14,8 @@ interface Context {
   scope: LocalScope;
 }
 
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it looks for.
+const CONTROL_CHARACTER = /[\x00-\x08\x0b\x0c\x0e-\x1f]/;
 const LINK_TYPES = new Set(["uri", "url", "canonical"]);
 
 export function validateFhir(text: string, issues: Issues): void {
@@ -29,8 +31,14 @@ export function validateFhir(text: string, issues: Issues): void {
   else issues.error("$", `A resource must be a JSON object, but this is ${describeJson(root)}.`);
 }
 
-/** `outer` is the container's scope, for a contained resource. Any other resource starts a scope of its own. */
-function checkResource(resource: Json, place: string | undefined, issues: Issues, outer?: LocalScope): void {
+/** A contained resource shares the scope around it. Any other resource starts one of its own. */
+function checkResource(
+  resource: Json,
+  place: string | undefined,
+  issues: Issues,
+  around?: LocalScope,
+  isContained = false,
+): void {
   const { resourceType: type, ...elements } = resource;
   if (typeof type !== "string" || !isResourceType(type)) {
     const message =
@@ -41,9 +49,9 @@ function checkResource(resource: Json, place: string | undefined, issues: Issues
     return;
   }
   const path = place ?? type;
-  const scope = outer ?? new LocalScope(resource, issues);
+  const scope = around && isContained ? around : new LocalScope(resource, issues, around);
   checkObject(type, elements, path, { issues, resource, scope });
-  if (!outer) scope.checkContained(path);
+  if (scope !== around) scope.checkContained(path);
 }
 
 function checkObject(type: string, node: Json, path: string, context: Context): void {
@@ -51,7 +59,7 @@ function checkObject(type: string, node: Json, path: string, context: Context): 
   const present = new Set<Property>();
   for (const key of Object.keys(node)) {
     const property = structure.get(key.replace(/^_/, ""));
-    if (property && (key === property.name || isPrimitive(property.type))) present.add(property);
+    if (property && (key === property.name || takesExtensions(type, property))) present.add(property);
     else context.issues.error(`${path}.${key}`, unknownProperty(key, type, structure));
   }
   checkChoices(present, path, context.issues);
@@ -63,6 +71,11 @@ function checkObject(type: string, node: Json, path: string, context: Context): 
   }
   for (const property of present) checkProperty(property, node, path, context);
   checkContent(type, node, path, context.issues);
+}
+
+/** An extension's url and a narrative's div are primitives that XML gives no place for an extension. */
+function takesExtensions(owner: string, { name, type }: Property): boolean {
+  return isPrimitive(type) && type !== "xhtml" && !(owner === "Extension" && name === "url");
 }
 
 function unknownProperty(key: string, type: string, structure: Structure): string {
@@ -105,6 +118,9 @@ function checkProperty(property: Property, node: Json, parent: string, context: 
   }
 
   const [values = [], extras = []] = keys.map((key) => listOf(node[key]));
+  if (values.length > 0 && extras.length > 0 && values.length !== extras.length) {
+    issues.warning(`${parent}._${name}`, `It should have as many items as ${name}, with null where there is nothing.`);
+  }
   for (let index = 0; index < Math.max(values.length, extras.length); index++) {
     const suffix = repeats ? `[${index}]` : "";
     const path = `${parent}.${name}${suffix}`;
@@ -114,6 +130,8 @@ function checkProperty(property: Property, node: Json, parent: string, context: 
     else if (extra === undefined) issues.error(path, "An item cannot be null. Leave it out.");
     else if (isRecord(extra) && !has(extra, "extension"))
       issues.error(path, "It has no value and no extension (ele-1).");
+    if (value !== undefined && isRecord(extra) && Object.keys(extra).length === 0)
+      issues.error(`${parent}._${name}${suffix}`, "An object cannot be empty. Leave it out, or put null in an array.");
 
     if (isRecord(extra)) checkObject("Element", extra, `${parent}._${name}${suffix}`, context);
     else if (extra !== undefined) issues.error(`${parent}._${name}${suffix}`, notAnObject("Element", extra));
@@ -144,8 +162,10 @@ function checkValue(property: Property, value: unknown, path: string, context: C
   if (typeof value === "string") {
     if (LINK_TYPES.has(type) || property.name === "reference") context.scope.noteLink(value, context.resource);
     if (!problem && value.trim() === "") context.issues.warning(path, "The value is only whitespace.");
+    if (!problem && CONTROL_CHARACTER.test(value))
+      context.issues.warning(path, "The value holds a control character, which XML cannot carry.");
   } else if (isRecord(value) && type === "Resource") {
-    checkResource(value, path, context.issues, property.name === "contained" ? context.scope : undefined);
+    checkResource(value, path, context.issues, context.scope, property.name === "contained");
   } else if (isRecord(value) && !isPrimitive(type)) {
     checkObject(type, value, path, context);
     if (type === "Reference") context.scope.checkReference(value, property.targets, path);

@@ -1,3 +1,5 @@
+import { quote } from "../issues.js";
+
 export interface Delimiters {
   field: string;
   component: string;
@@ -14,21 +16,15 @@ export interface Segment {
   fields: string[];
 }
 
-const BATCH_SEGMENT = /^(FHS|BHS|BTS|FTS)/;
-
-/** The lines of each message in a text, without MLLP framing, batch segments and blank lines. */
-export function splitMessages(text: string): string[][] {
-  const messages: string[][] = [];
+/** The segments of a text, without MLLP framing, blank lines and the end-of-file marks of older systems. */
+export function splitLines(text: string): string[] {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: VT and FS frame a message in MLLP.
-  for (const line of text.split(/[\r\n\x0b\x1c]+/).map((raw) => raw.trim())) {
-    if (line === "" || BATCH_SEGMENT.test(line)) continue;
-    if (messages.length === 0 || line.startsWith("MSH")) messages.push([]);
-    messages.at(-1)?.push(line);
-  }
-  return messages;
+  const lines = text.split(/[\r\n\x0b\x1c]+/).map((line) => line.trim());
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: NUL pads a file, and SUB ends one.
+  return lines.filter((line) => !/^[\x00\x1a]*$/.test(line));
 }
 
-/** The delimiters that an MSH segment declares, or undefined when they cannot work. */
+/** The delimiters that an MSH, BHS or FHS segment declares, or undefined when they cannot work. */
 export function readDelimiters(header: string): Delimiters | undefined {
   const field = header.charAt(3);
   const encoding = header.slice(4).split(field, 1)[0] ?? "";
@@ -37,6 +33,11 @@ export function readDelimiters(header: string): Delimiters | undefined {
   if (!/^[^\p{L}\p{N}\s]{5,6}$/u.test(all) || new Set(all).size !== all.length) return undefined;
   const [component = "", repetition = "", escapeCharacter = "", subcomponent = ""] = encoding;
   return { field, component, repetition, escape: escapeCharacter, subcomponent };
+}
+
+export function delimiterProblem(header: string): string {
+  const rule = "The delimiters must be a field separator and four different encoding characters";
+  return `${rule}, as in ${header.slice(0, 3)}|^~\\&|; found ${quote(header.slice(0, 10))}.`;
 }
 
 export function readSegments(lines: string[], { field }: Delimiters, prefix: string): Segment[] {
@@ -56,12 +57,15 @@ export function readSegments(lines: string[], { field }: Delimiters, prefix: str
   }));
 }
 
-/** The components of each repetition of a field that has a value. `""` is HL7's explicit null. */
+/** `""` is HL7's explicit null. */
+export function isBlank(text: string): boolean {
+  return text === "" || text === '""';
+}
+
+/** The components of each repetition of a field that has a value. */
 export function repetitionsOf(segment: Segment, number: number, delimiters: Delimiters): string[][] {
   return (segment.fields[number] ?? "")
     .split(delimiters.repetition)
     .map((repetition) => repetition.split(delimiters.component).map((component) => component.trim()))
-    .filter((components) =>
-      components.some((text) => !["", '""'].includes(text.replaceAll(delimiters.subcomponent, ""))),
-    );
+    .filter((components) => components.some((text) => !isBlank(text.replaceAll(delimiters.subcomponent, ""))));
 }

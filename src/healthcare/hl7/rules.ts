@@ -100,6 +100,9 @@ export const MESSAGE_SEGMENTS: readonly { pattern: RegExp; required: string[]; e
   { pattern: /^SIU\^/, required: ["SCH"], expected: ["RGS"] },
   { pattern: /^MDM\^/, required: ["PID", "TXA"], expected: ["EVN", "PV1"] },
   { pattern: /^DFT\^/, required: ["PID", "FT1"], expected: ["EVN"] },
+  { pattern: /^MFN\^/, required: ["MFI", "MFE"] },
+  { pattern: /^REF\^/, required: ["PID"], expected: ["PRD"] },
+  { pattern: /^(QRY|VXQ)\^/, required: ["QRD"] },
   { pattern: /^QBP\^/, required: ["QPD"], expected: ["RCP"] },
   { pattern: /^(ACK|RSP|ORR|ORL)\^/, required: ["MSA"] },
 ];

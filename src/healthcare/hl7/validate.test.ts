@@ -16,6 +16,10 @@ it.each([
   ["MLLP framing", `\x0b${message}\x1c\r`],
   ["other delimiters", message.replaceAll("|", "*").replaceAll("^", "$").replaceAll("\\", "!")],
   ["a batch", `FHS|^~\\&\rBHS|^~\\&\r${message}\r${message}\rBTS|2\rFTS|1`],
+  ["an empty batch", "FHS|^~\\&\rBHS|^~\\&\rBTS|0\rFTS|1"],
+  ["two batches", `FHS|^~\\&\r${`BHS|^~\\&\r${message}\rBTS|1\r`.repeat(2)}FTS|2`],
+  ["an end-of-file mark", `${message}\r\x1a`],
+  ["a deleted NHS number", message.replace("9434765919", '7^^^WARD^MR~""')],
   ["a local segment", `${message}\rZX1|anything`],
 ])("accepts a message with %s", async (_name, text) => {
   expect(await validate(text, "hl7v2")).toEqual({ valid: true, issues: [] });
@@ -33,6 +37,14 @@ it.each([
   ["MSH-12", "version", "2.5.1", "3"],
   ["PID-3", "missing", "9434765919^^^NHS^NH", "^^^NHS^MR"],
   ["PID-3", "check digit", "9434765919", "9434765918"],
+  ["PID-3", "check digit", "9434765919^^^NHS^NH", "9434765918^^^NHS&2.16.840.1.113883.2.1.4.1&ISO"],
+  ["PID-3", "missing", "9434765919^^^NHS^NH", '""^^^WARD^MR'],
+  ["MSA-1", "acknowledgment code", /$/, "\rMSA|OK|41"],
+  ["MFE", "required in MFN^M02", /ORU\^R01(.*)/, "MFN^M02$1\rMFI|STF"],
+  ["BTS-1", "1 were found", /.+/s, "BHS|^~\\&\r$&\rBTS|2"],
+  ["FTS-1", "1 were found", /.+/s, "FHS|^~\\&\r$&\rFTS|2"],
+  ["BHS-2", "delimiters", /.+/s, "BHS|^^\r$&\rBTS|1"],
+  ["message[2].MSH", "must start with", /$/, "\rBTS|1\rNTE|1"],
   ["PID-5", "not closed", "\\T\\", "\\T"],
   ["PID-5", "Unknown escape", "\\T\\", "\\Q\\"],
   ["PID-7", "YYYY", "19800131", "1980-01-31"],
@@ -52,6 +64,13 @@ it("warns about what receivers usually put up with", async () => {
     valid: true,
     issues: [{ path: "OBX[1]-11" }, { path: "OBX[1]-5" }],
   });
+});
+
+it.each([
+  ["BTS", `BHS|^~\\&\r${message}`],
+  ["MSH-9", `${message.replace("ORU^R01", "ADT")}\rEVN||2024`],
+])("warns about what is missing at %s", async (path, text) => {
+  expect(await validate(text, "hl7v2")).toMatchObject({ valid: true, issues: [{ path }] });
 });
 
 it("refuses more segments than the limit", async () => {

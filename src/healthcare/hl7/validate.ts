@@ -1,13 +1,16 @@
 import { LongreinError } from "../../protocol/errors.js";
 import { type Issues, quote, type Severity } from "../issues.js";
-import { nhsNumberProblem } from "../nhs-number.js";
+import { NHS_NUMBER_SYSTEMS, nhsNumberProblem } from "../nhs-number.js";
+import { unpackMessages } from "./batch.js";
 import {
   type Delimiters,
+  delimiterProblem,
+  isBlank,
   readDelimiters,
   readSegments,
   repetitionsOf,
   type Segment,
-  splitMessages,
+  splitLines,
 } from "./message.js";
 import { ESSENTIAL_FIELDS, EXPECTED_FIELDS, KEY_DATES, MESSAGE_SEGMENTS, OTHER_DATES } from "./rules.js";
 import { DATE_FORM, escapeProblem, judgeDate } from "./values.js";
@@ -17,17 +20,18 @@ const SEGMENT_ID = /^[A-Z][A-Z0-9]{2}$/;
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)$/;
 
 export function validateHl7(text: string, issues: Issues): void {
-  const messages = splitMessages(text);
-  if (messages.flat().length > MAX_SEGMENTS) {
+  const lines = splitLines(text);
+  if (lines.length > MAX_SEGMENTS) {
     throw new LongreinError(
       "too_large",
       "data_too_large",
       `There are over ${MAX_SEGMENTS} segments. Check them in parts.`,
     );
   }
-  if (messages.length === 0) issues.error("MSH", "The message is empty. It must start with an MSH segment.");
-  messages.forEach((lines, index) => {
-    checkMessage(lines, messages.length > 1 ? `message[${index + 1}].` : "", issues);
+  if (lines.length === 0) issues.error("MSH", "The message is empty. It must start with an MSH segment.");
+  const messages = unpackMessages(lines, issues);
+  messages.forEach((message, index) => {
+    checkMessage(message, messages.length > 1 ? `message[${index + 1}].` : "", issues);
   });
 }
 
@@ -39,8 +43,7 @@ function checkMessage(lines: string[], prefix: string, issues: Issues): void {
   }
   const delimiters = readDelimiters(first);
   if (!delimiters) {
-    const message = "The delimiters must be a field separator and four different encoding characters, as in MSH|^~\\&|";
-    issues.error(`${prefix}MSH-2`, `${message}; found ${quote(first.slice(0, 10))}.`);
+    issues.error(`${prefix}MSH-2`, delimiterProblem(first));
     return;
   }
 
@@ -63,6 +66,8 @@ function checkSegmentsPresent(segments: Segment[], delimiters: Delimiters, prefi
   const rule = MESSAGE_SEGMENTS.find(({ pattern }) => pattern.test(name));
   if (!/^[A-Z][A-Z0-9]{2}\^([A-Z0-9]{3})?$/.test(name)) {
     issues.error(`${prefix}MSH-9`, `${quote(name)} is not a message type. It should look like ADT^A01.`);
+  } else if (type === "ADT" && event === "") {
+    issues.warning(`${prefix}MSH-9`, "The trigger event is missing, as in ADT^A01. Only version 2.1 leaves it out.");
   } else if (!rule) {
     issues.warning(`${prefix}MSH-9`, `The segments that ${name} requires are not known, so they were not checked.`);
   }
@@ -92,6 +97,7 @@ class SegmentCheck {
     for (const [number, name] of this.listedIn(KEY_DATES)) this.checkDate(number, name, "error");
     for (const [number, name] of this.listedIn(OTHER_DATES)) this.checkDate(number, name, "warning");
     if (id === "MSH") this.checkHeader();
+    if (id === "MSA") this.checkAcknowledgment();
     if (id === "PID") this.checkNhsNumbers();
     if (id === "OBX") this.checkObservation();
   }
@@ -109,10 +115,18 @@ class SegmentCheck {
     if (!optionalThen) this.require(7, "date/time of message", "error");
   }
 
+  private checkAcknowledgment(): void {
+    const code = this.values(1).find((value) => !/^[AC][AER]$/.test(value));
+    if (code === undefined) return;
+    this.issues.error(this.path(1), `${quote(code)} is not an acknowledgment code. Use AA, AE, AR, CA, CE or CR.`);
+  }
+
   private checkNhsNumbers(): void {
-    for (const [value = "", , , authority, type] of repetitionsOf(this.segment, 3, this.delimiters)) {
-      const problem = value !== "" && (type === "NH" || authority === "NHS") && nhsNumberProblem(value);
-      if (problem) this.issues.add(type === "NH" ? "error" : "warning", this.path(3), problem);
+    for (const [value = "", , , authority = "", type] of repetitionsOf(this.segment, 3, this.delimiters)) {
+      const [name, oid] = authority.split(this.delimiters.subcomponent);
+      const isCertain = type === "NH" || NHS_NUMBER_SYSTEMS.has(`urn:oid:${oid ?? name}`);
+      const problem = !isBlank(value) && (isCertain || name === "NHS") && nhsNumberProblem(value);
+      if (problem) this.issues.add(isCertain ? "error" : "warning", this.path(3), problem);
     }
   }
 
@@ -128,7 +142,7 @@ class SegmentCheck {
     const values = this.values(number);
     // An identifier's authority and type are no use without the identifier itself.
     const isIdentifier = ["PID-3", "MRG-1"].includes(`${this.segment.id}-${number}`);
-    if (isIdentifier ? values.some((value) => value !== "") : values.length > 0) return;
+    if (isIdentifier ? !values.every(isBlank) : values.length > 0) return;
     this.issues.add(
       severity,
       this.path(number),

@@ -49,6 +49,12 @@ export function ordered(key: string, first: string, second: string): Invariant {
   return rule(key, `${first} cannot be after ${second}`, (node) => inOrder(node[first], node[second]));
 }
 
+/** For elements of the type SimpleQuantity, which the definitions give as Quantity. */
+export function simpleQuantities(...names: string[]): Invariant {
+  const holds = (node: Json): boolean => names.every((name) => !has(objectOf(node[name]), "comparator"));
+  return rule("sqty-1", `${names.join(" and ")} cannot have a comparator`, holds);
+}
+
 export function uniqueInTree(key: string, branch: string, name: string): Invariant {
   const collect = (node: Json): unknown[] =>
     objectsOf(node[branch]).flatMap((child) => [...listOf(child[name]), ...collect(child)]);

@@ -10,6 +10,7 @@ import {
   onlyFor,
   ordered,
   rule,
+  simpleQuantities,
 } from "./builders.js";
 
 export const CLINICAL: Record<string, Invariant[]> = {
@@ -50,6 +51,7 @@ export const CLINICAL: Record<string, Invariant[]> = {
   FamilyMemberHistory: [notBoth("fhs-1", "age[x]", "born[x]"), needs("fhs-2", "estimatedAge", "age[x]")],
   "Goal.target": [needs("gol-1", "detail[x]", "measure")],
   Group: [rule("grp-1", "Only an actual group can have members", (node) => node.actual !== false || !node.member)],
+  Immunization: [simpleQuantities("doseQuantity")],
   "Immunization.education": [anyOf("imm-1", "documentType", "reference")],
   "ImmunizationRecommendation.recommendation": [anyOf("imr-1", "vaccineCode", "targetDisease")],
   InsurancePlan: [anyOf("ipn-1", "name", "identifier")],
@@ -66,8 +68,9 @@ export const CLINICAL: Record<string, Invariant[]> = {
       ({ mode, entry }) => mode === "working" || noneHas(entry, "date"),
     ),
   ],
-  "MedicationAdministration.dosage": [anyOf("mad-1", "dose", "rate[x]")],
-  MedicationDispense: [ordered("mdd-1", "whenPrepared", "whenHandedOver")],
+  "MedicationAdministration.dosage": [anyOf("mad-1", "dose", "rate[x]"), simpleQuantities("dose", "rateQuantity")],
+  MedicationDispense: [ordered("mdd-1", "whenPrepared", "whenHandedOver"), simpleQuantities("quantity", "daysSupply")],
+  "MedicationRequest.dispenseRequest": [simpleQuantities("quantity")],
   Observation: [
     notBoth("obs-6", "dataAbsentReason", "value[x]"),
     rule(
@@ -76,7 +79,7 @@ export const CLINICAL: Record<string, Invariant[]> = {
       (node) => !has(node, "value[x]") || !componentRepeatsCode(node),
     ),
   ],
-  "Observation.referenceRange": [anyOf("obs-3", "low", "high", "text")],
+  "Observation.referenceRange": [anyOf("obs-3", "low", "high", "text"), simpleQuantities("low", "high")],
   Organization: [
     anyOf("org-1", "name", "identifier"),
     rule("org-2", 'An address cannot have the use "home"', ({ address }) => noneAtHome(address)),

@@ -1,5 +1,16 @@
-import { has, type Json, objectOf, objectsOf, textOf } from "../json.js";
-import { anyOf, type Invariant, inOrder, needs, notBoth, oneOf, ordered, rule } from "./builders.js";
+import { has, type Json, listOf, objectOf, textOf } from "../json.js";
+import {
+  anyOf,
+  type Invariant,
+  inOrder,
+  isOneOf,
+  needs,
+  notBoth,
+  oneOf,
+  ordered,
+  rule,
+  simpleQuantities,
+} from "./builders.js";
 
 const UCUM = "http://unitsofmeasure.org";
 const quantity = needs("qty-3", "code", "system");
@@ -19,7 +30,17 @@ export const DATA_TYPES: Record<string, Invariant[]> = {
     ...ucumQuantity("age-1"),
     rule("age-1", "An age must be positive", ({ value }) => typeof value !== "number" || value > 0),
   ],
-  Count: ucumQuantity("cnt-3"),
+  Count: [
+    ...ucumQuantity("cnt-3"),
+    rule(
+      "cnt-3",
+      "A count must be a whole number",
+      ({ value }) => typeof value !== "number" || Number.isInteger(value),
+    ),
+  ],
+  Dosage: [simpleQuantities("maxDosePerAdministration", "maxDosePerLifetime")],
+  "Dosage.doseAndRate": [simpleQuantities("doseQuantity", "rateQuantity")],
+  SampledData: [simpleQuantities("origin")],
   Distance: ucumQuantity("dis-1"),
   Duration: [
     quantity,
@@ -37,9 +58,7 @@ export const DATA_TYPES: Record<string, Invariant[]> = {
       const [low, high] = [objectOf(node.low), objectOf(node.high)];
       return (low.code ?? low.unit) !== (high.code ?? high.unit) || inOrder(low.value, high.value);
     }),
-    rule("sqty-1", "low and high cannot have a comparator", ({ low, high }) =>
-      objectsOf([low, high]).every((end) => !has(end, "comparator")),
-    ),
+    simpleQuantities("low", "high"),
   ],
   Ratio: [needs("rat-1", "numerator", "denominator"), needs("rat-1", "denominator", "numerator")],
   Expression: [anyOf("exp-1", "expression", "reference")],
@@ -52,6 +71,11 @@ export const DATA_TYPES: Record<string, Invariant[]> = {
     needs("tim-7", "durationMax", "duration"),
     needs("tim-8", "countMax", "count"),
     needs("tim-9", "offset", "when"),
+    rule(
+      "tim-9",
+      "An offset cannot go with a time during a meal (C, CM, CD or CV)",
+      (node) => !has(node, "offset") || !listOf(node.when).some((code) => isOneOf(code, "C", "CM", "CD", "CV")),
+    ),
     notBoth("tim-10", "timeOfDay", "when"),
   ],
   ElementDefinition: [

@@ -12,6 +12,8 @@ import {
   uniqueInTree,
 } from "./builders.js";
 
+const WITH_OPTIONS = "choice open-choice decimal integer date dateTime time string quantity".split(" ");
+
 export const FOUNDATION: Record<string, Invariant[]> = {
   CapabilityStatement: [anyOf("cpb-1", "rest", "messaging", "document")],
   CodeSystem: [uniqueInTree("csd-1", "concept", "code")],
@@ -27,6 +29,8 @@ export const FOUNDATION: Record<string, Invariant[]> = {
     requiredFor("que-1", "item", "type", "group"),
     neverFor("que-1", "item", "type", "display"),
     neverFor("que-3", "code", "type", "display"),
+    onlyFor("que-5", "answerValueSet", "type", ...WITH_OPTIONS),
+    onlyFor("que-5", "answerOption", "type", ...WITH_OPTIONS),
     neverFor("que-6", "required", "type", "display"),
     neverFor("que-6", "repeats", "type", "display"),
     neverFor("que-8", "initial", "type", "group", "display"),
