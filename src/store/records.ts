@@ -18,6 +18,8 @@ export interface RunOverrides {
   answerOnly?: boolean;
   /** The run makes this one call, through the gate and the sandbox, with no model. Its text is the call's output. */
   call?: { name: string; input: ToolInput };
+  /** Commands that still run in the background are ended with the run. */
+  endsBackground?: boolean;
   /** If the process that started it dies, the run is cancelled rather than taken up by another. */
   endsWithProcess?: boolean;
   /** The engine began the turn itself, when a background command ended. */

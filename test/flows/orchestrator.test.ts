@@ -1,4 +1,6 @@
-import { existsSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { createReadStream, existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { flowsApi } from "../../src/flows/api.js";
@@ -44,6 +46,25 @@ describe("steps", () => {
     expect(one.routing).toMatchObject({ decision: "advance", next_step_id: "two" });
     expect(one.receipt).toMatchObject({ tools: { Write: 1 }, usage: { outputTokens: 20 } });
     expect(flowRun.costUsd).toBeCloseTo(one.receipt.costUsd + two.receipt.costUsd, 8);
+  });
+
+  it("ends what Work left running in the background before it asks for the handoff", async () => {
+    const command = "{ echo began; sleep 60; } > pipe";
+    let state = "running";
+    const { run, world } = await startFlows({
+      "one.work": async ({ turn }) => {
+        if (turn === 0) return calls("Bash", { command, run_in_background: true });
+        const pipe = createReadStream(join(world.workspace, "pipe"));
+        await once(pipe, "data");
+        pipe.resume().on("end", () => {
+          state = "ended";
+        });
+        return "Done.";
+      },
+      "one.finalize": () => handoff({ summary: state }),
+    });
+    execFileSync("mkfifo", [join(world.workspace, "pipe")]);
+    expect((await run([step("one", { tools: ["Bash"] })])).steps[0].handoff.summary).toBe("ended");
   });
 
   it("fails a step that gives no valid handoff, and asks again there when resumed", async () => {

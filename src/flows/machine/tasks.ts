@@ -72,7 +72,8 @@ export function orderFor(position: Position, phase: Phase, fault?: string): Orde
     case "work":
       return {
         request: { prompt: workPrompt(record, step, visit), tools, maxTurns: step.max_turns, unattended },
-        overrides,
+        // What ran on would change files after they were measured, and wake the agent outside the flow's budget.
+        overrides: { ...overrides, endsBackground: true },
       };
     case "finalize":
       return answer(finalizePrompt(identityOf(position)), FINALIZE_SCHEMA);

@@ -270,8 +270,8 @@ export class Attempt implements EngineListener {
       usedTokens > 0 && this.#windowTokens > 0 ? { usedTokens, windowTokens: this.#windowTokens } : undefined;
     this.#outcome = outcome.kind === "paused" ? outcome : { ...outcome, context };
     // A cancel also ends the commands that run in the background.
-    if (outcome.kind === "paused" || (outcome.kind === "cancelled" && this.engine.backgroundTasks > 0))
-      this.engineIsIdle = false;
+    const endsBackground = outcome.kind === "cancelled" || this.job.request.overrides?.endsBackground;
+    if (outcome.kind === "paused" || (endsBackground && this.engine.backgroundTasks > 0)) this.engineIsIdle = false;
     this.#leaveEngine();
     this.#over.abort(new Error("The run is over."));
   }
