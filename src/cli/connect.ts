@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { type Client, createClient } from "../client/index.js";
-import { keepAlive } from "../flows/keep-alive.js";
 import type { LongreinApi } from "../protocol/api.js";
 import type { Info } from "../protocol/overview.js";
 import type { Core, CoreOptions } from "../runtime/core.js";
+import { keepAlive } from "../runtime/keep-alive.js";
 import { hasModelCredentials, loadSettings, type Settings } from "../runtime/settings/index.js";
 import { findServer } from "../server/discovery.js";
 import { isFolder, isInside, realPathSoFar } from "../workspaces/paths.js";

@@ -3,6 +3,7 @@ import { codeOf } from "../protocol/errors.js";
 import { type LoggedEvent, readEvents } from "../store/events.js";
 import { findRun } from "../store/runs.js";
 import { STORAGE_UNREACHABLE, type Store } from "../store/store.js";
+import { waitAlive } from "./keep-alive.js";
 import { Routine } from "./routine.js";
 
 const RECENT_EVENTS = 64;
@@ -79,7 +80,7 @@ export class EventHub {
     let resume = (): void => {};
     const onAbort = (): void => resume();
     const change = (): Promise<void> =>
-      new Promise((resolve) => {
+      waitAlive((resolve) => {
         resume = resolve;
         tail.waiting.add(resolve);
       });

@@ -3,6 +3,7 @@ import { findApproval, toApproval } from "../../store/approvals.js";
 import type { Signal } from "../../store/signals.js";
 import { type Actor, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
+import { waitAlive } from "../keep-alive.js";
 import { endSignals, visibleThread } from "./access.js";
 
 /** A reader that falls further behind than this is told to read the lists again. */
@@ -59,7 +60,7 @@ export async function* watchActivity(
       const activity = change && (await toActivity(context, actor, change));
       if (activity) yield activity;
       if (change) continue;
-      await new Promise<void>((resolve) => {
+      await waitAlive((resolve) => {
         resume = resolve;
       });
     }
