@@ -1,6 +1,7 @@
 // Tries limits just under and far over, against the built server with a small heap: `tsx bench/limits.ts [PATTERN]`.
 import type { Case } from "./limits/case.js";
 import { FILES } from "./limits/files.js";
+import { FLOW_MACHINE } from "./limits/flow-machine.js";
 import { FLOWS } from "./limits/flows.js";
 import { CAPPED_HEAP, Probes } from "./limits/probes.js";
 import { REQUESTS } from "./limits/requests.js";
@@ -10,7 +11,7 @@ import { SETTINGS } from "./limits/settings.js";
 import { TOOLS } from "./limits/tools.js";
 import { Rig } from "./rig.js";
 
-const CASES = [...REQUESTS, ...RUNS, ...SETTINGS, ...FILES, ...FLOWS, ...TOOLS];
+const CASES = [...REQUESTS, ...RUNS, ...SETTINGS, ...FILES, ...FLOWS, ...FLOW_MACHINE, ...TOOLS];
 
 async function startRig(): Promise<Rig> {
   const rig = await Rig.create(reply, { engines: { spare: 0 } });

@@ -30,7 +30,7 @@ function sparse(folder: string, count: number, size: number): void {
 }
 
 /** Has the server take a checkpoint before and after `change`, in the course of a run, and gives the run's diff. */
-async function diffOf(via: Probes, change: (folder: string) => unknown): Promise<FileChange[]> {
+async function diffOf(via: Probes, change: (folder: string) => unknown, readers = 1): Promise<FileChange[]> {
   const folder = via.workspace({ ".keep": "" });
   const { client } = via.rig;
   const { threadId } = await client.threads.create({ workingDirectory: folder });
@@ -40,7 +40,7 @@ async function diffOf(via: Probes, change: (folder: string) => unknown): Promise
   for await (const event of client.runs.events(runId)) {
     if (event.type === "run.notice" && /undone/.test(event.payload.message)) throw new Error(event.payload.message);
   }
-  const answer = await via.http(`GET /runs/${runId}/diff`);
+  const [answer = ""] = await Promise.all(times(readers, () => via.http(`GET /runs/${runId}/diff`)));
   return JSON.parse(answer.slice(4)).items.filter(({ path }: FileChange) => path !== ".keep2");
 }
 
@@ -77,6 +77,10 @@ export const FILES: Case[] = [
   ["skill: name", 128, 60_000, /name is over 128/, (n, via) => via.read("/skills", { [SKILL]: skill("A.", "", x(n)) })],
   ["skill: new name", 64, 200, /^400.*64/, (n, via) => via.http(`PUT /skills/${x(n)}`, { description: "A.", instructions: "A." })],
   ["skill: description in a file", 4096, 60_000, /cut to 4096/, (n, via) => via.read("/skills", { [SKILL]: skill("A.", `description: ${x(n)}`) })],
+  ["skill: listed description", 1024, 4096, /Kept 1024\./, async (n, via) => {
+    await via.agentCall("ListDir", {}, { [SKILL]: skill("A.", `description: ${x(n)}`) });
+    return kept(/x{100,}/.exec(via.rig.model.requests.at(-1)?.system ?? "")?.[0].length ?? 0, n);
+  }],
   ["skill: depth", 6, 500, /Kept 0\./, async (n, via) => kept((await via.read("/skills", { [`.claude/skills/${"a/".repeat(n)}SKILL.md`]: skill("A.") })).match(/"name":"a"/g)?.length ?? 0, 1)],
   ["workspace: imports", 199, 5000, /Kept 199\./, async (n, via) => kept(imported(via, { "CLAUDE.md": times(n, (i) => `@${i}`).join(" "), ...files(n, (i) => [`${i}`, "Rule"]) }), n)],
   ["workspace: import depth", 5, 5000, /Kept 5\./, async (n, via) => kept(imported(via, { "CLAUDE.md": "@0", ...files(n, (i) => [`${i}`, `Rule @${i + 1}`]) }), n)],
@@ -90,5 +94,6 @@ export const FILES: Case[] = [
   ["checkpoint: files", 249_990, 500_000, /more than 250000 files/, async (n, via) => kept((await diffOf(via, (folder) => sparse(folder, n, 0))).length, n)],
   ["checkpoint: repositories", 32, 200, /more than 32 deep/, async (n, via) => kept((await diffOf(via, (folder) => nestRepositories(folder, n))).length, n)],
   ["diff: file", 199_000, 50_000_000, /characters left out/, async (n, via) => patches(await diffOf(via, (folder) => writeFileSync(join(folder, "a"), lines(n))))],
+  ["diff: six readers at once", 199_000, 50_000_000, /characters left out/, async (n, via) => patches(await diffOf(via, (folder) => writeFileSync(join(folder, "a"), `€${lines(n)}`), 6))],
   ["diff: all", 49, 3000, /whole diff is over/, async (n, via) => patches(await diffOf(via, (folder) => times(n, (i) => writeFileSync(join(folder, `${i}`), `€${lines(100_000)}`))))],
 ];

@@ -52,7 +52,7 @@ export class Probes {
     const answer = await this.http("POST /runs", request, headers);
     if (!answer.startsWith("202")) return answer;
     const run = await this.rig.client.runs.wait(JSON.parse(answer.slice(4)).runId, {
-      signal: AbortSignal.timeout(120_000),
+      signal: AbortSignal.timeout(600_000),
     });
     if (run.status !== "completed") throw new Error(`The run ${run.status}: ${run.error?.message}`);
     return answer;
@@ -96,11 +96,11 @@ export class Probes {
   }
 
   policy(files: Files): Promise<string> {
-    return this.#startUp(["--policy", join(this.workspace(files), "0.yaml")], this.rig.workspace);
+    return this.#startUp(["--policy", join(this.workspace(files), "0.yaml")]);
   }
 
   settings(yaml: string): Promise<string> {
-    return this.#startUp([], this.workspace({ "longrein.yaml": yaml }));
+    return this.#startUp(["--config", join(this.workspace({ "longrein.yaml": yaml }), "longrein.yaml")]);
   }
 
   /** Calls a tool of `longrein mcp`, under the same cap. */
@@ -168,8 +168,8 @@ export class Probes {
   }
 
   /** Settings and policies are read at start-up, so a command of its own reads them, under the same cap. */
-  #startUp(flags: string[], cwd: string): Promise<string> {
-    const options = { env: { ...this.rig.env, ...CAPPED_HEAP }, cwd, input: "" };
+  #startUp(flags: string[]): Promise<string> {
+    const options = { env: { ...this.rig.env, ...CAPPED_HEAP }, cwd: this.rig.workspace, input: "" };
     return this.#timed(async () => {
       const { status, stderr } = spawnSync(process.execPath, [CLI, "policy", "check", "--json", ...flags], options);
       return `${status === 0 ? 200 : `Exit ${status}`} ${stderr}`;

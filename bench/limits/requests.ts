@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { request } from "node:http";
+import { createRuntime } from "longrein";
 import { addSpending } from "../../src/store/spending.js";
 import { insertToken } from "../../src/store/tokens.js";
 import { TOKEN } from "../rig.js";
@@ -42,6 +43,21 @@ async function stall(count: number, via: Probes): Promise<string> {
   }
 }
 
+/** In this process, where no socket takes up what the reader leaves. Gives the first message that it then reads. */
+async function unreadActivity(count: number, via: Probes): Promise<string> {
+  const root = via.workspace({ a: "" });
+  await using runtime = await createRuntime({
+    home: `${root}-home`,
+    workspacesRoot: root,
+    env: via.rig.env,
+    engines: { spare: 0 },
+  });
+  const feed = runtime.activity()[Symbol.asyncIterator]();
+  await feed.next();
+  for (let i = 0; i < count; i++) await runtime.threads.create({ workingDirectory: "." });
+  return `200 ${JSON.stringify(await feed.next())}`;
+}
+
 // biome-ignore format: one case a line
 export const REQUESTS: Case[] = [
   ["request: headers", 15_000, 60_000, /^431/, (n, via) => via.http("GET /info", undefined, { a: x(n) })],
@@ -73,6 +89,7 @@ export const REQUESTS: Case[] = [
     await via.seed(n, (db, i) => addSpending(db, { run_id: `${n}-${i}`, thread_id: `${i}`, agent: `a${n}`, workspace: "/" }, { usage: USAGE, costUsd: i }));
     return kept(JSON.parse((await via.http(`GET /usage?groupBy=thread&agent=a${n}`)).slice(4)).items.length, n);
   }],
+  ["request: unread activity", 990, 3000, /resync/, unreadActivity],
   ["token: name", 64, 7 * MiB, /name: .*64/, (n, via) => token(via, { name: x(n) })],
   ["token: agents", 100, 90_000, /agents: .*100/, (n, via) => token(via, { agents: times(n, () => "default") })],
   ["token: workspaces", 100, 90_000, /workspaces: .*100/, (n, via) => token(via, { workspaces: times(n, () => "app") })],

@@ -90,7 +90,7 @@ export const RUNS: Case[] = [
   ["run: turns", 10_000, 1e15, /maxTurns: .*10000/, (n, via) => via.run({ maxTurns: n })],
   ["run: idempotency key", 255, 10_000, /invalid_idempotency_key/, (n, via) => via.run({}, { "idempotency-key": x(n) })],
   ["run: queue of a thread", 100, 10_000, /queue_full/, (n, via) => whileBusy(via, (threadId) => repeat(n, () => via.http("POST /runs", { threadId, prompt: "Hold" })))],
-  ["run: 30 MiB each, at once", 3, 24, /server_busy/, heavyRuns],
+  ["run: 30 MiB each, at once", 6, 24, /server_busy/, heavyRuns],
   ["run: queue of all threads", 10_000, 30_000, /limits\.queuedRuns\)/, (n, via) => whileBusy(via, async (threadId) => {
     await via.seed(n - 1, async (db) => appendRun(db, await lockThread(db, threadId), { request: { prompt: "Hold" }, started_by: "admin", owner: null }));
     const answer = await via.run({});
@@ -107,7 +107,7 @@ export const RUNS: Case[] = [
   ["run: ListDir", 1000, 50_000, /and 49000 more/, (n, via) => via.agentCall("ListDir", {}, files(n, (i) => [`${i}`, ""]))],
   ["approval: reason", 10_000, 7 * MiB, /reason: .*10000/, (n, via) => answer(via, { decision: "deny", reason: x(n) })],
   ["approval: answer", 10_000, 7 * MiB, /answers.*10000/, (n, via) => answer(via, { decision: "approve", answers: { "Which?": x(n) } })],
-  ["approval: choices", 50, 90_000, /answers.*50/, (n, via) => answer(via, { decision: "approve", answers: { "Which?": times(n, () => "A") } })],
+  ["approval: choices", 50, 90_000, /^400.*answers/, (n, via) => answer(via, { decision: "approve", answers: { "Which?": times(n, () => "A") } })],
   ["approval: previewed file", 2 * MiB, 300 * MiB, /No preview/, (n, via) => preview(via, `${x(63)}\n`.repeat(n / 64), `${x(63)}\n`.repeat(32_767))],
   ["approval: preview", 199_900, 30 * MiB, /characters left out/, (n, via) => preview(via, "", x(n))],
 ];

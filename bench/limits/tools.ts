@@ -3,6 +3,9 @@ import { execPath } from "node:process";
 import { createClaudeCodeTool } from "longrein/ai";
 import { startSimulatedDaemon } from "longrein/reachy";
 import { wordsSought } from "../../src/memory/terms.js";
+import { Daemon } from "../../src/reachy/daemon.js";
+import { Motion } from "../../src/reachy/motion.js";
+import { NEUTRAL } from "../../src/reachy/pose.js";
 import { JsonLineDecoder } from "../../src/sdk/framing.js";
 import { readMcpFile } from "../../src/sdk/mcp-file.js";
 import { type Case, kept, MiB, nested, objects, repeat, times, x } from "./case.js";
@@ -67,6 +70,20 @@ export const TOOLS: Case[] = [
   ["robot: move's name", 200, 7 * MiB, /200 characters/, async (n, via) => (await robot(via, "dance", { name: x(n) })).replace(/^Error(?=.*simple_nod)/, "200")],
   ["robot: distance", 100, 1e15, /-100 to 100/, (n, via) => robot(via, "look_at_world", { x: n, y: 0, z: 0 })],
   ["robot: picture's side", 10_000, 1e15, /1 to 10000/, (n, via) => robot(via, "look_at_pixel", { u: 5000, v: 5000, width: n, height: n })],
+  ["robot: turning speed", 15, 160, /Slowed to 180/, async (n) => {
+    await using daemon = await startSimulatedDaemon({ speed: 20 });
+    const client = new Daemon(daemon.url);
+    const [goto, seconds]: [Daemon["goto"], number[]] = [client.goto.bind(client), []];
+    client.goto = (pose, duration) => goto(pose, duration).finally(() => seconds.push(duration));
+    await (await Motion.begin(client, new AbortController().signal)).moveTo({ head: { ...NEUTRAL.head, yaw: n } }, 0.1);
+    return seconds[0] === 0.1 ? "200" : `Slowed to ${Math.round(n / (seconds[0] ?? 0))}`;
+  }],
+  ["robot: another program's move", 2, 600, /Another program/, async (n, via) => {
+    await using daemon = await startSimulatedDaemon();
+    await fetch(`${daemon.url}/api/move/goto`, { method: "POST", body: JSON.stringify({ antennas: [0, 1], duration: n }) });
+    return await via.tool(["reachy", daemon.url], "nod", {});
+  }],
+  ["mcp: message", 63 * MiB, 200 * MiB, /Connection closed/, (n, via) => via.tool(["memory"], "get_user_profile", { a: x(n) })],
   ["sdk: message", 127 * MiB, 4096 * MiB, /maxBufferSize/, engineLine],
   ["sdk: MCP file", MiB - 99, 300 * MiB, /at most 1 MiB/, async (n, via) => `200 ${JSON.stringify(readMcpFile(join(via.workspace({ a: "{}".padEnd(n) }), "a")))}`],
   ["ai: turns", 200, 1e15, /<=200/, async (n, via) => `200 ${createClaudeCodeTool({ client: via.rig.client }).inputSchema.parse({ prompt: "Go", maxTurns: n }).maxTurns}`],
