@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { connect } from "node:net";
+import { Transform } from "node:stream";
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import type { Command } from "commander";
 import { LongreinError } from "../../protocol/errors.js";
@@ -78,6 +79,23 @@ async function relayMemory(path: string, key: string): Promise<void> {
   }
 }
 
+/** The SDK copies all that it holds for each chunk, which takes a minute over a long line. This hands it whole ones. */
+function wholeLines(): Transform {
+  let held: Buffer[] = [];
+  let size = 0;
+  return new Transform({
+    transform(chunk: Buffer, _encoding, done): void {
+      held.push(chunk);
+      size += chunk.length;
+      if (chunk.includes("\n") || size > MAX_MESSAGE_BYTES) {
+        this.push(Buffer.concat(held));
+        [held, size] = [[], 0];
+      }
+      done();
+    },
+  });
+}
+
 /**
  * Serves until the client goes away or a signal arrives. Requests that were already read still get their answers, as a
  * pipe needs, unless `stop` cancels them.
@@ -85,7 +103,8 @@ async function relayMemory(path: string, key: string): Promise<void> {
 async function serveOverStdio(server: McpServer, stop?: () => Promise<void>): Promise<void> {
   const { StdioServerTransport } = await import("@modelcontextprotocol/sdk/server/stdio.js");
   const { signal, release } = watchInterrupts();
-  const transport = new StdioServerTransport(process.stdin, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
+  const input = wholeLines();
+  const transport = new StdioServerTransport(input, process.stdout, { maxBufferSize: MAX_MESSAGE_BYTES });
   const ended = new Promise<void>((resolve) => {
     transport.onclose = (): void => {
       const message = `A message was over ${MAX_MESSAGE_BYTES} bytes, so the server stopped.`;
@@ -101,6 +120,7 @@ async function serveOverStdio(server: McpServer, stop?: () => Promise<void>): Pr
     process.exitCode = EXIT.interrupted;
   });
   await server.connect(transport);
+  process.stdin.pipe(input);
   await ended;
   process.stdin.destroy();
   await stop?.();
