@@ -108,7 +108,12 @@ export const run: Suite = async () => {
       unit: "ms",
       baseline: baseline(large.plainFirst),
     },
-    growth("First checkpoint", "first"),
+    {
+      measure: "First checkpoint, 20,000 files against 2,000",
+      value: large.first / usual.first,
+      unit: "times",
+      baseline: `git add and write-tree: ${(large.plainFirst / usual.plainFirst).toFixed(1)} times`,
+    },
     growth("Checkpoint with one file changed", "checkpoint"),
     growth("Diff of one file", "diff"),
     growth("Rewind of one file", "rewind"),
