@@ -125,6 +125,11 @@ describe("faults", () => {
     ["agents:\n  a:\n    mcpServers:\n      x:\n        comand: node", /:5: .*unknown key "comand"/],
     ["agents:\n  a:\n    mcpServers:\n      longrein: { command: x }", /:4: .*Longrein's own/],
     ["webhooks:\n  - url: https://example.org\n    secretEnv: HOOK", /:3: .*HOOK is not set/],
+    ["webhooks:\n  - { url: 'https://me:word@example.org', secretEnv: A }", /:2: .*user or password/],
+    [
+      "webhooks:\n  - { url: 'https://example.org', secretEnv: A }\n  - { url: 'https://example.org', secretEnv: B }",
+      /:2: .*two secrets/,
+    ],
   ])("names the line in %j", (yaml, message) => {
     expect(withYaml(yaml).load).toThrow(message);
   });
