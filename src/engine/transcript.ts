@@ -30,8 +30,9 @@ export function entriesBefore(
   return entries.slice(0, cut === -1 ? undefined : cut);
 }
 
+/** Messages that wait for the same turn are stored as one, under the first one's id. */
 export function holdsMessage(entries: readonly SessionStoreEntry[], id: string): boolean {
-  return entries.some((entry) => messageIdOf(entry) === id);
+  return entries.some((entry) => [messageIdOf(entry), entry.mergedSendUuids].flat().includes(id));
 }
 
 /** A message that joins a turn under way is stored as an attachment. */
@@ -39,9 +40,19 @@ function messageIdOf({ uuid, attachment }: SessionStoreEntry): unknown {
   return (isRecord(attachment) && attachment.source_uuid) || uuid;
 }
 
-function idsIn({ message }: SessionStoreEntry, blockType: string, field: string): string[] {
+function blocksIn({ message }: SessionStoreEntry, blockType: string): Record<string, unknown>[] {
   const blocks: unknown[] = isRecord(message) && Array.isArray(message.content) ? message.content : [];
-  return blocks.flatMap((block) => (isRecord(block) && block.type === blockType ? [String(block[field])] : []));
+  return blocks.filter(isRecord).filter(({ type }) => type === blockType);
+}
+
+function idsIn(entry: SessionStoreEntry, blockType: string, field: string): string[] {
+  return blocksIn(entry, blockType).map((block) => String(block[field]));
+}
+
+/** A call's result as the model was given it, images included. */
+export function resultIn(entries: readonly SessionStoreEntry[], toolId: string): unknown {
+  return entries.flatMap((entry) => blocksIn(entry, "tool_result")).findLast((block) => block.tool_use_id === toolId)
+    ?.content;
 }
 
 export function callsIn(entry: SessionStoreEntry): string[] {

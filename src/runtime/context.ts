@@ -6,6 +6,9 @@ import type { EventHub } from "./event-hub.js";
 import type { Settings } from "./settings/types.js";
 import type { Worker } from "./worker.js";
 
+/** Begins the `processId` of a SQLite home's one server. */
+export const SERVER_PREFIX = "server-";
+
 /** The parts of one runtime, as its modules share them. */
 export interface Context {
   /** Names this process as the owner of runs. */
@@ -18,6 +21,7 @@ export interface Context {
   readonly dispatcher: Dispatcher;
   /** Aborts when the runtime has closed, which ends every stream. */
   readonly closed: AbortSignal;
+  readonly secrets: () => readonly string[];
   /** Takes Longrein's own secrets out of JSON that is about to be stored. */
   redact(json: string): string;
   onError(error: unknown, about: { runId?: string }): void;

@@ -9,10 +9,10 @@ import { listThreads } from "../store/threads.js";
 import { Checkpoints } from "../workspaces/index.js";
 import { apiFor } from "./api/index.js";
 import { openBackend } from "./backend.js";
-import type { ApiContext, Context } from "./context.js";
+import { type ApiContext, type Context, SERVER_PREFIX } from "./context.js";
 import type { Core, CoreOptions } from "./core.js";
 import { EventHub } from "./event-hub.js";
-import { redactor } from "./redact.js";
+import { redactor, secretsOf } from "./redact.js";
 import { Routine } from "./routine.js";
 import type { Settings } from "./settings/types.js";
 import { expireOverdueApprovals } from "./settle.js";
@@ -58,7 +58,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
   prepareHome(settings);
   const sandbox = await detectSandbox(settings.sandbox.mode);
   const releaseHome = options.server && !settings.databaseUrl ? claimHome(settings.home) : undefined;
-  const processId = randomUUID();
+  const processId = (releaseHome ? SERVER_PREFIX : "") + randomUUID();
   const { store, dispatcher } = await openBackend(settings, { processId, recovers: longLived, onError: report }).catch(
     (error: unknown) => {
       releaseHome?.();
@@ -68,6 +68,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
 
   const closed = new AbortController();
   setMaxListeners(0, closed.signal);
+  const secrets = secretsOf(settings);
   const shared: Context = {
     processId,
     settings,
@@ -77,17 +78,15 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     checkpoints: new Checkpoints(settings.checkpointsPath, { exclude: [settings.home] }),
     hub: new EventHub(store, report),
     closed: closed.signal,
-    redact: redactor(settings),
+    secrets,
+    redact: redactor(settings, secrets),
     onError,
   };
   // The worker brings in the Agent SDK, which a process that only serves the API does without.
   const worker =
     options.worker === false
       ? undefined
-      : await (await import("./worker.js")).Worker.start(shared, {
-          keepsSpares: longLived,
-          knowsEveryAgent: releaseHome !== undefined,
-        });
+      : await (await import("./worker.js")).Worker.start(shared, { keepsSpares: longLived });
   const context: ApiContext = { ...shared, worker };
   const expiry = new Routine(() => expireOverdueApprovals(context), report, EXPIRY_CHECK_MS);
   const stopWebhooks = startWebhooks(context);

@@ -5,8 +5,10 @@ import type { Settings } from "./settings/types.js";
 /** Shorter values are placeholders, and would match ordinary words. */
 const MIN_SECRET_LENGTH = 12;
 
-/** Takes Longrein's own secrets out of JSON: an approved command can still print them from a file. */
-export function redactor({ model, token, home, webhooks }: Settings): (json: string) => string {
+export const REDACTED = "[redacted]";
+
+/** Gives Longrein's own secrets. They are read at first use: a server makes its token after the runtime has opened. */
+export function secretsOf({ model, token, home, webhooks }: Settings): () => readonly string[] {
   let secrets: string[] | undefined;
   const collect = (): string[] => {
     const tokenFile = join(home, "token");
@@ -18,11 +20,21 @@ export function redactor({ model, token, home, webhooks }: Settings): (json: str
       existsSync(tokenFile) ? readFileSync(tokenFile, "utf8").trim() : undefined,
       ...webhooks.map(({ secret }) => secret),
       ...cloud.map(([, value]) => value),
-    ].flatMap((secret) => (secret && secret.length >= MIN_SECRET_LENGTH ? [JSON.stringify(secret).slice(1, -1)] : []));
+    ].flatMap((secret) => (secret && secret.length >= MIN_SECRET_LENGTH ? [secret] : []));
   };
-  return (json) => {
-    // Not before first use: a server makes its token after the runtime has opened.
+  return () => {
     secrets ??= collect();
-    return secrets.reduce((text, secret) => text.replaceAll(secret, "[redacted]"), json);
+    return secrets;
   };
+}
+
+/** Takes Longrein's own secrets out of JSON: an approved command can still print them from a file. */
+export function redactor(settings: Settings, secrets = secretsOf(settings)): (json: string) => string {
+  return (json) =>
+    secrets().reduce((text, secret) => text.replaceAll(JSON.stringify(secret).slice(1, -1), REDACTED), json);
+}
+
+/** A copy of `value` without those secrets. */
+export function redacted<T>({ redact }: { redact(json: string): string }, value: T): T {
+  return JSON.parse(redact(JSON.stringify(value)));
 }

@@ -11,7 +11,7 @@ import { isParked, type RunRow, unfinishedRuns } from "../store/runs.js";
 import { STORAGE_UNREACHABLE } from "../store/store.js";
 import { findThread } from "../store/threads.js";
 import { isInside } from "../workspaces/paths.js";
-import type { Context } from "./context.js";
+import { type Context, SERVER_PREFIX } from "./context.js";
 import { proxyFor } from "./proxy.js";
 import type { Shutdown } from "./run/attempt.js";
 import { endRun, executeRun } from "./run/execute.js";
@@ -29,8 +29,6 @@ function failureCodeOf(error: unknown): string {
 
 export interface WorkerOptions {
   keepsSpares: boolean;
-  /** No other process would know an agent that this one does not, so such a run fails rather than wait for ever. */
-  knowsEveryAgent: boolean;
 }
 
 /** Runs threads on this process's engines. */
@@ -43,7 +41,7 @@ export class Worker {
   private constructor(
     private readonly context: Context,
     private readonly relay: Relay,
-    private readonly options: WorkerOptions,
+    options: WorkerOptions,
   ) {
     const { engines, env, model } = context.settings;
     const limits = { ...engines, spare: options.keepsSpares ? engines.spare : 0 };
@@ -118,10 +116,12 @@ export class Worker {
     const { processId, store, settings } = this.context;
     if (run.owner === processId || run.cancel_requested) return true;
     const thread = await findThread(store.db, run.thread_id);
+    // No other process will come for an earlier server's run, so it fails rather than wait for ever for its agent.
+    const isHeir = [processId, run.owner ?? processId].every((id) => id.startsWith(SERVER_PREFIX));
     return (
       thread !== undefined &&
       isInside(settings.workspacesRoot, thread.workspace) &&
-      (this.options.knowsEveryAgent || settings.agents.has(thread.agent))
+      (isHeir || settings.agents.has(thread.agent))
     );
   }
 

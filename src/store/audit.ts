@@ -87,6 +87,9 @@ export async function verifyAudit(db: Db): Promise<AuditCheck> {
     return { ok: false, records, head: hash, problem: { seq, message: `Record ${seq} ${fault}.` } };
   };
   if (!head) return broken(1, "cannot be trusted: the head of the chain is missing");
+  // The export would show a record that is numbered before the chain's first.
+  const stray = await db.selectFrom("audit").select("seq").where("seq", "<", 1).limit(1).executeTakeFirst();
+  if (stray) return broken(stray.seq, "was added");
   for (; ; await yieldToOthers()) {
     const rows = await db
       .selectFrom("audit")

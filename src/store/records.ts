@@ -31,7 +31,15 @@ export interface StoredRequest extends Omit<RunRequest, "threadId" | "whenBusy" 
   overrides?: RunOverrides;
 }
 
+/** The workspace's checkpoints from when a run parked, and from when it went on. */
+export interface Wait {
+  from: string;
+  to?: string;
+}
+
 export interface RunResult {
+  /** What changed during these was not the run's doing. They are stored before the run ends. */
+  waits?: Wait[];
   text: string;
   output?: unknown;
   context?: ContextUse;

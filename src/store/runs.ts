@@ -4,7 +4,7 @@ import type { Page } from "../protocol/paging.js";
 import type { Image, Run } from "../protocol/runs.js";
 import { NOTHING_SPENT, type Spent } from "../protocol/spent.js";
 import { isId, numberCursor, toPage } from "./paging.js";
-import type { RunResult, StoredRequest } from "./records.js";
+import type { RunResult, StoredRequest, Wait } from "./records.js";
 import { type Db, fromJson, now, type RunsTable, type Tables } from "./schema.js";
 import { spentByRuns } from "./spending.js";
 
@@ -72,6 +72,11 @@ export async function saveResult(db: Db, runId: string, result: RunResult): Prom
     .set({ result: JSON.stringify(result) })
     .where("run_id", "=", runId)
     .execute();
+}
+
+export async function readWaits(db: Db, id: string): Promise<Wait[]> {
+  const row = await db.selectFrom("run_contents").select("result").where("run_id", "=", id).executeTakeFirst();
+  return (row?.result && fromJson<RunResult>(row.result).waits) || [];
 }
 
 /** The thread's queue, its current run first. */

@@ -4,6 +4,7 @@ import type { Signal } from "../../store/signals.js";
 import { type Actor, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
 import { waitAlive } from "../keep-alive.js";
+import { redacted } from "../redact.js";
 import { endSignals, visibleThread } from "./access.js";
 
 /** A reader that falls further behind than this is told to read the lists again. */
@@ -24,7 +25,7 @@ async function toActivity(context: Context, actor: Actor, change: Change): Promi
     approval && {
       type: change.settled ? "approval.resolved" : "approval.requested",
       threadId,
-      approval: toApproval(approval),
+      approval: redacted(context, toApproval(approval)),
     }
   );
 }

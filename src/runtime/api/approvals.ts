@@ -16,6 +16,7 @@ import type { ThreadRow } from "../../store/threads.js";
 import { type Actor, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
 import { agentNamed, judge, NETWORK_TOOL, policyContextOf, QUESTION_TOOL } from "../judge.js";
+import { redacted } from "../redact.js";
 import { expire, settle } from "../settle.js";
 import { skillsOf } from "../skills.js";
 import { notFound, visibleThread } from "./access.js";
@@ -81,9 +82,9 @@ export function approvalsApi(context: Context, actor: Actor): ApprovalsApi {
   return {
     async list(query = {}) {
       requireScope(actor, "read");
-      return listApprovals(store.db, parseRequest(approvalQuerySchema, query), actor);
+      return redacted(context, await listApprovals(store.db, parseRequest(approvalQuerySchema, query), actor));
     },
-    get: async (approvalId) => toApproval((await find("read", approvalId)).approval),
+    get: async (approvalId) => redacted(context, toApproval((await find("read", approvalId)).approval)),
     async answer(approvalId, input) {
       const { approval, thread } = await find("approve", approvalId);
       const answer = parseRequest(approvalAnswerSchema, input);
@@ -91,7 +92,7 @@ export function approvalsApi(context: Context, actor: Actor): ApprovalsApi {
       else if (approval.status === "pending") {
         const settled = await settle(store, approval, settlementOf(context, thread, approval, answer, actor.name));
         context.dispatcher.wake(thread.id);
-        if (settled) return toApproval(settled);
+        if (settled) return redacted(context, toApproval(settled));
       }
       const { status } = (await find("approve", approvalId)).approval;
       throw new LongreinError("conflict", "approval_settled", `This approval is already ${status}.`, {

@@ -5,7 +5,7 @@ import { parseRequest } from "../../protocol/parse.js";
 import { type Rewind, type RewindRequest, rewindRequestSchema } from "../../protocol/runs.js";
 import type { RewindRecord } from "../../store/records.js";
 import { findRewind, othersWorkSince, removeRewind, saveRewind } from "../../store/rewinds.js";
-import { type RunRow, runsFrom } from "../../store/runs.js";
+import { type RunRow, readWaits, runsFrom } from "../../store/runs.js";
 import { type ThreadRow, updateThread } from "../../store/threads.js";
 import { isInside, resolveWorkspace } from "../../workspaces/paths.js";
 import type { Actor } from "../actor.js";
@@ -22,6 +22,14 @@ interface Step {
   after: string;
 }
 
+/** What the run itself did, from `before` to `after`: the times when it was parked are left out. */
+async function stepsOf({ store }: Context, runId: string, { before, after }: Step): Promise<Step[]> {
+  const waits = await readWaits(store.db, runId);
+  return [before, ...waits.map(({ to }) => to)].flatMap((start, index) =>
+    start === undefined ? [] : [{ before: start, after: waits[index]?.from ?? after }],
+  );
+}
+
 /** The folder may have been swapped for a link since the thread worked there. */
 function folderOf({ settings }: Context, thread: ThreadRow): string {
   return resolveWorkspace(settings.workspacesRoot, thread.workspace, [settings.home]);
@@ -36,7 +44,11 @@ export async function diffRun(context: Context, actor: Actor, runId: string): Pr
   const { checkpoints } = context;
   const after =
     run.checkpoint_after ?? (await checkpoints.snapshot(folderOf(context, thread), checkpointLabel(runId, "now")));
-  return { items: await checkpoints.diff(thread.workspace, run.checkpoint_before, after), nextCursor: null };
+  const items = await checkpoints.diff(thread.workspace, run.checkpoint_before, after);
+  const steps = await stepsOf(context, runId, { before: run.checkpoint_before, after });
+  if (steps.length === 1 && steps[0]?.after === after) return { items, nextCursor: null };
+  const { sources } = await planRestore(context, thread.workspace, steps, after);
+  return { items: items.filter(({ path }) => sources.has(path)), nextCursor: null };
 }
 
 /** For each file that the steps changed, the checkpoint to restore it from; and the files that someone else changed since. */
@@ -106,10 +118,11 @@ async function planRewind(
   if (changing.some((run) => run.checkpoint_before === UNSAVED)) return withoutCheckpoint(force);
   const workspace = folderOf(context, thread);
   const current = await context.checkpoints.snapshot(workspace, checkpointLabel(first.id, "rewinding"));
-  const steps = changing.map((run) => ({
-    before: run.checkpoint_before ?? current,
-    after: run.checkpoint_after ?? current,
-  }));
+  const steps: Step[] = [];
+  for (const { id, checkpoint_before, checkpoint_after } of changing)
+    steps.push(
+      ...(await stepsOf(context, id, { before: checkpoint_before ?? current, after: checkpoint_after ?? current })),
+    );
   try {
     const { sources, conflicts } = await planRestore(context, workspace, steps, current);
     const others = await othersWorkSince(context.store.db, thread.id, first.created_at);

@@ -11,7 +11,7 @@ import {
   threadQuerySchema,
   threadRequestSchema,
 } from "../../protocol/threads.js";
-import { listRuns, runsFrom, unfinishedRuns } from "../../store/runs.js";
+import { listRuns, readWaits, runsFrom, unfinishedRuns } from "../../store/runs.js";
 import {
   deleteThread,
   describeThread,
@@ -68,18 +68,15 @@ export async function removeThread(context: ApiContext, threadId: string): Promi
     const saved = (await runsFrom(store.db, threadId, 1)).filter(
       (run) => run.checkpoint_before !== null || run.rewound,
     );
+    const labels: string[] = [];
+    for (const { id } of saved) labels.push(...checkpointLabels(id, (await readWaits(store.db, id)).length));
     await context.worker?.pool.dropThread(threadId);
     await store.transaction(async (trx) => {
       await deleteThread(trx, threadId);
       await new Transcripts(trx).deleteProject(threadId);
     });
     if (saved.length === 0) return;
-    await context.checkpoints
-      .forget(
-        workspace,
-        saved.flatMap(({ id }) => checkpointLabels(id)),
-      )
-      .catch((error: unknown) => context.onError(error, {}));
+    await context.checkpoints.forget(workspace, labels).catch((error: unknown) => context.onError(error, {}));
   });
 }
 

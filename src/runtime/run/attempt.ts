@@ -62,6 +62,7 @@ export class Attempt implements EngineListener {
   ) {
     const traffic = new ToolTraffic(job, plan, engine, {
       over: this.#over.signal,
+      refuseIfStopping: () => this.#refuseIfStopping(),
       mayStart: () => this.#mayStartTool(),
     });
     this.#traffic = traffic;
@@ -224,12 +225,16 @@ export class Attempt implements EngineListener {
     if (failure && !endingFromCalls(this.job, this.plan)) this.#stopping ??= { kind: "failed", ...failure };
   }
 
-  async #mayStartTool(): Promise<void> {
-    // A run whose transcript cannot be stored is going to fail, so it should change nothing more.
-    await this.engine.mirror.flush().catch((error: unknown) => this.#fail(error));
+  async #refuseIfStopping(): Promise<void> {
     if (hasBudget(this.job, this.plan)) await this.#checkBudget();
     if (this.#stopping)
       throw new Error(this.#stopping.kind === "failed" ? this.#stopping.message : "the run was cancelled.");
+  }
+
+  async #mayStartTool(): Promise<void> {
+    // A run whose transcript cannot be stored is going to fail, so it should change nothing more.
+    await this.engine.mirror.flush().catch((error: unknown) => this.#fail(error));
+    await this.#refuseIfStopping();
     const shutdown = this.shutdown();
     if (shutdown === "holding" || shutdown === "now") await once(this.#over.signal, "abort");
   }

@@ -10,7 +10,7 @@ import type { Call } from "./ledger.js";
 
 export const MAX_TOOL_OUTPUT_LENGTH = 100_000;
 
-export const DECISIONS = { approved: "approve", denied: "deny", expired: "expired", cancelled: "cancelled" } as const;
+const DECISIONS = { approved: "approve", denied: "deny", expired: "expired", cancelled: "cancelled" } as const;
 
 const OUTCOME_UNKNOWN =
   "Outcome unknown: this call had started when its process stopped, and it was not run again. It may have done all, " +
@@ -18,6 +18,12 @@ const OUTCOME_UNKNOWN =
 
 /** Why a call was allowed or refused. */
 export type Grounds = Partial<Verdict> & Pick<CallAudit, "input" | "sandbox" | "cwd" | "decision" | "approver">;
+
+/** How the call's approval was answered, if it was. A timeout or a cancel has no approver. */
+export function answerTo({ approval }: Call): Pick<Grounds, "decision" | "approver"> {
+  const { decision, by } = approval?.answer ?? {};
+  return { decision, approver: decision === "approve" || decision === "deny" ? by : undefined };
+}
 
 /** Records each step in a tool call's life, in the log and the audit trail together. */
 export class CallLog {
@@ -94,7 +100,7 @@ export class CallLog {
     const { toolId, toolName, parentToolId } = call;
     const payload = { toolId, toolName, output: shorten(output, MAX_TOOL_OUTPUT_LENGTH), isError };
     this.journal.emit({ type: "ui.tool.result", payload, parentToolId });
-    this.#audit(call, isError ? "failed" : "succeeded", call.started ? {} : { input: call.input });
+    this.#audit(call, isError ? "failed" : "succeeded", call.started ? {} : { input: call.input, ...answerTo(call) });
     if (this.journal.run.crashes > 0) this.journal.update({ crashes: 0 });
   }
 
@@ -102,7 +108,7 @@ export class CallLog {
   async abandon(call: Call, reason: string): Promise<void> {
     await this.withdrawApproval(call);
     if (call.outcome) return;
-    if (!call.started) return this.refused(call, reason, call.approval ? { decision: "cancelled" } : {});
+    if (!call.started) return this.refused(call, reason, answerTo(call));
     const { toolId, toolName, parentToolId } = call;
     const payload = { toolId, toolName, output: OUTCOME_UNKNOWN, isError: true, outcomeUnknown: true };
     this.journal.emit({ type: "ui.tool.result", payload, parentToolId });

@@ -1,4 +1,5 @@
 import { messageOf } from "../../protocol/errors.js";
+import { saveResult } from "../../store/runs.js";
 import type { Job } from "./job.js";
 
 const CHANGES_NO_FILE =
@@ -17,8 +18,45 @@ export function checkpointLabel(runId: string, moment: (typeof MOMENTS)[number])
   return `${runId}-${moment}`;
 }
 
-export function checkpointLabels(runId: string): string[] {
-  return MOMENTS.map((moment) => checkpointLabel(runId, moment));
+function waitLabel(runId: string, index: number, end: "from" | "to"): string {
+  return `${runId}-wait-${index}-${end}`;
+}
+
+export function checkpointLabels(runId: string, waitCount: number): string[] {
+  // One more, for a wait whose checkpoint was taken and never recorded.
+  const waits = Array.from({ length: waitCount + 1 }, (_, index) => [
+    waitLabel(runId, index, "from"),
+    waitLabel(runId, index, "to"),
+  ]);
+  return [...MOMENTS.map((moment) => checkpointLabel(runId, moment)), ...waits.flat()];
+}
+
+export function hasCheckpoint({ run }: Job): boolean {
+  return run.checkpoint_before !== null && run.checkpoint_before !== UNSAVED;
+}
+
+/** Saves the workspace as a run parks or goes on, so that a rewind spares what people did there meanwhile. */
+export async function markWait(job: Job, end: "from" | "to"): Promise<void> {
+  const { context, thread, run, journal, waits } = job;
+  const last = waits.at(-1);
+  const open = last?.to === undefined ? last : undefined;
+  if (!hasCheckpoint(job) || (end === "to") !== (open !== undefined)) return;
+  try {
+    const id = await context.checkpoints.snapshot(
+      thread.workspace,
+      waitLabel(run.id, waits.length - (open ? 1 : 0), end),
+    );
+    if (open) open.to = id;
+    else waits.push({ from: id });
+    journal.write((trx) => saveResult(trx, run.id, { text: "", waits }));
+  } catch (error) {
+    giveUpUndo(job, error);
+  }
+}
+
+function giveUpUndo({ journal }: Job, error: unknown): void {
+  journal.notice(`This run's changes cannot be shown or undone: ${messageOf(error)}`);
+  journal.update({ checkpoint_before: UNSAVED });
 }
 
 /** Saves the workspace for this run, unless `abandoned` aborts meanwhile. A failure costs the undo, not the run. */
@@ -28,8 +66,6 @@ export async function saveCheckpoint(job: Job, moment: "before" | "after", aband
     const id = await context.checkpoints.snapshot(thread.workspace, checkpointLabel(run.id, moment));
     if (!abandoned?.aborted) journal.update(moment === "before" ? { checkpoint_before: id } : { checkpoint_after: id });
   } catch (error) {
-    if (abandoned?.aborted) return;
-    journal.notice(`This run's changes cannot be shown or undone: ${messageOf(error)}`);
-    journal.update({ checkpoint_before: UNSAVED });
+    if (!abandoned?.aborted) giveUpUndo(job, error);
   }
 }

@@ -71,7 +71,8 @@ async function resume(job: Job, plan: Plan, engines: Engines): Promise<Ending | 
       ? ({ kind: "failed", code: "engine_crashed", message } as const)
       : undefined;
   const start = await recover(job, plan, givingUp);
-  const settled = endingFromCalls(job, plan) ?? givingUp;
+  // A call that was asked for beside the structured answer is still owed its run.
+  const settled = (ledger.openCalls.length === 0 && endingFromCalls(job, plan)) || givingUp;
   if (settled) return settled;
   if (ledger.isWaiting && !ledger.openCalls.some(({ approval }) => approval && !approval.open)) {
     journal.update({ crashes: 0 });
@@ -80,7 +81,10 @@ async function resume(job: Job, plan: Plan, engines: Engines): Promise<Ending | 
   const payload = { message: `${reason} The run goes on.`, discardedMessageIds: [...ledger.latestMessages.keys()] };
   journal.emit({ type: "run.resumed", payload });
   journal.setStatus(ledger.isWaiting ? "waiting" : "running");
-  return withinBudget(job, plan, start, engines);
+  const outcome = await withinBudget(job, plan, start, engines);
+  // The calls that were to be served again are in no transcript yet, and perhaps neither is the prompt.
+  if (outcome.kind !== "paused" && ledger.openCalls.length > 0) await recover(job, plan, outcome);
+  return outcome;
 }
 
 async function withinBudget(job: Job, plan: Plan, start: Start, engines: Engines): Promise<Ending | Pause> {

@@ -1,11 +1,17 @@
+import { holdsMessage } from "../../engine/transcript.js";
 import type { EventDraft } from "../../protocol/events.js";
+import { shorten } from "../../protocol/text.js";
 import type { RunResult } from "../../store/records.js";
 import { saveResult, updateRun } from "../../store/runs.js";
 import { now } from "../../store/schema.js";
 import { readSteers } from "../../store/steers.js";
-import { updateThread } from "../../store/threads.js";
-import { saveCheckpoint, UNSAVED } from "./checkpoint.js";
+import { findThread, updateThread } from "../../store/threads.js";
+import { Transcripts, transcriptKey } from "../../store/transcripts.js";
+import { redacted } from "../redact.js";
+import { hasCheckpoint, markWait, saveCheckpoint } from "./checkpoint.js";
 import type { Ending, Job, Pause } from "./job.js";
+
+const QUOTED_LENGTH = 200;
 
 function finalEvent({ thread, journal }: Job, ending: Ending): EventDraft {
   if (ending.kind === "cancelled") return { type: "run.cancelled", payload: journal.spent };
@@ -29,9 +35,17 @@ function resultOf({ ledger }: Job, ending: Ending): RunResult {
 /** Someone was told that their message had joined this run, so it must not vanish without a word. */
 async function reportUnreadSteers({ context, run, ledger, journal }: Job): Promise<void> {
   await updateRun(context.store.db, run.id, { steerable: 0 });
-  for (const { id, text } of await readSteers(context.store.db, run.id, ledger.steerIds.size)) {
-    journal.emit({ type: "ui.message.user", payload: { text, steerId: id } });
-    journal.notice("The run ended before the agent read that message.");
+  const steers = await readSteers(context.store.db, run.id, 0);
+  if (steers.length === 0) return;
+  await journal.flush();
+  const sessionId = (await findThread(context.store.db, run.thread_id))?.session_id;
+  const entries = sessionId
+    ? await new Transcripts(context.store.db).load(transcriptKey(run.thread_id, sessionId))
+    : [];
+  for (const { id, text, images } of steers.filter((steer) => !holdsMessage(entries ?? [], steer.id))) {
+    if (!ledger.steerIds.has(id))
+      journal.emit({ type: "ui.message.user", payload: { text, imageCount: images?.length, steerId: id } });
+    journal.notice(`The run ended before the agent read this message: ${shorten(text, QUOTED_LENGTH)}`);
   }
 }
 
@@ -43,12 +57,12 @@ export async function closeOpenCalls({ ledger, calls }: Job, ending: Ending): Pr
 
 /** Closes what is still open, and writes the run's one last event. */
 export async function finishRun(job: Job, ending: Ending): Promise<void> {
-  const { context, run, thread, journal } = job;
+  const { context, run, thread, journal, waits } = job;
   await closeOpenCalls(job, ending);
   if (ending.kind !== "completed") await reportUnreadSteers(job);
-  if (run.checkpoint_before !== null && run.checkpoint_before !== UNSAVED) await saveCheckpoint(job, "after");
+  if (hasCheckpoint(job)) await saveCheckpoint(job, "after");
 
-  const result: RunResult = JSON.parse(context.redact(JSON.stringify(resultOf(job, ending))));
+  const result = { ...redacted(context, resultOf(job, ending)), waits: waits.length > 0 ? waits : undefined };
   journal.emit(finalEvent(job, ending));
   journal.setStatus(ending.kind);
   journal.update({ ended_at: now(), active: 0, steerable: 0 });
@@ -63,13 +77,16 @@ export async function finishRun(job: Job, ending: Ending): Promise<void> {
 }
 
 /** Lets go of a run that will go on later, in this process or another. */
-export async function pauseRun({ run, journal }: Job, pause: Pause): Promise<void> {
+export async function pauseRun(job: Job, pause: Pause): Promise<void> {
+  const { run, journal, ledger } = job;
+  const cutShort = ledger.openCalls.some(({ started }) => started);
+  if (!cutShort && ledger.isWaiting) await markWait(job, "from");
   journal.update({
     active: 0,
     pause_reason: JSON.stringify(pause.reason),
     crashes: run.crashes + (pause.crashed ? 1 : 0),
   });
   // A waiting run is parked by default; after a crash or a restart, some of its calls may first need closing.
-  if (journal.ledger.openCalls.some(({ started }) => started)) journal.update({ wake: 1 });
+  if (cutShort) journal.update({ wake: 1 });
   await journal.flush();
 }

@@ -8,7 +8,7 @@ import { type ApprovalRecord, rememberedBy } from "../../store/approvals.js";
 import { judge, NETWORK_TOOL, QUESTION_TOOL } from "../judge.js";
 import { OUTPUT_TOOL } from "../tools/structured-output.js";
 import { ApprovalDesk } from "./approval-desk.js";
-import { DECISIONS, type Grounds } from "./call-log.js";
+import { answerTo, type Grounds } from "./call-log.js";
 import type { Job } from "./job.js";
 import type { Call } from "./ledger.js";
 import type { Plan } from "./plan.js";
@@ -45,6 +45,7 @@ export class Gate {
     private readonly place: PolicyContext,
     private readonly run: {
       over: AbortSignal;
+      beforeAsk(): Promise<void>;
       beforeStart(call: Call): Promise<void>;
       engineAnswers(): Promise<boolean>;
     },
@@ -128,11 +129,10 @@ export class Gate {
       return { grounds: { ...grounds, decision: "unattended" }, refusal };
     }
 
+    if (!call.approval) await this.run.beforeAsk();
     const approval = await this.desk.ask(call, { input, cwd, grounds, scope }, signal);
-    const decision = approval.status === "pending" ? undefined : DECISIONS[approval.status];
-    const byPerson = decision === "approve" || decision === "deny";
-    const answered = { decision, approver: (byPerson && approval.resolvedBy) || undefined };
-    if (decision !== "approve") return { grounds: { ...grounds, ...answered }, refusal: refusalOf(approval) };
+    const answered = answerTo(call);
+    if (approval.status !== "approved") return { grounds: { ...grounds, ...answered }, refusal: refusalOf(approval) };
     const edited = approval.answer.input !== undefined;
     const final = {
       ...(edited ? await this.#judge(call.toolName, approvedInput(approval), cwd) : grounds),

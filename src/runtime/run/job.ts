@@ -2,8 +2,8 @@ import type { Failure } from "../../engine/failures.js";
 import type { ContextUse } from "../../protocol/events.js";
 import type { Image } from "../../protocol/runs.js";
 import { NOTHING_SPENT } from "../../protocol/spent.js";
-import type { StoredRequest } from "../../store/records.js";
-import { claimRun, type RunRow, readRequest } from "../../store/runs.js";
+import type { StoredRequest, Wait } from "../../store/records.js";
+import { claimRun, type RunRow, readRequest, readWaits } from "../../store/runs.js";
 import { spentByRuns } from "../../store/spending.js";
 import { findThread, type ThreadRow } from "../../store/threads.js";
 import type { Context } from "../context.js";
@@ -20,6 +20,7 @@ export interface Job {
   readonly images: Image[] | undefined;
   /** It was another process's until this claim. */
   readonly inherited: boolean;
+  readonly waits: Wait[];
   readonly journal: Journal;
   readonly ledger: Ledger;
   readonly calls: CallLog;
@@ -43,11 +44,12 @@ export async function claimJob(context: Context, seen: RunRow): Promise<Job | un
   const { db } = context.store;
   const run = await claimRun(db, seen, context.processId);
   if (!run) return undefined;
-  const [thread, { request, images }, ledger, spending] = await Promise.all([
+  const [thread, { request, images }, ledger, spending, waits] = await Promise.all([
     findThread(db, run.thread_id),
     readRequest(db, run.id),
     Ledger.read(db, run.id, run.next_seq),
     spentByRuns(db, run.next_seq > 0 ? [run.id] : []),
+    run.checkpoint_before === null ? [] : readWaits(db, run.id),
   ]);
   if (!thread) return undefined;
   const journal = new Journal(context, run, thread, ledger, spending.get(run.id) ?? NOTHING_SPENT);
@@ -58,6 +60,7 @@ export async function claimJob(context: Context, seen: RunRow): Promise<Job | un
     request,
     images,
     inherited: seen.owner !== context.processId,
+    waits,
     journal,
     ledger,
     calls: new CallLog(context.store, journal),

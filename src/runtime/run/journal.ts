@@ -15,6 +15,7 @@ import type { ThreadRow } from "../../store/threads.js";
 import { whenReachable } from "../../store/when-reachable.js";
 import type { Context } from "../context.js";
 import type { Ledger } from "./ledger.js";
+import { StreamRedactor } from "./stream-redactor.js";
 
 export const RUN_TAKEN_OVER = "run_taken_over";
 
@@ -41,6 +42,7 @@ interface Batch {
  */
 export class Journal {
   readonly #failure = new AbortController();
+  readonly #streams: StreamRedactor;
   #committedSeq: number;
   /** When a commit last found the run to be this process's. By the wall clock, which counts a suspended machine's time. */
   #heldAt = 0;
@@ -56,6 +58,7 @@ export class Journal {
     public spent: Spent,
   ) {
     this.#committedSeq = run.next_seq;
+    this.#streams = new StreamRedactor(context.secrets);
   }
 
   /** Aborts, with the cause, when a commit fails or the run has been taken over. */
@@ -64,16 +67,7 @@ export class Journal {
   }
 
   emit(draft: EventDraft): void {
-    const { type, payload, parentToolId } = draft;
-    const event = { v: 1, runId: this.run.id, seq: this.run.next_seq++, at: now(), type, parentToolId, payload };
-    this.ledger.apply(draft);
-    this.#open().events.push({ seq: event.seq, type, json: this.context.redact(JSON.stringify(event)) });
-    for (const { url, events } of this.context.settings.webhooks) {
-      if (!events.includes(type)) continue;
-      const data = { runId: this.run.id, threadId: this.thread.id, seq: event.seq, ...payload };
-      const body = this.context.redact(JSON.stringify({ type, timestamp: event.at, data }));
-      this.write((trx) => addDelivery(trx, url, body));
-    }
+    for (const safe of this.#streams.filter(draft)) this.#record(safe);
   }
 
   notice(message: string): void {
@@ -133,6 +127,19 @@ export class Journal {
     while (Date.now() - this.#heldAt > RECENT_MS) {
       this.#open();
       await this.flush();
+    }
+  }
+
+  #record(draft: EventDraft): void {
+    const { type, payload, parentToolId } = draft;
+    const event = { v: 1, runId: this.run.id, seq: this.run.next_seq++, at: now(), type, parentToolId, payload };
+    this.ledger.apply(draft);
+    this.#open().events.push({ seq: event.seq, type, json: this.context.redact(JSON.stringify(event)) });
+    for (const { url, events } of this.context.settings.webhooks) {
+      if (!events.includes(type)) continue;
+      const data = { runId: this.run.id, threadId: this.thread.id, seq: event.seq, ...payload };
+      const body = this.context.redact(JSON.stringify({ type, timestamp: event.at, data }));
+      this.write((trx) => addDelivery(trx, url, body));
     }
   }
 

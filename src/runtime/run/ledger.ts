@@ -1,4 +1,4 @@
-import type { EventDraft, RunEvent, ToolInput } from "../../protocol/events.js";
+import type { EventDraft, EventPayload, RunEvent, ToolInput } from "../../protocol/events.js";
 import { readEvents } from "../../store/events.js";
 import { type Db, fromJson } from "../../store/schema.js";
 
@@ -9,10 +9,12 @@ export interface Call {
   parentToolId?: string;
   /** What the model said just before it. */
   textBefore: string;
+  /** The main agent's turn when it was asked. */
+  turn: number;
   started: boolean;
   /** Set once the call has its one `ui.tool.result` or `ui.tool.blocked`. */
   outcome?: { output: string; isError: boolean; blocked: boolean; unknown: boolean };
-  approval?: { id: string; open: boolean };
+  approval?: { id: string; open: boolean; answer?: EventPayload<"approval.resolved"> };
 }
 
 /** What a run's log says so far. It is a fold over events, so a run that resumes knows what it knew before. */
@@ -65,7 +67,7 @@ export class Ledger {
         return;
       case "ui.tool.call": {
         const textBefore = parentToolId ? "" : [...this.latestMessages.values()].filter(Boolean).join("\n\n");
-        this.calls.set(payload.toolId, { ...payload, parentToolId, textBefore, started: false });
+        this.calls.set(payload.toolId, { ...payload, parentToolId, textBefore, turn: this.turn, started: false });
         if (parentToolId) return;
         this.latestMessages.clear();
         this.turnOfLastCall = this.turn;
@@ -84,7 +86,8 @@ export class Ledger {
       case "approval.requested":
         return update(payload.toolId, { approval: { id: payload.approvalId, open: true } });
       case "approval.resolved":
-        for (const { approval } of this.openCalls) if (approval?.id === payload.approvalId) approval.open = false;
+        for (const { approval } of this.openCalls)
+          if (approval?.id === payload.approvalId) Object.assign(approval, { open: false, answer: payload });
     }
   }
 }

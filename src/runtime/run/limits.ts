@@ -57,11 +57,13 @@ export function endingFromCalls({ ledger, request }: Job, plan: Plan): Ending | 
   if (!plan.output) return undefined;
   const tries = calls.filter(({ toolName, outcome }) => toolName === OUTPUT_TOOL && outcome && !outcome.unknown);
   const accepted = tries.findLast(({ outcome }) => !outcome?.isError);
-  if (accepted) {
+  // A turn follows an accepted answer only to take in a steering message, which may change the answer.
+  if (accepted?.turn === ledger.turn) {
     const output = plan.output.valueOf(accepted.input);
     return { kind: "completed", text: accepted.textBefore || JSON.stringify(output), output };
   }
-  return tries.length >= MAX_OUTPUT_TRIES
+  const misses = accepted ? tries.length - 1 - tries.indexOf(accepted) : tries.length;
+  return misses >= MAX_OUTPUT_TRIES
     ? { kind: "failed", ...missingOutput(tries.at(-1)?.outcome?.output ?? "") }
     : undefined;
 }

@@ -5,6 +5,7 @@ import {
   entriesBefore,
   holdsMessage,
   type NewMessage,
+  resultIn,
   settledEntries,
   withMessages,
 } from "../../engine/transcript.js";
@@ -12,6 +13,7 @@ import type { SessionStoreEntry } from "../../sdk/index.js";
 import { updateThread } from "../../store/threads.js";
 import { Transcripts, transcriptKey } from "../../store/transcripts.js";
 import { NETWORK_TOOL } from "../judge.js";
+import { markWait } from "./checkpoint.js";
 import { closeOpenCalls } from "./finish.js";
 import type { Ending, Job } from "./job.js";
 import type { Call } from "./ledger.js";
@@ -58,6 +60,7 @@ export async function recover(job: Job, plan: Plan | undefined, ending?: Ending)
   const { context, run, thread, journal, ledger, calls } = job;
   // From here on, an engine that is somehow still alive cannot add to the transcript.
   journal.write((trx) => updateThread(trx, thread.id, { engine_id: null }));
+  await markWait(job, "to");
   await journal.flush();
   const sessionId = thread.session_id ?? randomUUID();
   const key = transcriptKey(thread.id, sessionId);
@@ -72,7 +75,8 @@ export async function recover(job: Job, plan: Plan | undefined, ending?: Ending)
   }
   if (ending) await closeOpenCalls(job, ending);
 
-  const entries = [...earlier, ...completed(job, plan, agreed, { sessionId, earlier })];
+  const cut = stored.slice(earlier.length + agreed.length);
+  const entries = [...earlier, ...completed(job, plan, agreed, { sessionId, earlier, cut })];
   Object.assign(thread, { session_id: sessionId, engine_id: null });
   journal.write(async (trx) => {
     await new Transcripts(trx).replace(key, entries);
@@ -91,7 +95,7 @@ function completed(
   job: Job,
   plan: Plan | undefined,
   agreed: readonly SessionStoreEntry[],
-  { sessionId, earlier }: { sessionId: string; earlier: readonly SessionStoreEntry[] },
+  { sessionId, earlier, cut }: { sessionId: string; earlier: SessionStoreEntry[]; cut: SessionStoreEntry[] },
 ): SessionStoreEntry[] {
   const known = new Set(agreed.flatMap(callsIn));
   const missing = [...job.ledger.calls.values()].flatMap((call): NewMessage[] => {
@@ -99,7 +103,8 @@ function completed(
     const result = {
       type: "tool_result",
       tool_use_id: call.toolId,
-      content: call.outcome.output,
+      // The log has only a result's text.
+      content: (!call.outcome.isError && resultIn(cut, call.toolId)) || call.outcome.output,
       is_error: call.outcome.isError,
     };
     return [

@@ -16,6 +16,8 @@ const MESSAGE_WAIT_MS = 2000;
 
 export interface TrafficControls {
   over: AbortSignal;
+  /** Throws if the run is about to end, so that nobody is asked about a call that could not run. */
+  refuseIfStopping(): Promise<void>;
   /** Runs before each call starts. It may wait, or throw to refuse the call. */
   mayStart(): Promise<void>;
 }
@@ -41,6 +43,7 @@ export class ToolTraffic {
     const place = { ...policyContext, readableFolders, scratchFolder: engine.scratch.writable };
     this.gate = new Gate(job, plan, place, {
       over: controls.over,
+      beforeAsk: () => controls.refuseIfStopping(),
       beforeStart: (call) => this.#beforeStart(call),
       engineAnswers: () => engine.answers(),
     });
