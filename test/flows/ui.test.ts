@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { button, chromiumPath, expectSound, openUi, PHONE } from "../support/browser.js";
+import { button, chromiumPath, expectSound, openUi, PHONE, visit } from "../support/browser.js";
 import { startTestServer } from "../support/server.js";
 import { handoff, playing, signal, step } from "./support.js";
 
@@ -31,9 +31,19 @@ it.skipIf(!chromiumPath)(
         }),
       }),
     });
-    const page = await openUi(server, { path: "/flows" });
+    const page = await openUi(server);
+    // The list of workspaces comes late, and must not close the dialog that is open by then.
+    let release = () => {};
+    const released = new Promise<void>((resolve) => {
+      release = resolve;
+    });
+    await page.route(`${server.url}/workspaces`, (route) => released.then(() => route.continue()));
+    await visit(page, "/flows");
+    await page.reload();
     await button(page.getByRole("article", { name: flow.title }), "Run").click();
     await page.getByRole("textbox", { name: "Bug" }).fill("Totals are a cent off.");
+    release();
+    await page.locator("option", { hasText: "(root)" }).waitFor({ state: "attached" });
     await page.getByRole("button", { name: /^Start in/ }).click();
 
     const box = (id: string) => page.getByRole("navigation", { name: "Steps" }).getByRole("link", { name: id });
@@ -46,10 +56,11 @@ it.skipIf(!chromiumPath)(
     expect((await server.client.flows.listRuns()).items).toMatchObject([{ flowKey: "triage", status: "completed" }]);
 
     await box("patch Verified").click();
-    await page.getByText("Work", { exact: true }).click();
+    await page.getByRole("region", { name: "Step patch" }).getByText("Work", { exact: true }).click();
     await page.getByText("I changed the rounding.").waitFor();
     await expectSound(page);
     await page.setViewportSize(PHONE.viewport);
+    await button(page, "Menu").waitFor();
     await expectSound(page);
   },
   120_000,

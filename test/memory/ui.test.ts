@@ -22,6 +22,7 @@ it.skipIf(!chromiumPath)("lets a person find, edit, export and delete memories i
   await page.getByRole("link", { name: /^ada/ }).click();
   await page.getByText("Wrote <img src=x>").waitFor();
   await page.setViewportSize(PHONE.viewport);
+  await button(page, "Menu").waitFor();
   await expectSound(page);
   await page.getByLabel("Search", { exact: true }).fill("living");
   await page.getByText("Wrote <img").waitFor({ state: "detached" });

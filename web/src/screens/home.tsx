@@ -3,7 +3,8 @@ import { Play } from "lucide-react";
 import { type ReactElement, useRef, useState } from "react";
 import type { Info, ThreadRequest } from "../../../src/client/index.js";
 import { client, refreshThread } from "../api/client.js";
-import { useAgents, useInfo, useWorkspaces } from "../api/queries.js";
+import { useDefaultAgent, useDefaultFolder } from "../api/defaults.js";
+import { useInfo } from "../api/queries.js";
 import { Button } from "../components/button.js";
 import { usePageTitle } from "../components/page.js";
 import { AgentPicker, WorkspacePicker } from "../components/pickers.js";
@@ -55,9 +56,9 @@ export default function Home({ query }: ScreenProps): ReactElement {
   const [lastFolder, setLastFolder] = useStored("workspace");
   const [lastAgent, setLastAgent] = useStored("agent");
   const [chosenFolder, setChosenFolder] = useState(query.workspace);
-  const knownFolder = useWorkspaces().data?.find(({ path }) => path === lastFolder)?.path;
-  const folder = chosenFolder ?? knownFolder ?? info?.demo?.workingDirectory ?? info?.workspacesRoot ?? ".";
-  const agent = useAgents().data?.find(({ name }) => name === lastAgent)?.name ?? "default";
+  const usualFolder = useDefaultFolder(lastFolder);
+  const folder = chosenFolder ?? usualFolder;
+  const agent = useDefaultAgent(lastAgent);
 
   function chooseFolder(path: string): void {
     setChosenFolder(path);

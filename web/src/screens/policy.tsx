@@ -2,6 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { type ReactElement, useState } from "react";
 import type { Verdict } from "../../../src/client/index.js";
 import { client } from "../api/client.js";
+import { useDefaultAgent, useDefaultFolder } from "../api/defaults.js";
 import { useAgents, useInfo } from "../api/queries.js";
 import { TIER_LOOKS } from "../components/badge.js";
 import { Button } from "../components/button.js";
@@ -53,8 +54,10 @@ function VerdictCard({ verdict: { tier, reason, rule } }: { verdict: Verdict }):
 export default function Policy(): ReactElement {
   const info = useInfo().data;
   const [tool, setTool] = useState<keyof typeof TOOLS>("Bash");
-  const [agent, setAgent] = useState("default");
-  const [workingDirectory, setWorkingDirectory] = useState(info?.workspacesRoot ?? ".");
+  const [chosenAgent, setAgent] = useState<string>();
+  const [chosenFolder, setWorkingDirectory] = useState<string>();
+  const agent = useDefaultAgent(chosenAgent);
+  const workingDirectory = useDefaultFolder(chosenFolder);
   const [text, setText] = useState("");
   const { field, label, examples } = TOOLS[tool];
   const policy = useAgents().data?.find(({ name }) => name === agent)?.policy;

@@ -3,7 +3,8 @@ import { ChevronRight, Play, Workflow } from "lucide-react";
 import { Fragment, type ReactElement, useState } from "react";
 import type { Flow } from "../../../../src/client/index.js";
 import { client } from "../../api/client.js";
-import { usePages, useWorkspaces } from "../../api/queries.js";
+import { useDefaultAgent, useDefaultFolder } from "../../api/defaults.js";
+import { usePages } from "../../api/queries.js";
 import { Badge } from "../../components/badge.js";
 import { Button } from "../../components/button.js";
 import { FormDialog } from "../../components/dialog.js";
@@ -23,7 +24,8 @@ interface FlowProps {
 }
 
 function StartDialog({ flow, workspace, onClose }: FlowProps & { onClose(): void }): ReactElement {
-  const [agent, setAgent] = useState("default");
+  const [chosenAgent, setAgent] = useState<string>();
+  const agent = useDefaultAgent(chosenAgent);
   const [inputs, setInputs] = useState(() =>
     Object.fromEntries(Object.entries(flow.inputs).map(([name, input]) => [name, input.default ?? ""])),
   );
@@ -115,8 +117,8 @@ function FlowRuns(): ReactElement {
 }
 
 export default function Flows({ query }: ScreenProps): ReactElement {
-  const workspaces = useWorkspaces().data;
-  const workspace = query.workspace ?? workspaces?.[0]?.path ?? ".";
+  const usualFolder = useDefaultFolder();
+  const workspace = query.workspace ?? usualFolder;
   const flows = useQuery({
     queryKey: ["flows", workspace],
     queryFn: () => client.flows.list({ workingDirectory: workspace }),
