@@ -1,5 +1,6 @@
 // One file, so that all of these share one browser. They drive the built UI: `npm run build:web` comes first.
 import { execFileSync } from "node:child_process";
+import { EventEmitter, once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Locator, Page } from "playwright-core";
@@ -7,6 +8,7 @@ import { describe, expect, it } from "vitest";
 import { SILENCE_LIMIT_MS } from "../../src/client/stream.js";
 import { button, chromiumPath, expectSound, openUi, PHONE, send, visit } from "../support/browser.js";
 import { heldText } from "../support/held-text.js";
+import { scratchFolder } from "../support/scratch.js";
 import { firstEvent, startTestServer } from "../support/server.js";
 import { zipOf } from "../support/zip.js";
 
@@ -161,6 +163,57 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
     await page.getByText("Nothing needs you").waitFor();
   });
 
+  it("serves a token that has one agent and one workspace, with long names on a phone", async () => {
+    const long = "a_long_name_".repeat(8);
+    const policy = join(
+      scratchFolder({ "policy.yaml": "extends: standard\nrules: [{ pattern: Grep, tier: confirm }]" }),
+      "policy.yaml",
+    );
+    const server = await startTestServer({
+      files: { [`${long}/${long}.txt`]: "text" },
+      agents: { helper: { policy } },
+    });
+    const options = ["Red", "Blue"].map((label) => ({ label, description: label }));
+    server.model.push(
+      call("Grep", { pattern: "one\u202Etwo" }),
+      call("AskUserQuestion", { questions: [{ question: "Which?", header: "Colour", options, multiSelect: false }] }),
+      call("Write", { file_path: "empty.txt", content: "" }),
+      "Done.",
+    );
+    const limits = { scopes: ["read", "run", "approve"], agents: ["helper"], workspaces: [long] };
+    const { token } = await server.client.tokens.create({ name: "guest", ...limits });
+    const page = await openUi({ url: server.url, token }, PHONE);
+    await expect.poll(() => page.getByLabel("Agent").inputValue(), { timeout: 20_000 }).toBe("helper");
+    await expect.poll(() => page.getByLabel("Workspace").inputValue(), { timeout: 20_000 }).toContain(long);
+    await send(page, "Search");
+    await page.locator(".approval", { hasText: "one⟨U+202E⟩two" }).waitFor();
+
+    // The rest of a double click or of a held key, which began on a card that has gone, approves nothing.
+    await button(page, "Approve").hover();
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    await page.locator("main").focus();
+    await page.keyboard.down("Enter");
+    await button(page, "Approve").focus();
+    await page.keyboard.down("Enter");
+    await page.keyboard.up("Enter");
+    await button(page, "Deny").click();
+    await button(page, "Decline").click();
+    await completed(page);
+    expect((await server.client.approvals.list()).items.map(({ status }) => status)).toEqual(["denied", "denied"]);
+    expect(await page.locator(".tool", { hasText: "Which?" }).innerText()).not.toContain("multiSelect");
+    await page.locator(".tool", { hasText: "empty.txt" }).getByText("No lines changed.").waitFor();
+
+    await page.getByRole("link", { name: "Files" }).click();
+    await page.getByRole("link", { name: `${long}.txt` }).click();
+    await page.getByText("text", { exact: true }).waitFor();
+    await expectSound(page);
+    await visit(page, "/flows");
+    await button(page, "Run").first().click();
+    expect(await page.getByLabel("Agent").inputValue()).toBe("helper");
+    expect((await page.getByRole("button", { name: /^Start in/ }).boundingBox())?.x).toBeGreaterThan(0);
+  });
+
   it("shows each thing once through a reload and a server restart in mid-run", async () => {
     const server = await startTestServer({ files: { "notes.txt": "kept" } });
     server.model.push(
@@ -203,10 +256,13 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
     const page = await openUi(server, { path: `/threads/${threadId}`, expectedErrors: LOST_CONNECTION });
 
     // A connection that died without a word: the request is never answered.
-    await page.route(`**/runs/${runId}/events*`, () => {}, { times: 1 });
+    const requests = new EventEmitter();
+    const swallowed = once(requests, "request");
+    await page.route(`**/runs/${runId}/events*`, () => requests.emit("request"), { times: 1 });
     await conversation(page).locator(".run[aria-busy=false]").nth(7).waitFor();
     await button(page, "Show earlier runs").click();
     await conversation(page).getByText("The first").waitFor();
+    await swallowed;
     await page.context().setOffline(true);
     await page.getByText("Reconnecting").waitFor();
     await server.client.approvals.answer(payload.approvalId, { decision: "approve" });
@@ -233,8 +289,9 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
     const { threadId } = await server.run("Change it");
     const page = await openUi(server, { path: `/threads/${threadId}`, expectedErrors: /409.*\/rewind$/ });
     await page.getByText("1 file changed").waitFor();
-    await page.getByRole("link", { name: "Changes" }).click();
+    await page.getByRole("link", { name: "Changes" }).press("Enter");
     await page.getByRole("heading", { level: 2, name: "Change it" }).waitFor();
+    expect(await page.locator(":focus").allInnerTexts()).toEqual(["Changes"]);
     await page.locator(".diff-line.removed", { hasText: "before" }).waitFor();
 
     writeFileSync(file, "mine\n");
@@ -274,6 +331,11 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
       );
       box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
     }, PIXEL);
+    await button(page, "Remove dot.png").waitFor();
+    // A look at another screen costs the draft neither its image nor its skill.
+    await visit(page, "/approvals");
+    await page.getByText("Nothing needs you").waitFor();
+    await page.goBack();
     await button(page, "Remove dot.png").waitFor();
     await message.fill("Begin");
     await message.press("Enter");

@@ -15,6 +15,11 @@ import { Banners } from "./banners.js";
 import { CurrentScreen } from "./routes.js";
 import { ApprovalsLink, Brand, Sidebar, startNewThread } from "./sidebar.js";
 
+/** A thread's tabs are one screen, so that the focus stays on the tab that was chosen. */
+function screenOf(path: string): string {
+  return /^\/threads\/[^/]+/.exec(path)?.[0] ?? path;
+}
+
 export function Shell({ info }: { info: Info }): ReactElement {
   const place = usePlace();
   const narrow = useMedia("(max-width: 800px)");
@@ -53,7 +58,7 @@ export function Shell({ info }: { info: Info }): ReactElement {
           </div>
         )}
         <Banners info={info} />
-        <ErrorBoundary key={place.path}>
+        <ErrorBoundary key={screenOf(place.path)}>
           <CurrentScreen place={place} />
         </ErrorBoundary>
       </main>

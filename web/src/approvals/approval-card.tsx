@@ -83,7 +83,7 @@ function DecisionForm({ approval, folder, answering }: CardProps & { answering: 
         <input
           className="input"
           aria-label="Reason"
-          placeholder="If you deny, tell the agent why (optional)"
+          placeholder="Why you deny it (optional)"
           maxLength={10_000}
           value={reason}
           onChange={(event) => setReason(event.target.value)}

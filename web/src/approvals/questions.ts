@@ -12,9 +12,10 @@ function recordsIn(list: unknown): Record<string, unknown>[] {
   return Array.isArray(list) ? list.filter(isRecord) : [];
 }
 
-/** What a person chose, once the call has been answered. */
-export function answersIn({ answers }: ToolInput): [question: string, answer: string][] {
-  return isRecord(answers) ? Object.entries(answers).map(([question, answer]) => [question, textOf(answer)]) : [];
+/** Each question with what a person chose, which is empty if nobody answered. */
+export function answersIn(input: ToolInput): [question: string, answer: string][] {
+  const answers = isRecord(input.answers) ? input.answers : {};
+  return questionsIn(input).map(({ question }) => [question, textOf(answers[question])]);
 }
 
 /** The questions in the input of an AskUserQuestion call. */

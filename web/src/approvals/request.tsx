@@ -1,7 +1,7 @@
 import type { ReactElement } from "react";
 import type { PendingApproval } from "../../../src/client/index.js";
 import { Notice } from "../components/states.js";
-import { CodeBlock, JsonBlock } from "../content/code.js";
+import { CodeBlock } from "../content/code.js";
 import { Patch } from "../content/diff.js";
 import { textOf } from "../conversation/tools.js";
 import { relativeTo } from "../lib/format.js";
@@ -26,13 +26,16 @@ export function Request({ approval, folder }: { approval: PendingApproval; folde
     );
   }
   const { command, description: _description, ...rest } = input;
-  if (toolName !== "Bash" || typeof command !== "string") return <JsonBlock value={input} />;
-  const shown = revealed(command);
+  const isCommand = toolName === "Bash" && typeof command === "string";
+  const code = isCommand ? command : JSON.stringify(input, null, 2);
+  const shown = revealed(code);
   return (
     <>
-      <CodeBlock wrap language="bash" code={shown} />
-      {shown !== command && <Notice tone="warning">This command holds invisible characters, shown as ⟨U+…⟩.</Notice>}
-      {Object.keys(rest).length > 0 && <code className="muted verbatim">{JSON.stringify(rest)}</code>}
+      <CodeBlock wrap language={isCommand ? "bash" : "json"} code={shown} />
+      {shown !== code && <Notice tone="warning">This call holds invisible characters, shown as ⟨U+…⟩.</Notice>}
+      {isCommand && Object.keys(rest).length > 0 && (
+        <code className="muted verbatim">{revealed(JSON.stringify(rest))}</code>
+      )}
     </>
   );
 }

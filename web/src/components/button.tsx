@@ -20,12 +20,16 @@ interface ButtonProps extends ComponentProps<"button"> {
 
 export function Button(props: ButtonProps): ReactElement {
   const { tone = "plain", small, icon: Icon, busy, children, className = "", onClick, ...rest } = props;
+  // What is under the pointer or the focus may change between two presses, as when the next approval takes the place of
+  // the last. So a button that calls the server takes a double click or a held key once.
+  const commits = busy !== undefined;
   return (
     <button
       type="button"
       className={`button ${tone} ${small ? "small" : ""} ${className}`}
       aria-disabled={busy || undefined}
-      onClick={busy ? (event) => event.preventDefault() : onClick}
+      onClick={(event) => (busy || (commits && event.detail > 1) ? event.preventDefault() : onClick?.(event))}
+      onKeyDown={(event) => commits && event.repeat && event.key === "Enter" && event.preventDefault()}
       {...rest}
     >
       {busy ? <Spinner /> : Icon && <Icon />}

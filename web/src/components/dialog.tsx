@@ -60,7 +60,7 @@ export function FormDialog(props: FormDialogProps): ReactElement {
         <div className="row end">
           <Button onClick={onClose}>Cancel</Button>
           <Button type="submit" tone={danger ? "danger" : "primary"} busy={action.isPending}>
-            {submitLabel}
+            <span className="truncate">{submitLabel}</span>
           </Button>
         </div>
       </form>

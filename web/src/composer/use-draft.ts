@@ -2,7 +2,8 @@ import { useMutation } from "@tanstack/react-query";
 import { useRef, useState } from "react";
 import type { RunRequest } from "../../../src/client/index.js";
 import { messageOf } from "../../../src/protocol/errors.js";
-import { useStored } from "../lib/stored.js";
+import { createStore, type Store, useStore } from "../lib/store.js";
+import { readStored, writeStored } from "../lib/stored.js";
 import { type Attachment, MAX_IMAGES, toAttachment } from "./images.js";
 
 export type Message = Omit<RunRequest, "threadId">;
@@ -21,22 +22,46 @@ export interface Draft {
   problem: string | undefined;
 }
 
+interface Contents {
+  text: string;
+  skills: string[];
+  attachments: Attachment[];
+}
+
+/** Outside React, so that a look at another screen loses nothing, even while the draft is being sent. */
+const drafts = new Map<string, Store<Contents>>();
+
+function draftNamed(name: string): Store<Contents> {
+  const draft =
+    drafts.get(name) ?? createStore<Contents>({ text: readStored(`draft.${name}`), skills: [], attachments: [] });
+  drafts.set(name, draft);
+  return draft;
+}
+
 /** A message being written. It is cleared only once the server has it, and its text outlives a reload. */
 export function useDraft(name: string, deliver: Send): Draft {
-  const [text, setText] = useStored(`draft.${name}`);
-  const [skills, setSkills] = useState<string[]>([]);
-  const [attachments, setAttachments] = useState<Attachment[]>([]);
+  const draft = draftNamed(name);
+  const { text, skills, attachments } = useStore(draft);
   const [problem, setProblem] = useState<string>();
   // Sending the same draft again reuses its key, in case the first try arrived and only its answer was lost.
   const attempt = useRef({ content: "", key: "" });
 
+  function change(changes: Partial<Contents>): void {
+    if (changes.text !== undefined) writeStored(`draft.${name}`, changes.text);
+    draft.set({ ...draft.get(), ...changes });
+  }
+
   const sending = useMutation({
     mutationFn: (message: Message) => deliver(message, attempt.current.key),
-    onSuccess(_answer, { prompt }) {
+    onSuccess(_answer, { prompt, images }) {
       attempt.current.content = "";
-      setText(text.startsWith(prompt) ? text.slice(prompt.length) : text);
-      setSkills([]);
-      setAttachments([]);
+      // What was added while it was on its way begins the next draft.
+      const now = draft.get();
+      change({
+        text: now.text.startsWith(prompt) ? now.text.slice(prompt.length) : now.text,
+        skills: [],
+        attachments: now.attachments.filter(({ image }) => !images?.includes(image)),
+      });
     },
     onError: (error) => setProblem(`${error.message} Your draft is kept.`),
   });
@@ -62,10 +87,20 @@ export function useDraft(name: string, deliver: Send): Draft {
     const problems = results.flatMap((result) => (result.status === "rejected" ? messageOf(result.reason) : []));
     if (files.length > room) problems.push(`A message can carry ${MAX_IMAGES} images at most.`);
     const added = results.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
-    setAttachments((present) => [...present, ...added]);
+    change({ attachments: [...draft.get().attachments, ...added] });
     setProblem(problems.join("\n") || undefined);
   }
 
-  const detach = (gone: Attachment): void => setAttachments(attachments.filter((each) => each !== gone));
-  return { text, setText, skills, setSkills, attachments, attach, detach, send, sending: sending.isPending, problem };
+  return {
+    text,
+    setText: (typed) => change({ text: typed }),
+    skills,
+    setSkills: (chosen) => change({ skills: chosen }),
+    attachments,
+    attach,
+    detach: (gone) => change({ attachments: attachments.filter((each) => each !== gone) }),
+    send,
+    sending: sending.isPending,
+    problem,
+  };
 }

@@ -12,6 +12,7 @@ export function Diff({ lines, path }: { lines: readonly DiffLine[]; path: string
   const [shown, setShown] = useState(LINES_AT_FIRST);
   const numbered = lines.some((line) => line.before !== undefined || line.after !== undefined);
   const language = languageOf(path);
+  if (lines.length === 0) return <p className="list-row compact muted">No lines changed.</p>;
   return (
     <div className="diff">
       {lines.slice(0, shown).map(({ kind, text, before, after }, index) => (

@@ -90,7 +90,7 @@ const SHORT_INPUT = /^.{1,24}$/;
 function InputAndResult({ tool, folder, nested }: ToolCardProps): ReactElement {
   const { toolName, input, children } = tool;
   const answers = toolName === "AskUserQuestion" ? answersIn(input) : [];
-  if (answers.length > 0) return <Answers answers={answers} />;
+  if (answers.length > 0 && tool.status !== "failed") return <Answers answers={answers} />;
   const inHeading =
     (toolName === "Bash" || Object.keys(input).length === 1) && SHORT_INPUT.test(subjectOf(input, folder));
   const last = children.at(-1);

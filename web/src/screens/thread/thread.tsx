@@ -3,6 +3,7 @@ import type { ReactElement } from "react";
 import type { Thread } from "../../../../src/client/index.js";
 import { isKind } from "../../api/client.js";
 import { useRuns, useThread } from "../../api/queries.js";
+import { ErrorBoundary } from "../../components/error-boundary.js";
 import { Scroller } from "../../components/scroller.js";
 import { EmptyState, Loaded } from "../../components/states.js";
 import { FileBrowser } from "../../files/file-browser.js";
@@ -46,7 +47,7 @@ export default function ThreadScreen({ params: { threadId = "", tab = "" }, quer
       {(loaded) => (
         <>
           <ThreadHeader thread={loaded} tab={tab} />
-          {body(loaded)}
+          <ErrorBoundary key={tab}>{body(loaded)}</ErrorBoundary>
         </>
       )}
     </Loaded>
