@@ -17,6 +17,8 @@ export interface Layers {
   default: Tier;
 }
 
+/** The glob library takes quadratic time over unclosed brackets. */
+const MAX_GLOB_LENGTH = 1024;
 const ERROR_CODE = "invalid_policy";
 
 const tierSchema = z.unknown().transform((value, context): Tier => {
@@ -41,7 +43,7 @@ const fileSchema = z.strictObject({
       z.strictObject({
         pattern: text,
         command: text.optional(),
-        path: text.optional(),
+        path: text.max(MAX_GLOB_LENGTH, `is over ${MAX_GLOB_LENGTH} characters.`).optional(),
         tier: tierSchema,
         reason: z.string().trim().optional(),
       }),
