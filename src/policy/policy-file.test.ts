@@ -94,6 +94,7 @@ describe("a policy file", () => {
     ["", /policy\.yaml:1: the policy is empty/],
     ["# extends: standard\n", /policy\.yaml:1: the policy is empty/],
     ["\ndefault: 5", /policy\.yaml:2: .*unknown tier 5/],
+    [`rules:\n  - { pattern: Read, tier: 1, path: "${"{".repeat(2000)}" }`, /policy\.yaml:2: .*over 1024 characters/],
     ["rules:\n  - pattern: {Write,Edit}\n    tier: 1", /policy\.yaml:2: .*in quotes/],
     ["\nextends: standrad", /policy\.yaml:2: .*"standrad" is not a preset/],
     ["extends: loop.yaml", /loop\.yaml:1: .*cycle: policy\.yaml → loop\.yaml → policy\.yaml/],
