@@ -3,7 +3,7 @@ import { eventPayloads, toolInputSchema } from "./events.js";
 import { pageQuerySchema } from "./paging.js";
 import { nameSchema } from "./runs.js";
 
-export const approvalStatusSchema = z.enum(["pending", "approved", "denied", "expired", "cancelled"]);
+const approvalStatusSchema = z.enum(["pending", "approved", "denied", "expired", "cancelled"]);
 export type ApprovalStatus = z.infer<typeof approvalStatusSchema>;
 
 export const approvalSchema = eventPayloads["approval.requested"].extend({

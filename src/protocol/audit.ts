@@ -5,7 +5,7 @@ import { nameSchema } from "./runs.js";
 import { tierSchema } from "./tiers.js";
 
 /** A call leaves a record at each step: `asked` if it waits, then `allowed` or `refused`, then how it ended. */
-export const auditOutcomeSchema = z.enum(["asked", "allowed", "refused", "succeeded", "failed", "unknown"]);
+const auditOutcomeSchema = z.enum(["asked", "allowed", "refused", "succeeded", "failed", "unknown"]);
 
 export const auditEntrySchema = z.object({
   at: z.string(),

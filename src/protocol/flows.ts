@@ -85,7 +85,6 @@ const phaseSchema = z.enum(["work", "finalize", "verify", "route", "pause"]);
 export type Phase = z.infer<typeof phaseSchema>;
 
 const flowStatusSchema = z.enum(["running", "waiting", "completed", "failed", "cancelled"]);
-export type FlowStatus = z.infer<typeof flowStatusSchema>;
 
 /** One pass through a step. A loop makes several for the same step. */
 const stepVisitSchema = z.object({

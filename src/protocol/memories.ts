@@ -2,10 +2,10 @@ import { z } from "zod";
 import { type Page, pageQuerySchema } from "./paging.js";
 import { nameSchema } from "./runs.js";
 
-export const MEMORY_TYPES = ["conversation", "observation", "fact", "preference", "event", "task"] as const;
-export const MIN_MEMORY_LENGTH = 5;
-export const MAX_MEMORY_LENGTH = 2000;
-export const MAX_PROFILE_KEY_LENGTH = 100;
+const MEMORY_TYPES = ["conversation", "observation", "fact", "preference", "event", "task"] as const;
+const MIN_MEMORY_LENGTH = 5;
+const MAX_MEMORY_LENGTH = 2000;
+const MAX_PROFILE_KEY_LENGTH = 100;
 export const MAX_PROFILE_ENTRIES = 200;
 
 function textOf(min: number, max: number): z.ZodString {
@@ -53,14 +53,14 @@ export const memoryQuerySchema = memoryFilterSchema.extend({
   type: memoryTypeSchema.optional(),
   search: memorySearchSchema.optional().describe("Gives one page, the best match first. Needs agent and userId."),
 });
-export type MemoryQuery = z.input<typeof memoryQuerySchema>;
+type MemoryQuery = z.input<typeof memoryQuerySchema>;
 
 export const ownerQuerySchema = memoryFilterSchema.extend({
   ...pageQuerySchema.shape,
   cursor: z.string().max(4000).optional(),
 });
 
-export const profileEntrySchema = z.object({ key: z.string(), value: z.string(), updatedAt: z.string() });
+const profileEntrySchema = z.object({ key: z.string(), value: z.string(), updatedAt: z.string() });
 export type ProfileEntry = z.infer<typeof profileEntrySchema>;
 
 export const profileSchema = z.object({

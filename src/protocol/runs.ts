@@ -2,9 +2,9 @@ import { z } from "zod";
 import { contextUseSchema, usageSchema } from "./events.js";
 
 export const MAX_PROMPT_LENGTH = 500_000;
-export const MAX_IMAGES = 10;
+const MAX_IMAGES = 10;
 /** Base64 characters: the Messages API's own limit for one image. */
-export const MAX_IMAGE_LENGTH = 5 * 1024 * 1024;
+const MAX_IMAGE_LENGTH = 5 * 1024 * 1024;
 export const MAX_TURNS = 10_000;
 export const MAX_APPROVAL_SECONDS = 365 * 86_400;
 

@@ -7,7 +7,7 @@ export const MAX_SKILL_DESCRIPTION_LENGTH = 4096;
 export const skillScopeSchema = z.enum(["global", "workspace"]);
 export type SkillScope = z.infer<typeof skillScopeSchema>;
 
-export const skillSummarySchema = z.object({
+const skillSummarySchema = z.object({
   name: z.string(),
   description: z.string(),
   scope: skillScopeSchema,
@@ -18,7 +18,7 @@ export type SkillSummary = z.infer<typeof skillSummarySchema>;
 export const skillDetailSchema = skillSummarySchema.extend({ instructions: z.string() });
 export type SkillDetail = z.infer<typeof skillDetailSchema>;
 
-export const skillProblemSchema = z.object({
+const skillProblemSchema = z.object({
   file: z.string(),
   line: z.number().int(),
   severity: z.enum(["error", "warning"]).describe("After an error the skill is not loaded; after a warning it is."),

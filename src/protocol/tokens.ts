@@ -5,7 +5,7 @@ import { nameSchema } from "./runs.js";
 import { folderSchema } from "./threads.js";
 
 /** How many agents, and how many workspaces, one token may name. */
-export const MAX_TOKEN_LIMITS = 100;
+const MAX_TOKEN_LIMITS = 100;
 
 /** The prefix lets a log filter or a secret scanner know a token when it sees one. */
 export const TOKEN_PREFIX = "lr_";
@@ -47,7 +47,7 @@ export type Token = z.infer<typeof tokenSchema>;
 export const createdTokenSchema = tokenSchema.extend({
   token: z.string().describe("The secret. It is not stored, so this is the only time that it is shown."),
 });
-export type CreatedToken = z.infer<typeof createdTokenSchema>;
+type CreatedToken = z.infer<typeof createdTokenSchema>;
 
 export interface TokensApi {
   create(request: TokenRequest): Promise<CreatedToken>;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const MAX_WORKSPACE_NAME_LENGTH = 100;
+const MAX_WORKSPACE_NAME_LENGTH = 100;
 
 export const workspaceNameSchema = z
   .string()
@@ -42,7 +42,7 @@ export const importProgressSchema = z.object({
 });
 export type ImportProgress = z.infer<typeof importProgressSchema>;
 
-export const folderEntrySchema = z.object({
+const folderEntrySchema = z.object({
   name: z.string(),
   path: z.string().describe("Relative to the workspace."),
   type: z.enum(["file", "directory", "other"]).describe("`other` cannot be opened: a link to outside, a socket."),

@@ -1,2 +1,1 @@
-export { createServer, type Server, type ServerOptions } from "./create-server.js";
-export { type StartedServer, type StartOptions, startServer } from "./start.js";
+export { type StartOptions, startServer } from "./start.js";

@@ -14,7 +14,7 @@ export function withoutBrackets(host: string): string {
   return host.replace(/^\[(.*)\]$/, "$1");
 }
 
-export function isLoopback(host: string): boolean {
+function isLoopback(host: string): boolean {
   const name = withoutBrackets(host).toLowerCase();
   const family = isIP(name);
   return family === 0 ? name === "localhost" : loopback.check(name, family === 6 ? "ipv6" : "ipv4");

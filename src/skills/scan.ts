@@ -7,11 +7,11 @@ import { type Boundary, openRegularFile, readStart } from "../workspaces/paths.j
 import { SkillFault } from "./front-matter.js";
 import { type ParsedSkill, parseSkill, skillText } from "./parse.js";
 
-export const MAX_SKILL_FOLDERS = 5000;
+const MAX_SKILL_FOLDERS = 5000;
 /** Collections sort their skills into categories, so a skill may lie some folders down. */
-export const MAX_SKILL_DEPTH = 6;
+const MAX_SKILL_DEPTH = 6;
 /** Of all the skills under one folder together. */
-export const MAX_SKILLS_CHARACTERS = 16_000_000;
+const MAX_SKILLS_CHARACTERS = 16_000_000;
 const MAX_CACHED_CHARACTERS = 2 * MAX_SKILLS_CHARACTERS;
 /** A file system's clock moves in ticks, so a file this fresh could change again without its times showing it. */
 const SETTLE_MS = 20;

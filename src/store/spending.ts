@@ -4,7 +4,7 @@ import { addSpent, NOTHING_SPENT, type Spent } from "../protocol/spent.js";
 import { type Visibility, visibleIn } from "./paging.js";
 import { type Db, now, type SpendingTable } from "./schema.js";
 
-export const MAX_USAGE_ROWS = 1000;
+const MAX_USAGE_ROWS = 1000;
 
 type Amounts = Omit<SpendingTable, "run_id" | "day" | "thread_id" | "agent" | "workspace">;
 

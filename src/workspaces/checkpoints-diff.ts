@@ -3,8 +3,8 @@ import { shorten } from "../protocol/text.js";
 import { type CheckpointStore, wasLeftOut } from "./checkpoints-store.js";
 import { records } from "./git.js";
 
-export const MAX_PATCH_LENGTH = 200_000;
-export const MAX_DIFF_LENGTH = 5_000_000;
+const MAX_PATCH_LENGTH = 200_000;
+const MAX_DIFF_LENGTH = 5_000_000;
 const MAX_PATCH_BYTES_READ = 64 * 1024 ** 2;
 
 const DIFF_TREE = ["diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv"];

@@ -4,7 +4,7 @@ import { git } from "./git.js";
 import type { Remote } from "./remote.js";
 import type { ImportOptions } from "./zip.js";
 
-export const MAX_CLONE_GIB = 4;
+const MAX_CLONE_GIB = 4;
 const STALL_SECONDS = 60;
 
 /** How this machine reaches the network: all that a clone takes from the environment. */

@@ -7,7 +7,7 @@ import { decodeText } from "../protocol/text.js";
 import type { FileContent, FolderEntry, FolderListing } from "../protocol/workspaces.js";
 import { type Boundary, readStart } from "./paths.js";
 
-export const MAX_LISTED_ENTRIES = 5000;
+const MAX_LISTED_ENTRIES = 5000;
 export const MAX_TEXT_BYTES = 1024 * 1024;
 
 export interface OpenedFile {

@@ -3,7 +3,7 @@ import { devNull } from "node:os";
 import { codeOf, LongreinError } from "../protocol/errors.js";
 import { hostPath } from "./paths.js";
 
-export const GIT_TIMEOUT_MS = 15 * 60_000;
+const GIT_TIMEOUT_MS = 15 * 60_000;
 const KEPT_STDERR_LENGTH = 4000;
 
 export interface GitOptions {

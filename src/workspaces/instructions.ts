@@ -6,8 +6,8 @@ import { Boundary, readStart } from "./paths.js";
 import { isMountPoint } from "./sandbox-litter.js";
 
 export const MAX_INSTRUCTION_BYTES = 200_000;
-export const MAX_IMPORT_DEPTH = 5;
-export const MAX_INSTRUCTION_FILES = 200;
+const MAX_IMPORT_DEPTH = 5;
+const MAX_INSTRUCTION_FILES = 200;
 
 const INSTRUCTION_FILES = [
   { folder: ".", name: "claude.md" },

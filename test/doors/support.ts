@@ -3,7 +3,7 @@ import { AbstractChat, DefaultChatTransport, lastAssistantMessageIsCompleteWithA
 import { onTestFinished } from "vitest";
 import { WebSocket } from "ws";
 
-export const write = (name: string) => ({ name: "Write", input: { file_path: name, content: "written\n" } });
+const write = (name: string) => ({ name: "Write", input: { file_path: name, content: "written\n" } });
 export const writes = (...names: string[]) => ({ toolCalls: names.map(write) });
 export const failure = { error: { status: 400, message: "Out of order." } };
 

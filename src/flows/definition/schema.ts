@@ -3,11 +3,11 @@ import { isRecord } from "../../protocol/errors.js";
 import { MAX_INPUT_LENGTH } from "../../protocol/flows.js";
 import { MAX_TURNS, nameSchema } from "../../protocol/runs.js";
 
-export const MAX_STEPS = 100;
+const MAX_STEPS = 100;
 const MAX_INPUTS = 20;
 const MAX_ITERATIONS = 100;
 const MAX_ROLE_LENGTH = 50_000;
-export const MAX_COMMAND_LENGTH = 10_000;
+const MAX_COMMAND_LENGTH = 10_000;
 /** The longest that the engine lets a command run. */
 export const MAX_VERIFY_SECONDS = 600;
 

@@ -4,7 +4,7 @@ import { segmentsOf } from "../paths.js";
 import { couldMatchName, hasGlob } from "../wildcard.js";
 
 /** Folder entries that are looked through for one glob. */
-export const MAX_GLOB_ENTRIES = 5000;
+const MAX_GLOB_ENTRIES = 5000;
 
 /** Names that a program would take for an option, or that `xargs` would split into a path of their own. */
 export const MISREAD_NAME = /^-|\s[.\\"']*$/;

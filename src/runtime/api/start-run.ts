@@ -19,7 +19,7 @@ import { threadFor } from "./access.js";
 import { cancelRun } from "./cancel.js";
 
 export const MAX_IDEMPOTENCY_KEY_LENGTH = 255;
-export const MAX_STEERS_PER_RUN = 1000;
+const MAX_STEERS_PER_RUN = 1000;
 
 function hashOf(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex");

@@ -58,7 +58,7 @@ async function fork({ store }: ApiContext, source: ThreadRow, { afterRunId }: Fo
 }
 
 /** Cancels the thread's runs, then removes it with its events, transcripts and checkpoints. */
-export async function removeThread(context: ApiContext, threadId: string): Promise<void> {
+async function removeThread(context: ApiContext, threadId: string): Promise<void> {
   const { store } = context;
   const unfinished = (await unfinishedRuns(store.db, threadId)).reverse();
   for (const { id } of unfinished) await cancelRun(context, id);

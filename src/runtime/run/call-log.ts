@@ -8,7 +8,7 @@ import { settle } from "../settle.js";
 import type { CallAudit, Journal } from "./journal.js";
 import type { Call } from "./ledger.js";
 
-export const MAX_TOOL_OUTPUT_LENGTH = 100_000;
+const MAX_TOOL_OUTPUT_LENGTH = 100_000;
 
 const DECISIONS = { approved: "approve", denied: "deny", expired: "expired", cancelled: "cancelled" } as const;
 

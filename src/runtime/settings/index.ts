@@ -20,7 +20,7 @@ import type { Settings, Webhook } from "./types.js";
 
 export { hasModelCredentials } from "./environment.js";
 export type { RuntimeOptions } from "./schema.js";
-export type { Agent, ModelSettings, Settings, Webhook } from "./types.js";
+export type { Settings } from "./types.js";
 
 const POLICY_OFF =
   "ENABLE_HOOKS is false, so the policy is off and every tool call runs unasked. The sandbox and the audit trail stay.";

@@ -65,7 +65,6 @@ const agentSchema = z.strictObject({
   dailyBudgetUsd: z.number().positive().optional(),
   approvalTimeoutSeconds: approvalSeconds.optional(),
 });
-export type AgentConfig = z.infer<typeof agentSchema>;
 
 /** The keys of `longrein.yaml`. A section may be left empty, which YAML reads as null. */
 export const configSchema = z.strictObject({

@@ -2,7 +2,7 @@ import { readdir } from "node:fs/promises";
 import { resolve } from "node:path";
 import { type HostedTool, textResult } from "../../engine/hosted-tools.js";
 
-export const MAX_LISTED_ENTRIES = 1000;
+const MAX_LISTED_ENTRIES = 1000;
 
 /** The policy judges the path before this runs. */
 export function listDirTool(workspace: string): HostedTool {

@@ -4,7 +4,7 @@ import { LongreinError, messageOf } from "../../protocol/errors.js";
 import type { ToolInput } from "../../protocol/events.js";
 
 export const OUTPUT_TOOL = "StructuredOutput";
-export const MAX_SCHEMA_LENGTH = 100_000;
+const MAX_SCHEMA_LENGTH = 100_000;
 
 type JsonSchema = Record<string, unknown>;
 

@@ -14,7 +14,7 @@ import { framesFor } from "./frames.js";
 import type { Peer } from "./peer.js";
 import { type Followed, findRun, startRun } from "./runs.js";
 
-export const MAX_REQUESTS_PER_CONNECTION = 1000;
+const MAX_REQUESTS_PER_CONNECTION = 1000;
 
 /** A run that this connection started or attached to, under the id that the peer gave it. */
 interface OpenRequest {

@@ -3,7 +3,7 @@ import { bearerToken } from "../auth.js";
 import type { Door } from "../door.js";
 import { openRoute, route } from "../route.js";
 
-export const MAX_SIGN_IN_BYTES = 16 * 1024;
+const MAX_SIGN_IN_BYTES = 16 * 1024;
 
 const signInSchema = z.strictObject({ token: z.string().optional().describe("By default, the bearer token.") });
 

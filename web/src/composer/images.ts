@@ -2,7 +2,7 @@ import type { Image } from "../../../src/protocol/runs.js";
 
 // The server's limits, checked here too so that an image is refused when it is added, not when the message is sent.
 export const MAX_IMAGES = 10;
-export const MAX_IMAGE_LENGTH = 5 * 1024 * 1024;
+const MAX_IMAGE_LENGTH = 5 * 1024 * 1024;
 export const IMAGE_TYPES: readonly Image["mediaType"][] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 export interface Attachment {
