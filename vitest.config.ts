@@ -1,11 +1,27 @@
 import { defineConfig } from "vitest/config";
 
+const ALL = ["src/**/*.test.ts", "test/**/*.test.ts", "web/**/*.test.ts"];
+/** These replace a module, the clock or the environment, or share one browser, so each file gets a fresh process. */
+const ISOLATED = [
+  "test/**/ui.test.ts",
+  "src/ai/approval-proxy.test.ts",
+  "src/cli/commands/skills.test.ts",
+  "src/client/client.test.ts",
+  "src/server/{gateway/peer,streams}.test.ts",
+  "src/workspaces/checkpoints.test.ts",
+  "test/{doors/ai,runtime/faults,runtime/fencing,sdk/failures,store/postgres}.test.ts",
+];
+
 export default defineConfig({
   test: {
-    include: ["src/**/*.test.ts", "test/**/*.test.ts", "web/**/*.test.ts"],
-    // Most tests start real engines, so they are bound by the cores, and slow when the machine is busy.
-    maxWorkers: 2,
+    // Most tests start real engines, so they are bound by the cores. A third worker fills the others' waits.
+    maxWorkers: 3,
     testTimeout: 90_000,
     hookTimeout: 90_000,
+    projects: [
+      // Loading the product again for each file would add a minute.
+      { extends: true, test: { name: "shared", include: ALL, exclude: ISOLATED, isolate: false } },
+      { extends: true, test: { name: "isolated", include: ISOLATED } },
+    ],
   },
 });
