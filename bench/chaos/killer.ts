@@ -3,8 +3,7 @@ import { MAX_CRASHES } from "../../src/runtime/run/execute.js";
 import { killsInARow } from "./checks.js";
 import type { Dice } from "./dice.js";
 import { hasEnded, MOMENTS, type Moment, type WatchedRun } from "./lane.js";
-import type { Process } from "./processes.js";
-import type { ChaosServer } from "./server.js";
+import type { Aftermath, ChaosServer } from "./server.js";
 
 const SHARE_OF_SERVER_KILLS = 0.25;
 const SHARE_OF_MERCILESS_KILLS = 0.15;
@@ -24,10 +23,8 @@ interface Aim {
   workspace: string;
 }
 
-export interface Kill extends Aim {
+export interface Kill extends Aim, Aftermath {
   moment: Moment;
-  at: number;
-  orphans: Process[];
 }
 
 function hits({ target, workspace }: Aim, run: WatchedRun): boolean {
@@ -92,9 +89,8 @@ export class Killer {
     const aim: Aim = { target: engine ? "engine" : "server", workspace };
     // Unchecked, most runs would give up, and say little about carrying on.
     if (this.#isFatal(aim) && this.dice(round, moment, "mercy") >= SHARE_OF_MERCILESS_KILLS) return;
-    const at = Date.now();
-    const orphans = await (engine ? this.server.killEngine(engine) : this.server.killAndRestart());
-    const kill: Kill = { ...aim, moment, at, orphans };
+    const aftermath = await (engine ? this.server.killEngine(engine) : this.server.killAndRestart());
+    const kill: Kill = { ...aim, moment, ...aftermath };
     this.onKill(kill, this.kills.push(kill));
     this.#round.delete(moment);
     if (this.#round.size === 0) this.#round = new Set(MOMENTS);

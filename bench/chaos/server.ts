@@ -35,6 +35,12 @@ interface Life {
   exited: Promise<unknown>;
 }
 
+export interface Aftermath {
+  /** When the signal was sent. The victim works on while its family is being listed. */
+  at: number;
+  orphans: Process[];
+}
+
 /** The built server as a real process, started again on the same home after each kill. */
 export class ChaosServer {
   readonly workspaces: string;
@@ -94,33 +100,33 @@ export class ChaosServer {
     );
   }
 
-  /** Resolves with the engine's orphans. */
-  killEngine(engine: Process): Promise<Process[]> {
+  async killEngine(engine: Process): Promise<Aftermath> {
     const family = descendantsOf(engine.pid);
     kill(engine);
-    return this.#orphansOf(family, () => false);
+    return { at: Date.now(), orphans: await this.#orphansOf(family, () => false) };
   }
 
-  /** Resolves with the server's orphans, once the next server is listening. */
-  async killAndRestart(): Promise<Process[]> {
+  /** Resolves once the next server is listening. */
+  async killAndRestart(): Promise<Aftermath> {
     const life = await this.#life;
-    const orphans = this.#end(life);
-    this.#life = orphans.then(() => this.#start());
+    const aftermath = this.#end(life);
+    this.#life = aftermath.then(() => this.#start());
     await this.#life;
-    return orphans;
+    return aftermath;
   }
 
   /** Resolves with the orphans. */
   async stop(): Promise<Process[]> {
-    return this.#end(await this.#life);
+    return (await this.#end(await this.#life)).orphans;
   }
 
-  async #end({ child, exited }: Life): Promise<Process[]> {
+  async #end({ child, exited }: Life): Promise<Aftermath> {
     const family = descendantsOf(this.#pid);
     child.kill("SIGKILL");
+    const at = Date.now();
     // The folder catches what was started after the family was listed.
     const [orphans] = await Promise.all([this.#orphansOf(family, ({ cwd }) => cwd.startsWith(this.folder)), exited]);
-    return orphans;
+    return { at, orphans };
   }
 
   async #orphansOf(family: readonly Process[], alsoOurs: (process: Process) => boolean): Promise<Process[]> {
