@@ -1,7 +1,7 @@
 // One file, so that all of these share one browser. They drive the built UI: `npm run build:web` comes first.
 import { execFileSync } from "node:child_process";
 import { EventEmitter, once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Locator, Page } from "playwright-core";
 import { describe, expect, it } from "vitest";
@@ -70,14 +70,16 @@ describe.skipIf(!chromiumPath)("the web UI", () => {
     const card = page.locator(".tool", { hasText: "Bash" });
     await card.getByRole("img", { name: "Running" }).waitFor();
     await card.locator(".live-output").getByText("99%", { exact: true }).waitFor();
-    writeFileSync(join(server.root, "go"), "<script>output</script>");
+    // The command must not find the file before its content, and the page must have stopped moving before the click.
+    writeFileSync(join(server.root, "going"), "<script>output</script>");
+    renameSync(join(server.root, "going"), join(server.root, "go"));
+    await completed(page);
+    await page.locator(".hljs-keyword", { hasText: "const" }).waitFor();
     await card.getByRole("img", { name: "Succeeded" }).click();
     await card.getByText("<script>output</script>").waitFor();
 
-    await completed(page);
     const [refused] = (await server.client.audit.list({ outcome: "refused" })).items;
     expect(await page.locator(".tool", { hasText: "Refused" }).innerText()).toContain(`Rule: ${refused?.rule}`);
-    await page.locator(".hljs-keyword", { hasText: "const" }).waitFor();
     await page.getByText("Thought process").click();
     await page.getByText("A private plan.").waitFor();
     expect(await conversation(page).innerText()).toContain(markup);
