@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { LongreinError } from "../../protocol/errors.js";
 import { parseRequest } from "../../protocol/parse.js";
 import { type Run, type RunRequest, runRequestSchema } from "../../protocol/runs.js";
@@ -12,26 +11,14 @@ import { type Actor, requireScope } from "../actor.js";
 import type { ApiContext } from "../context.js";
 import type { StartOptions } from "../core.js";
 import { announceQueued, appendRun, lockThread } from "../enqueue.js";
+import { hashKeyed, keyReused } from "../idempotency.js";
 import { agentNamed } from "../judge.js";
 import type { Settings } from "../settings/types.js";
 import { chooseSkills, skillsOf } from "../skills.js";
 import { threadFor } from "./access.js";
 import { cancelRun } from "./cancel.js";
 
-export const MAX_IDEMPOTENCY_KEY_LENGTH = 255;
 const MAX_STEERS_PER_RUN = 1000;
-
-function hashOf(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
-}
-
-function keyReused(): LongreinError {
-  return new LongreinError(
-    "conflict",
-    "idempotency_key_reused",
-    "This Idempotency-Key was used for a different request. Use a new key.",
-  );
-}
 
 /** Refuses now what would only fail the run later. */
 async function checkRunnable(settings: Settings, thread: ThreadRow, request: RunRequest): Promise<void> {
@@ -72,18 +59,8 @@ export async function startRun(
   requireScope(actor, "run");
   const request = parseRequest(runRequestSchema, input);
   const { idempotencyKey, overrides } = options;
-  if (idempotencyKey !== undefined && (idempotencyKey === "" || idempotencyKey.length > MAX_IDEMPOTENCY_KEY_LENGTH)) {
-    throw new LongreinError(
-      "invalid",
-      "invalid_idempotency_key",
-      `Idempotency-Key must have 1 to ${MAX_IDEMPOTENCY_KEY_LENGTH} characters.`,
-    );
-  }
+  const key = idempotencyKey === undefined ? undefined : hashKeyed(actor, idempotencyKey, request);
   await checkRunnable(settings, await threadFor(context, actor, "run", request.threadId), request);
-  const key =
-    idempotencyKey === undefined
-      ? undefined
-      : { key: hashOf([actor.name, idempotencyKey]), request_hash: hashOf(request) };
   const { threadId, whenBusy, images, ...wanted } = request;
 
   const { run, effect, queue } = await store.transaction(async (trx) => {
