@@ -1,5 +1,4 @@
-import { join } from "node:path";
-import { PROJECT_NAME } from "../engine/scratch.js";
+import { reachableIn } from "../engine/scratch.js";
 import type { Policy, PolicyContext } from "../policy/index.js";
 import type { AuditRecord } from "../protocol/audit.js";
 import type { ToolInput } from "../protocol/events.js";
@@ -66,13 +65,14 @@ export async function* replayCalls(
 
 function contextOf(record: AuditRecord, settings: Settings): PolicyContext {
   const agent = settings.agents.get(record.agent) ?? agentNamed(settings, "default");
-  const scratch = scratchOf(record);
+  const folder = scratchOf(record);
+  const scratch = folder === undefined ? undefined : reachableIn(folder);
   const skills = settings.skills.globalPath ?? packageFile("skills");
   return {
     ...policyContextOf({ settings, sandbox: { on: record.sandbox ?? false } }, agent, record.workingDirectory, []),
     cwd: record.cwd,
-    scratchFolder: scratch && join(scratch, "w"),
-    readableFolders: scratch ? [skills, join(scratch, "config", "projects", PROJECT_NAME)] : [skills],
+    scratchFolder: scratch?.writable,
+    readableFolders: scratch ? [skills, scratch.project] : [skills],
     allowPublicFetch: record.rule === "public-fetch",
   };
 }

@@ -11,6 +11,7 @@ import { SHIELDED_PATHS } from "../workspaces/sandbox-litter.js";
 
 /** The engine's name for the folder of its transcripts, which would otherwise depend on the workspace's path. */
 export const PROJECT_NAME = "thread";
+const CONFIG_FOLDER = "config";
 
 /** Holds every engine's scratch folder. Paths stay short, because the sandbox makes Unix sockets in them. */
 export function scratchRoot(): string {
@@ -55,16 +56,21 @@ function gitConfig(): string {
   return gitIdentity;
 }
 
+/** The parts of a scratch folder that a run's tools may reach: the first to write in, the second to read. */
+export function reachableIn(folder: string): { writable: string; project: string } {
+  return { writable: join(folder, "w"), project: join(folder, CONFIG_FOLDER, "projects", PROJECT_NAME) };
+}
+
 /** All that one engine may keep on disk. */
 export class Scratch {
   readonly folder = mkdtempSync(join(scratchRoot(), `${process.pid}-`));
   // The engine, its hooks and its MCP servers run outside the sandbox and load code from their home and temporary
   // folder, so commands must be able to write neither. They get a pair of their own.
-  readonly config = join(this.folder, "config");
+  readonly config = join(this.folder, CONFIG_FOLDER);
   readonly home = join(this.folder, "home");
   readonly temporary = join(this.folder, "t");
-  readonly writable = join(this.folder, "w");
-  readonly project = join(this.config, "projects", PROJECT_NAME);
+  readonly writable = reachableIn(this.folder).writable;
+  readonly project = reachableIn(this.folder).project;
   /** A script that the shell runs before each command. */
   readonly commandSetUp = join(this.config, "command-env.sh");
 
