@@ -30,8 +30,11 @@ export function secretsOf({ model, token, home, webhooks }: Settings): () => rea
 
 /** Takes Longrein's own secrets out of JSON: an approved command can still print them from a file. */
 export function redactor(settings: Settings, secrets = secretsOf(settings)): (json: string) => string {
-  return (json) =>
-    secrets().reduce((text, secret) => text.replaceAll(JSON.stringify(secret).slice(1, -1), REDACTED), json);
+  let escaped: string[] | undefined;
+  return (json) => {
+    escaped ??= secrets().map((secret) => JSON.stringify(secret).slice(1, -1));
+    return escaped.reduce((text, secret) => text.replaceAll(secret, REDACTED), json);
+  };
 }
 
 /** A copy of `value` without those secrets. */
