@@ -6,18 +6,17 @@ import { Agent, get } from "node:http";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { WebSocket } from "ws";
 import type { Db } from "../../src/store/schema.js";
 import { openSqlite } from "../../src/store/sqlite.js";
 import { git } from "../../src/workspaces/git.js";
+import { CLI } from "../launch.js";
 import { type Rig, TOKEN } from "../rig.js";
 import { type Files, zipOf } from "./zip.js";
 
 export const CAPPED_HEAP = { NODE_OPTIONS: "--max-old-space-size=256" };
-const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const SEED_BATCH = 1000;
 const AUTHORIZATION = { authorization: `Bearer ${TOKEN}` };
 
