@@ -5,6 +5,9 @@ import { routePath } from "hono/route";
 import { LongreinError, messageOf } from "../protocol/errors.js";
 import { toProblem } from "../protocol/problem.js";
 import type { Door, Env } from "./door.js";
+import { isManagedPath, managedErrorResponse, nameRequest } from "./managed/errors.js";
+import { refuseRoute } from "./managed/refusals.js";
+import { withBearer } from "./managed/route.js";
 import { isListedOrigin, requireKnownSource } from "./origins.js";
 import { explain, problemResponse } from "./problems.js";
 
@@ -23,10 +26,11 @@ export function handleRequests(door: Door, addRoutes: () => void): RequestListen
   door.app.use(observe(door), guard(door));
   addRoutes();
   door.app.notFound((context) => noSuchRoute(door, context));
-  door.app.onError((error, { env }) => {
+  door.app.onError((error, { env, req }) => {
     // Work that stopped because its caller left is no fault.
     const isAbandoned = env.outgoing.closed && error.name === "AbortError";
-    return problemResponse(explain(error, isAbandoned ? () => {} : door.report));
+    const problem = explain(error, isAbandoned ? () => {} : door.report);
+    return isManagedPath(req.path) ? managedErrorResponse(problem, env.outgoing) : problemResponse(problem);
   });
   return getRequestListener(door.app.fetch, { overrideGlobalObjects: false, errorHandler: unreadableRequest });
 }
@@ -51,6 +55,7 @@ function guard({ origins }: Door): MiddlewareHandler<Env> {
   return async (context, next) => {
     const { incoming, outgoing } = context.env;
     outgoing.setHeaders(PROTECTIVE_HEADERS);
+    if (isManagedPath(context.req.path)) nameRequest(outgoing);
     requireKnownSource(origins, incoming.headers);
 
     const { origin, "access-control-request-headers": askedHeaders = "authorization" } = incoming.headers;
@@ -66,7 +71,9 @@ function guard({ origins }: Door): MiddlewareHandler<Env> {
 }
 
 async function noSuchRoute({ app, auth }: Door, { req, env }: Context<Env>): Promise<Response> {
-  await auth.authenticate(env.incoming.headers, { readOnly: true });
+  const { headers } = env.incoming;
+  await auth.authenticate(isManagedPath(req.path) ? withBearer(headers) : headers, { readOnly: true });
+  if (isManagedPath(req.path)) throw refuseRoute(req.method, req.path);
   const serves = (method: string): boolean =>
     app.router.match(method, req.path)[0].some(([[, found]]) => found.method === method);
   const allow = METHODS.filter(serves).join(", ");
