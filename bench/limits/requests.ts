@@ -86,7 +86,7 @@ export const REQUESTS: Case[] = [
   ["request: branch", 240, 7 * MiB, /branch: .*255/, async (n, via) => via.http("POST /workspaces/clone", { name: `branch${n}`, url: await via.repository(x(240)), branch: x(n) })],
   ["request: rate", 59_990, 3_000_000, /too_many_requests/, async (n, via) => via.flood(JSON.parse((await token(via, {})).slice(4)).token, n)],
   ["request: usage rows", 1000, 100_000, /Kept 1000\./, async (n, via) => {
-    await via.seed(n, (db, i) => addSpending(db, { run_id: `${n}-${i}`, thread_id: `${i}`, agent: `a${n}`, workspace: "/", user_id: null }, { usage: USAGE, costUsd: i }));
+    await via.seed(n, (db, i) => addSpending(db, { run_id: `${n}-${i}`, thread_id: `${i}`, agent: `a${n}`, workspace: "/", user_id: null, tenant: null }, { usage: USAGE, costUsd: i }));
     return kept(JSON.parse((await via.http(`GET /usage?groupBy=thread&agent=a${n}`)).slice(4)).items.length, n);
   }],
   ["request: unread activity", 990, 3000, /resync/, unreadActivity],
@@ -94,7 +94,7 @@ export const REQUESTS: Case[] = [
   ["token: agents", 100, 90_000, /agents: .*100/, (n, via) => token(via, { agents: times(n, () => "default") })],
   ["token: workspaces", 100, 90_000, /workspaces: .*100/, (n, via) => token(via, { workspaces: times(n, () => "app") })],
   ["token: count", 9990, 100_000, /too_many_tokens/, async (n, via) => {
-    const rights = { agents: null, workspaces: null, createdBy: "admin", createdAt: new Date().toISOString() };
+    const rights = { agents: null, workspaces: null, tenant: null, expiresAt: null, createdBy: "admin", createdAt: new Date().toISOString() };
     await via.seed(n - 1, (db, i) => insertToken(db, { hash: `${n}-${i}`, token: { name: `t${n}-${i}`, scopes: ["read"], ...rights } }));
     via.reset();
     return token(via, {});

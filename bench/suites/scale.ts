@@ -21,6 +21,7 @@ async function addRun(db: Db, rig: Rig): Promise<{ runId: string; threadId: stri
     agent: "careful",
     title: "Made up",
     user_id: null,
+    tenant: null,
     preamble: null,
   });
   return insertRun(db, {

@@ -14,7 +14,8 @@ export interface ClientOptions {
 }
 
 export type Upload = Blob | ArrayBuffer | Uint8Array<ArrayBuffer>;
-export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
+/** A map is sent as `name.KEY=VALUE`. */
+export type Query = Readonly<Record<string, string | number | boolean | Record<string, string> | undefined>>;
 
 export interface RequestParts {
   query?: Query;
@@ -32,7 +33,11 @@ export class Http {
 
   url(path: string, query: Query = {}): string {
     const search = new URLSearchParams();
-    for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
+    for (const [name, value] of Object.entries(query)) {
+      if (typeof value === "object" && value !== null)
+        for (const [key, text] of Object.entries(value)) search.set(`${name}.${key}`, text);
+      else if (value !== undefined) search.set(name, String(value));
+    }
     const text = search.toString();
     return `${this.options.baseUrl.replace(/\/+$/, "")}${path}${text && `?${text}`}`;
   }

@@ -5,6 +5,6 @@ export function tokensClient(http: Http): TokensApi {
   return {
     create: (json) => http.json("POST", "/tokens", { json }),
     list: (query) => http.json("GET", "/tokens", { query }),
-    revoke: async (name) => void (await http.send("DELETE", path`/tokens/${name}`)),
+    revoke: async (name, query) => void (await http.send("DELETE", path`/tokens/${name}`, { query })),
   };
 }

@@ -11,18 +11,12 @@ import {
 import type { Scope } from "../protocol/overview.js";
 import { pageQuerySchema } from "../protocol/paging.js";
 import { parseRequest } from "../protocol/parse.js";
-import {
-  type Actor,
-  mayUseAgent,
-  mayUseWorkspace,
-  requireAgent,
-  requireScope,
-  requireWorkspace,
-} from "../runtime/actor.js";
+import { type Actor, requireAgent, requireScope, requireWorkspace } from "../runtime/actor.js";
 import type { Core } from "../runtime/core.js";
 import { agentNamed } from "../runtime/plan/agents.js";
 import { ToolChoice } from "../runtime/plan/tool-choice.js";
 import type { Agent } from "../runtime/settings/types.js";
+import { workspaceOf } from "../runtime/tenants/root.js";
 import { TOOLS } from "../runtime/tools/index.js";
 import {
   actorOf,
@@ -36,7 +30,6 @@ import {
 import { findRun } from "../store/runs.js";
 import { now } from "../store/schema.js";
 import { findThread } from "../store/threads.js";
-import { resolveWorkspace } from "../util/paths.js";
 import { requireProposable } from "../util/pull-requests.js";
 import { commit } from "./commit.js";
 import { resolveInputs } from "./definition/inputs.js";
@@ -87,7 +80,7 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
   const { revoked, ...rights } = actor;
 
   function workspaceAt(folder: string): string {
-    const workspace = resolveWorkspace(settings.workspacesRoot, folder, [settings.home]);
+    const workspace = workspaceOf(settings, actor.tenant, folder);
     requireWorkspace(actor, workspace);
     return workspace;
   }
@@ -100,8 +93,8 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
 
   async function find(scope: Scope, id: string): Promise<FlowRecord> {
     requireScope(actor, scope);
-    const record = await findFlowRun(store.db, id);
-    if (record && mayUseAgent(actor, record.agent) && mayUseWorkspace(actor, record.workspace)) return record;
+    const record = await findFlowRun(store.db, id, actor);
+    if (record) return record;
     throw new LongreinError("not_found", "flow_run_not_found", `There is no flow run ${id.slice(0, 100)}.`);
   }
 

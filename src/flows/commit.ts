@@ -28,6 +28,7 @@ async function withThread(trx: Db, record: FlowRecord): Promise<FlowRecord> {
     agent,
     title,
     user_id: null,
+    tenant: record.setup.actor.tenant ?? null,
     preamble: null,
   });
   return { ...(isConversation(task.phase) ? withVisit(record, { threadId }) : record), task: { ...task, threadId } };

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { toolInputSchema } from "./events.js";
 import { pageQuerySchema } from "./paging.js";
 import { nameSchema } from "./runs.js";
+import { tenantNameSchema } from "./tenants.js";
 import { tierSchema } from "./tiers.js";
 
 /**
@@ -16,6 +17,7 @@ export const auditEntrySchema = z.object({
   threadId: z.string(),
   agent: z.string(),
   workingDirectory: z.string(),
+  tenant: z.string().optional(),
   startedBy: z.string(),
   toolId: z.string(),
   toolName: z.string(),
@@ -35,6 +37,7 @@ export const auditRecordSchema = auditEntrySchema.extend({ seq: z.number(), hash
 export type AuditRecord = z.infer<typeof auditRecordSchema>;
 
 export const auditQuerySchema = pageQuerySchema.extend({
+  tenant: tenantNameSchema.optional(),
   threadId: nameSchema.optional(),
   runId: nameSchema.optional(),
   toolName: nameSchema.optional().describe("Its name or the console's label for it, in any letter case."),

@@ -3,20 +3,22 @@ import { approvalSchema } from "./approvals.js";
 import { isolationSchema } from "./branches.js";
 import { cacheReadShareSchema, spentShape, toolInputSchema } from "./events.js";
 import { nameSchema, runStatusSchema } from "./runs.js";
+import { tenantNameSchema } from "./tenants.js";
 import { folderSchema } from "./threads.js";
 
 export const usageQuerySchema = z.strictObject({
-  groupBy: z.enum(["day", "agent", "thread"]).default("day"),
+  groupBy: z.enum(["day", "agent", "thread", "user", "tenant"]).default("day"),
   from: z.iso.date().optional().describe("The first day, in UTC."),
   to: z.iso.date().optional().describe("The last day, in UTC."),
   agent: nameSchema.optional(),
   threadId: nameSchema.optional(),
   userId: nameSchema.optional(),
+  tenant: tenantNameSchema.optional(),
 });
 export type UsageQuery = z.input<typeof usageQuerySchema>;
 
 export const usageRowSchema = z.object({
-  key: z.string(),
+  key: z.string().describe("Empty for the runs of no user, or of no tenant."),
   runs: z.number(),
   ...spentShape,
   cacheReadShare: cacheReadShareSchema,
@@ -67,6 +69,7 @@ export const infoSchema = z.object({
   caller: z.object({
     name: z.string(),
     scopes: z.array(scopeSchema),
+    tenant: z.string().optional(),
     limitedTo: z
       .array(z.enum(["agents", "workspaces"]))
       .optional()

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { doubtSchema, unseenChangeSchema } from "./changes.js";
 import { cacheReadShareSchema, contextUseSchema, spentShape } from "./events.js";
+import { metadataSchema } from "./metadata.js";
 
 export const MAX_PROMPT_LENGTH = 500_000;
 const MAX_IMAGES = 10;
@@ -48,6 +49,7 @@ export const runRequestSchema = z.strictObject({
   images: z.array(imageSchema).max(MAX_IMAGES).optional(),
   tools: z.array(nameSchema).max(200).optional().describe("Narrows the agent's tools. The policy still applies."),
   unattended: z.boolean().optional().describe("Nobody will answer, so a call that needs a person is denied at once."),
+  metadata: metadataSchema.optional(),
 });
 export type RunRequest = z.infer<typeof runRequestSchema>;
 
@@ -56,6 +58,7 @@ export const runSchema = z.object({
   threadId: z.string(),
   status: runStatusSchema,
   prompt: z.string(),
+  metadata: metadataSchema,
   text: z.string(),
   output: z.unknown(),
   ...spentShape,

@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { isolationFields, isolationSchema } from "./branches.js";
 import { contextUseSchema, spentShape } from "./events.js";
+import { metadataFilterSchema, metadataPatchSchema, metadataSchema } from "./metadata.js";
 import { pageQuerySchema } from "./paging.js";
 import { nameSchema, runStatusSchema } from "./runs.js";
+import { tenantNameSchema } from "./tenants.js";
 
 export const folderSchema = z
   .string()
@@ -15,11 +17,17 @@ export const threadRequestSchema = z.strictObject({
   agent: nameSchema.optional(),
   title: nameSchema.optional(),
   userId: nameSchema.optional().describe("Whose memory the thread uses."),
+  metadata: metadataSchema.optional(),
   ...isolationFields,
 });
 export type ThreadRequest = z.infer<typeof threadRequestSchema>;
 
-export const threadPatchSchema = z.strictObject({ title: nameSchema });
+export const threadPatchSchema = z
+  .strictObject({ title: nameSchema.optional(), metadata: metadataPatchSchema.optional() })
+  .refine(({ title, metadata }) => title ?? metadata, {
+    path: ["title"],
+    error: "is missing. Give a title, metadata or both.",
+  });
 export type ThreadPatch = z.infer<typeof threadPatchSchema>;
 
 export const forkRequestSchema = z.strictObject({ afterRunId: nameSchema.optional(), ...isolationFields });
@@ -34,6 +42,8 @@ export const threadQuerySchema = pageQuerySchema.extend({
   isolation: isolationSchema.optional(),
   agent: nameSchema.optional(),
   userId: nameSchema.optional(),
+  tenant: tenantNameSchema.optional(),
+  metadata: metadataFilterSchema.optional(),
 });
 export type ThreadQuery = z.input<typeof threadQuerySchema>;
 
@@ -42,6 +52,7 @@ export const threadRunsQuerySchema = pageQuerySchema.extend({
     .enum(["unfinished", "ended", "inherited"])
     .optional()
     .describe("`inherited` lists instead the runs of other threads that a fork's conversation begins with."),
+  metadata: metadataFilterSchema.optional(),
 });
 export type ThreadRunsQuery = z.input<typeof threadRunsQuerySchema>;
 
@@ -67,6 +78,8 @@ export const threadSchema = z.object({
   agent: z.string(),
   title: z.string().nullable(),
   userId: z.string().nullable(),
+  tenant: z.string().nullable().describe("That of the token which made it."),
+  metadata: metadataSchema,
   status: z.enum(["idle", ...runStatusSchema.options]).describe("That of its current run, or else of its last one."),
   costUsd: z.number(),
   unpricedTokens: spentShape.unpricedTokens,

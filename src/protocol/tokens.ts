@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { scopeSchema } from "./overview.js";
-import type { Page, PageQuery } from "./paging.js";
+import { type Page, pageQuerySchema } from "./paging.js";
 import { nameSchema } from "./runs.js";
+import { tenantNameSchema } from "./tenants.js";
 import { folderSchema } from "./threads.js";
 
 /** How many agents, and how many workspaces, one token may name. */
@@ -19,6 +20,15 @@ export const tokenNameSchema = z
   .regex(/^[a-z\d][\w.@+-]{0,63}$/i, "must be 1 to 64 letters, digits or _.@+- and begin with a letter or a digit.")
   .refine((name) => !RESERVED_NAMES.includes(name.toLowerCase()), `${RESERVED_NAMES.join(", ")} are reserved.`);
 
+/** `NAME`, or `TENANT/NAME`. */
+export function isFullTokenName(text: string): boolean {
+  const cut = text.indexOf("/");
+  return (
+    (cut < 0 || tenantNameSchema.safeParse(text.slice(0, cut)).success) &&
+    tokenNameSchema.safeParse(text.slice(cut + 1)).success
+  );
+}
+
 const EMPTY_LIMIT = "is empty. Leave it out to allow all.";
 
 export const tokenRequestSchema = z.strictObject({
@@ -31,6 +41,8 @@ export const tokenRequestSchema = z.strictObject({
     .max(MAX_TOKEN_LIMITS)
     .optional()
     .describe("Folders, absolute or relative to the root. Each includes the folders under it."),
+  tenant: tenantNameSchema.optional().describe("Whose token it is. A tenant exists from its first token."),
+  expiresAt: z.iso.datetime({ offset: true, error: "must be a time such as 2030-01-31T12:00:00Z." }).optional(),
 });
 export type TokenRequest = z.infer<typeof tokenRequestSchema>;
 
@@ -39,6 +51,8 @@ export const tokenSchema = z.object({
   scopes: z.array(scopeSchema),
   agents: z.array(z.string()).nullable().describe("Null allows every agent."),
   workspaces: z.array(z.string()).nullable().describe("Null allows every workspace."),
+  tenant: z.string().nullable().describe("Null for one of the operator's."),
+  expiresAt: z.iso.datetime().nullable(),
   createdBy: z.string(),
   createdAt: z.iso.datetime(),
 });
@@ -49,9 +63,15 @@ export const createdTokenSchema = tokenSchema.extend({
 });
 type CreatedToken = z.infer<typeof createdTokenSchema>;
 
+export const tokenQuerySchema = pageQuerySchema.extend({ tenant: tenantNameSchema.optional() });
+
+export const tokenOwnerSchema = z.strictObject({
+  tenant: tenantNameSchema.optional().describe("Whose token it is. Needed only where several have one of that name."),
+});
+
 export interface TokensApi {
   create(request: TokenRequest): Promise<CreatedToken>;
-  list(query?: PageQuery): Promise<Page<Token>>;
+  list(query?: z.input<typeof tokenQuerySchema>): Promise<Page<Token>>;
   /** Refuses the token from now on, and ends its streams and browser sessions. Its runs go on. */
-  revoke(name: string): Promise<void>;
+  revoke(name: string, owner?: z.input<typeof tokenOwnerSchema>): Promise<void>;
 }

@@ -1,18 +1,19 @@
 import { LongreinError } from "../protocol/errors.js";
 import type { Scope } from "../protocol/overview.js";
+import type { Visibility } from "../store/visibility.js";
 import { isInside } from "../util/paths.js";
 
 /** Whoever is calling. Doors find out who it is; the runtime decides what they may do. */
-export interface Actor {
+export interface Actor extends Visibility {
   name: string;
   scopes: readonly Scope[];
-  /** When set, only these agents' threads exist for this actor. */
-  agents?: readonly string[];
-  /** When set, only threads in or under these absolute folders exist for this actor. */
-  workspaces?: readonly string[];
-  /** Aborts when the actor's token is revoked, which ends its streams. */
+  /** That of its token. It makes no token that lasts longer. */
+  expiresAt?: string;
+  /** Aborts when the actor's token is revoked or expires, which ends its streams. */
   revoked?: AbortSignal;
 }
+
+export { fullName } from "../store/tokens.js";
 
 export const ADMIN: Actor = { name: "admin", scopes: ["admin"] };
 
@@ -41,8 +42,15 @@ export function requireWorkspace(actor: Actor, workspace: string): void {
   throw new LongreinError("forbidden", "workspace_not_allowed", `The token "${actor.name}" may not use that folder.`);
 }
 
-/** For what concerns every agent and workspace at once. */
+/** For what concerns the whole server. */
 export function requireUnlimited(actor: Actor): void {
+  if (actor.tenant === undefined) return requireWholeTenant(actor);
+  const message = `The token "${actor.name}" is a tenant's, and this is for the server's operator.`;
+  throw new LongreinError("forbidden", "operator_only", message);
+}
+
+/** For what concerns every agent and workspace of the actor's tenant, or of the operator. */
+export function requireWholeTenant(actor: Actor): void {
   if (!actor.agents && !actor.workspaces) return;
   const message = `The token "${actor.name}" is limited to some agents or workspaces, and this concerns them all.`;
   throw new LongreinError("forbidden", "token_limited", message);

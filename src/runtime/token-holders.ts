@@ -1,13 +1,13 @@
 import { setMaxListeners } from "node:events";
 import { codeOf } from "../protocol/errors.js";
-import { tokenNameSchema } from "../protocol/tokens.js";
+import { isFullTokenName } from "../protocol/tokens.js";
 import { STORAGE_UNREACHABLE, type Store } from "../store/store.js";
 import { findToken, liveHashes, type StoredToken } from "../store/tokens.js";
 import { Routine } from "../util/routine.js";
 import type { Actor } from "./actor.js";
 import { hashSecret } from "./api/tokens.js";
 
-/** A revocation is signalled at once. This bounds the delay when the signal is lost. */
+/** A revocation is signalled at once. This bounds the delay when the signal is lost, and after an expiry. */
 const RECHECK_MS = 2000;
 
 export interface Holder {
@@ -36,8 +36,9 @@ export class TokenHolders {
     return stored && this.holderOf(stored);
   }
 
+  /** By its full name. */
   async byName(name: string): Promise<Holder | undefined> {
-    const stored = tokenNameSchema.safeParse(name).success ? await findToken(this.store.db, { name }) : undefined;
+    const stored = isFullTokenName(name) ? await findToken(this.store.db, { name }) : undefined;
     return stored && this.holderOf(stored);
   }
 
@@ -46,11 +47,16 @@ export class TokenHolders {
     return this.recheck.stop();
   }
 
-  private holderOf({ hash, token: { name, scopes, agents, workspaces } }: StoredToken): Holder {
+  private holderOf({ hash, token: { name, scopes, agents, workspaces, tenant, expiresAt } }: StoredToken): Holder {
     const revocation = this.revocations.get(hash) ?? new AbortController();
     this.revocations.set(hash, revocation);
     setMaxListeners(0, revocation.signal);
-    const limits = { agents: agents ?? undefined, workspaces: workspaces ?? undefined };
+    const limits = {
+      tenant: tenant ?? undefined,
+      expiresAt: expiresAt ?? undefined,
+      agents: agents ?? undefined,
+      workspaces: workspaces ?? undefined,
+    };
     return { hash, actor: { name, scopes, ...limits, revoked: revocation.signal } };
   }
 

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import { parse, serialize } from "hono/utils/cookie";
 import { LongreinError } from "../protocol/errors.js";
 import { TOKEN_PREFIX } from "../protocol/tokens.js";
-import { type Actor, ADMIN } from "../runtime/actor.js";
+import { type Actor, ADMIN, fullName } from "../runtime/actor.js";
 import type { Holder, TokenHolders } from "../runtime/token-holders.js";
 import { isSameOrigin } from "./origins.js";
 import type { RateLimit } from "./rate-limit.js";
@@ -20,8 +20,8 @@ export function bearerToken({ authorization }: IncomingHttpHeaders): string | un
   return /^Bearer +(\S.*)$/i.exec(authorization ?? "")?.[1];
 }
 
-function signedClaim({ name }: Actor, secret: string, seconds: number): string {
-  const claim = `${Buffer.from(name).toString("base64url")}.${Date.now() + seconds * 1000}`;
+function signedClaim(actor: Actor, secret: string, seconds: number): string {
+  const claim = `${Buffer.from(fullName(actor)).toString("base64url")}.${Date.now() + seconds * 1000}`;
   return `${claim}.${sign(secret, claim)}`;
 }
 
@@ -55,7 +55,7 @@ export class Auth {
 
   /** Counts one request against the actor's rate limit, or refuses it. */
   count(actor: Actor): void {
-    this.rateLimit.spend(actor.name);
+    this.rateLimit.spend(fullName(actor));
   }
 
   /** The `Set-Cookie` header that signs a browser in. The cookie does not hold the token. */
@@ -71,7 +71,7 @@ export class Auth {
 
   /** Stands for the actor in the one `use`, and in no other, until it expires or their token is revoked. */
   async issuePass(actor: Actor, use: string, seconds: number): Promise<string> {
-    const credential = await this.byName(actor.name);
+    const credential = await this.byName(fullName(actor));
     // A token that was made under the same name meanwhile is another person's.
     if (credential && credential.actor.revoked === actor.revoked) {
       return signedClaim(actor, sign(credential.secret, use), seconds);
@@ -116,7 +116,7 @@ export class Auth {
     throw new LongreinError(
       "unauthenticated",
       "token_invalid",
-      "The token is not one of this server's, or was revoked.",
+      "The token is not one of this server's, or has expired or was revoked.",
     );
   }
 

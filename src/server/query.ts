@@ -13,6 +13,12 @@ function takes({ query }: QuerySpec, name: string): boolean {
   return Object.hasOwn(query?.shape ?? {}, name) || (others !== undefined && !(others instanceof z.ZodNever));
 }
 
+/** The key in `metadata.KEY` or `metadata[KEY]`, for a route that filters so. */
+function metadataKeyIn(spec: QuerySpec, name: string): string | undefined {
+  const [, dotted, bracketed] = /^metadata(?:\.(.+)|\[(.+)\])$/s.exec(name) ?? [];
+  return Object.hasOwn(spec.query?.shape ?? {}, "metadata") ? (dotted ?? bracketed) : undefined;
+}
+
 function isList({ answer }: QuerySpec): boolean {
   return answer instanceof z.ZodObject && "nextCursor" in answer.shape;
 }
@@ -30,10 +36,11 @@ export function refuseUnknownQuery(spec: QuerySpec, url = ""): void {
   const refusal = (message: string): Error => new LongreinError("invalid", "invalid_request", message);
   const seen = new Set<string>();
   for (const [name, value] of new URLSearchParams(/\?.*/s.exec(url)?.[0])) {
-    if (seen.has(name) && Object.hasOwn(spec.query?.shape ?? {}, name))
+    const isPair = metadataKeyIn(spec, name) !== undefined;
+    if (seen.has(name) && (isPair || Object.hasOwn(spec.query?.shape ?? {}, name)))
       throw refusal(`${name}: is given twice. Give it once.`);
     seen.add(name);
-    if (takes(spec, name) || isIdle(spec, name, value)) continue;
+    if (isPair || takes(spec, name) || isIdle(spec, name, value)) continue;
     const known = Object.keys(spec.query?.shape ?? {}).join(", ");
     throw refusal(`${name}: this route has no such parameter. It takes ${known || "none"}.`);
   }
@@ -43,10 +50,15 @@ export function refuseUnknownQuery(spec: QuerySpec, url = ""): void {
  * A read passes over a blank parameter, as a form or a template sends one, unless blank means something there.
  * A change does not, since it would then land somewhere else.
  */
-export function queryOf(spec: QuerySpec, given: Record<string, string>): Record<string, string> {
+export function queryOf(spec: QuerySpec, given: Record<string, string>): Record<string, unknown> {
   const counts = (name: string, value: string): boolean =>
     spec.method !== "get" ||
     value !== "" ||
     (name !== "cursor" && spec.query?.shape[name]?.safeParse(value).success === true);
-  return Object.fromEntries(Object.entries(given).filter(([name, value]) => takes(spec, name) && counts(name, value)));
+  const entries = Object.entries(given);
+  const pairs = entries.map(([name, value]) => [metadataKeyIn(spec, name), value]).filter(([key]) => key !== undefined);
+  return {
+    ...(pairs.length > 0 && { metadata: Object.fromEntries(pairs) }),
+    ...Object.fromEntries(entries.filter(([name, value]) => takes(spec, name) && counts(name, value))),
+  };
 }

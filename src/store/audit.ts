@@ -4,8 +4,9 @@ import { sql } from "kysely";
 import type { AuditCheck, AuditEntry, AuditRecord } from "../protocol/audit.js";
 import type { Page } from "../protocol/paging.js";
 import { toolsMeantBy } from "../protocol/tool-labels.js";
-import { numberCursor, toPage, type Visibility, visibleIn } from "./paging.js";
+import { numberCursor, toPage } from "./paging.js";
 import { type AuditTable, type Db, fromJson } from "./schema.js";
+import { type Visibility, visibleIn } from "./visibility.js";
 
 const RECORDS_PER_READ = 500;
 
@@ -20,6 +21,7 @@ function columnsOf(entry: AuditEntry): Omit<AuditTable, "seq" | "hash" | "entry"
     run_id: entry.runId,
     agent: entry.agent,
     workspace: entry.workingDirectory,
+    tenant: entry.tenant ?? null,
     // The model chooses the name, so it may be anything.
     tool_name: entry.toolName.replace(/[^ -~]/g, "?"),
     tier: entry.tier ?? null,
@@ -43,7 +45,7 @@ export async function appendAudit(trx: Db, entries: readonly string[]): Promise<
 }
 
 export interface AuditFilter
-  extends Partial<Pick<AuditEntry, "threadId" | "runId" | "toolName" | "tier" | "outcome" | "approver">> {
+  extends Partial<Pick<AuditEntry, "tenant" | "threadId" | "runId" | "toolName" | "tier" | "outcome" | "approver">> {
   limit: number;
   cursor?: string;
   order: "newest" | "oldest";
@@ -53,6 +55,7 @@ export async function listAudit(db: Db, filter: AuditFilter, visibility: Visibil
   const newest = filter.order === "newest";
   let query = db.selectFrom("audit").select(["seq", "hash", "entry"]).where(visibleIn("audit", visibility));
   if (filter.cursor) query = query.where("seq", newest ? "<" : ">", numberCursor(filter.cursor));
+  if (filter.tenant) query = query.where("tenant", "=", filter.tenant);
   if (filter.threadId) query = query.where("thread_id", "=", filter.threadId);
   if (filter.runId) query = query.where("run_id", "=", filter.runId);
   if (filter.toolName) query = query.where(sql`lower(tool_name)`, "in", toolsMeantBy(filter.toolName));

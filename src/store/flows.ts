@@ -5,10 +5,11 @@ import type { Page } from "../protocol/paging.js";
 import type { PullRequestRequest } from "../protocol/pull-requests.js";
 import type { RunRequest } from "../protocol/runs.js";
 import { addSpent, NOTHING_SPENT, type Spent } from "../util/spent.js";
-import { beforeCursor, isId, timeCursor, toPage, type Visibility, visibleIn } from "./paging.js";
+import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
 import type { RunNeeds } from "./records.js";
 import { withNeeds } from "./released-needs.js";
 import { type Db, fromJson, type Tables } from "./schema.js";
+import { type Visibility, visibleIn } from "./visibility.js";
 
 const MAX_TASK_LENGTH = 200;
 
@@ -81,6 +82,7 @@ export interface FlowRecord extends FlowProgress {
 
 type FlowRunRow = {
   id: string;
+  tenant: string | null;
   workspace: string;
   agent: string;
   version: number;
@@ -167,7 +169,14 @@ function changingColumns(
 export async function claimFlowVersion(trx: Db, record: FlowRecord): Promise<boolean> {
   const { id, workspace, agent, version, setup, createdAt } = record;
   if (version === 0) {
-    const fixed = { id, workspace, agent, setup: JSON.stringify(setup), created_at: createdAt };
+    const fixed = {
+      id,
+      workspace,
+      agent,
+      tenant: setup.actor.tenant ?? null,
+      setup: JSON.stringify(setup),
+      created_at: createdAt,
+    };
     const result = await tables(trx)
       .insertInto("flow_runs")
       .values({ ...fixed, ...changingColumns(record), version: 1 })
@@ -197,9 +206,9 @@ export async function writeFlowRun(trx: Db, record: FlowRecord): Promise<void> {
     .execute();
 }
 
-export async function findFlowRun(db: Db, id: string): Promise<FlowRecord | undefined> {
+export async function findFlowRun(db: Db, id: string, visibility: Visibility = {}): Promise<FlowRecord | undefined> {
   if (!isId(id)) return undefined;
-  const byId = tables(db).selectFrom("flow_runs").where("id", "=", id);
+  const byId = tables(db).selectFrom("flow_runs").where("id", "=", id).where(visibleIn("flow_runs", visibility));
   const row = await byId.selectAll().executeTakeFirst();
   if (!row) return undefined;
   const steps = await tables(db)
@@ -209,7 +218,8 @@ export async function findFlowRun(db: Db, id: string): Promise<FlowRecord | unde
     .orderBy("position")
     .execute();
   // A write between the two reads would pair one version's task with another's steps.
-  if ((await byId.select("version").executeTakeFirst())?.version !== row.version) return findFlowRun(db, id);
+  if ((await byId.select("version").executeTakeFirst())?.version !== row.version)
+    return findFlowRun(db, id, visibility);
   const { workspace, agent, version, owner } = row;
   const progress = fromJson<FlowProgress>(row.progress);
   return {

@@ -1,4 +1,3 @@
-import { sep } from "node:path";
 import { type Expression, type SqlBool, sql } from "kysely";
 import { LongreinError } from "../protocol/errors.js";
 import type { Page } from "../protocol/paging.js";
@@ -32,25 +31,6 @@ export function beforeCursor(timeColumn: string, idColumn: string, cursor: strin
   const [, time, id] = /^([\d:.TZ-]{24})_([\w-]+)$/.exec(cursor) ?? [];
   if (!time) throw badCursor();
   return sql`(${sql.ref(timeColumn)}, ${sql.ref(idColumn)}) < (${time}, ${id})`;
-}
-
-/** The agents and folders that a caller is limited to. */
-export interface Visibility {
-  agents?: readonly string[];
-  workspaces?: readonly string[];
-}
-
-/** Holds for the rows of `table`, which has `agent` and `workspace` columns, that the caller may see. */
-export function visibleIn(table: string, { agents, workspaces }: Visibility): Expression<SqlBool> {
-  const agent = sql.ref(`${table}.agent`);
-  const folder = sql`(${sql.ref(`${table}.workspace`)} || ${sql.lit(sep)})`;
-  const anyOf = (tests: Expression<unknown>[] | undefined): Expression<unknown> =>
-    tests ? sql`(${sql.join([sql`1 = 0`, ...tests], sql` or `)})` : sql`1 = 1`;
-  const isAgent = agents?.map((name) => sql`${agent} = ${name}`);
-  const isUnder = workspaces
-    ?.map((path) => (path.endsWith(sep) ? path : path + sep))
-    .map((prefix) => sql`substr(${folder}, 1, length(${prefix})) = ${prefix}`);
-  return sql`${anyOf(isAgent)} and ${anyOf(isUnder)}`;
 }
 
 /** Ids come from URLs, and Postgres answers a NUL with an error rather than with no rows. */

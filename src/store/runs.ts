@@ -5,6 +5,7 @@ import type { Page } from "../protocol/paging.js";
 import type { Image, Run } from "../protocol/runs.js";
 import type { ThreadRunsQuery } from "../protocol/threads.js";
 import { NOTHING_SPENT, type Spent } from "../util/spent.js";
+import { hasMetadata, metadataColumn } from "./metadata.js";
 import { beforeCursor, isId, numberCursor, timeCursor, toPage } from "./paging.js";
 import type { Absence, RunResult, StoredRequest } from "./records.js";
 import { withNeeds } from "./released-needs.js";
@@ -46,7 +47,12 @@ export async function insertRun(trx: Db, { request, images, ...run }: NewRun): P
   await trx.insertInto("runs").values(row).execute();
   await trx
     .insertInto("run_contents")
-    .values({ run_id: row.id, ...content, images: images ? JSON.stringify(images) : null })
+    .values({
+      run_id: row.id,
+      ...content,
+      images: images ? JSON.stringify(images) : null,
+      metadata: metadataColumn(request.metadata),
+    })
     .execute();
   return toRun({ ...row, ...content }, NOTHING_SPENT);
 }
@@ -178,11 +184,13 @@ function withContents(db: Db): SelectQueryBuilder<Tables, "runs" | "run_contents
 
 function toRun(row: ContentRow, spent: Spent): Run {
   const result = row.result === null ? undefined : fromJson<RunResult>(row.result);
+  const { prompt, metadata = {} } = fromJson<StoredRequest>(row.request);
   return {
     runId: row.id,
     threadId: row.thread_id,
     status: row.status,
-    prompt: fromJson<StoredRequest>(row.request).prompt,
+    prompt,
+    metadata,
     text: result?.text ?? "",
     output: result?.output ?? null,
     ...spent,
@@ -208,8 +216,8 @@ function inheritedBy(db: Db, threadId: string): SelectQueryBuilder<Tables, "runs
   return withContents(db).where("id", "in", prompts).where("thread_id", "!=", threadId);
 }
 
-async function listInherited(db: Db, threadId: string, { limit, cursor }: RunsFilter): Promise<Page<Run>> {
-  let query = inheritedBy(db, threadId);
+async function listInherited(db: Db, threadId: string, { limit, cursor, metadata }: RunsFilter): Promise<Page<Run>> {
+  let query = inheritedBy(db, threadId).where(hasMetadata("run_contents.metadata", metadata));
   if (cursor) query = query.where(beforeCursor("created_at", "id", cursor));
   const rows = await query
     .orderBy("created_at", "desc")
@@ -232,11 +240,13 @@ async function pageOfRuns(
   return toPage(rows, limit, (row) => toRun(row, spent.get(row.id) ?? NOTHING_SPENT), cursorOf);
 }
 
-type RunsFilter = { limit: number } & Pick<ThreadRunsQuery, "cursor" | "only">;
+type RunsFilter = { limit: number } & Pick<ThreadRunsQuery, "cursor" | "only" | "metadata">;
 
 export async function listRuns(db: Db, threadId: string, page: RunsFilter): Promise<Page<Run>> {
   if (page.only === "inherited") return listInherited(db, threadId, page);
-  let query = withContents(db).where("thread_id", "=", threadId);
+  let query = withContents(db)
+    .where("thread_id", "=", threadId)
+    .where(hasMetadata("run_contents.metadata", page.metadata));
   if (page.only) query = query.where("ended_at", page.only === "ended" ? "is not" : "is", null);
   if (page.cursor) query = query.where("position", "<", numberCursor(page.cursor));
   const rows = await query

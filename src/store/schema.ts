@@ -23,6 +23,10 @@ export interface ThreadsTable {
   /** The title and folder in lower case, since SQLite folds only ASCII. */
   search_text: string;
   user_id: string | null;
+  /** Null for the operator's own. */
+  tenant: string | null;
+  /** As `metadataColumn` writes it. */
+  metadata: string | null;
   forked_from: string | null;
   /** JSON: text added to the system prompt for the whole life of the thread. */
   preamble: string | null;
@@ -93,6 +97,7 @@ export interface SpendingTable {
   agent: string;
   workspace: string;
   user_id: string | null;
+  tenant: string | null;
   input_tokens: number;
   output_tokens: number;
   cache_read_tokens: number;
@@ -109,6 +114,7 @@ export interface AuditTable {
   run_id: string;
   agent: string;
   workspace: string;
+  tenant: string | null;
   tool_name: string;
   tier: string | null;
   outcome: string;
@@ -127,10 +133,27 @@ export interface FileStepsTable {
   record: string;
 }
 
+export interface TenantsTable {
+  /** The name in lower case, since some file systems would give two spellings one folder. */
+  key: string;
+  name: string;
+  /** JSON: those that differ from the settings'. */
+  limits: string;
+  deleting: Flag;
+  created_at: string;
+}
+
 export interface Tables {
+  tenants: TenantsTable;
   threads: ThreadsTable;
   runs: RunsTable;
-  run_contents: { run_id: string; request: string; result: string | null; images: string | null };
+  run_contents: {
+    run_id: string;
+    request: string;
+    result: string | null;
+    images: string | null /** The copy of the request's that filters read. */;
+    metadata: string | null;
+  };
   events: { run_id: string; seq: number; type: EventType; json: string };
   steers: { id: string; run_id: string; position: number; message: string };
   idempotency_keys: { key: string; request_hash: string; run_id: string };

@@ -2,12 +2,15 @@ import { type AliasedRawBuilder, type RawBuilder, sql } from "kysely";
 import { cacheReadShareOf } from "../protocol/cache-share.js";
 import type { UsageQuery, UsageRow } from "../protocol/overview.js";
 import { addSpent, NOTHING_SPENT, type Spent } from "../util/spent.js";
-import { type Visibility, visibleIn } from "./paging.js";
 import { type Db, now, type SpendingTable } from "./schema.js";
+import { type Visibility, visibleIn } from "./visibility.js";
 
 const MAX_USAGE_ROWS = 1000;
 
-type Spender = Pick<SpendingTable, "run_id" | "thread_id" | "agent" | "workspace" | "user_id">;
+/** The runs of no user, or of no tenant, are under the empty key. */
+const GROUPS = { day: "day", agent: "agent", thread: "thread_id", user: "user_id", tenant: "tenant" } as const;
+
+type Spender = Pick<SpendingTable, "run_id" | "thread_id" | "agent" | "workspace" | "user_id" | "tenant">;
 type Amounts = Omit<SpendingTable, keyof Spender | "day">;
 
 function sum<Column extends keyof Amounts>(column: Column): AliasedRawBuilder<number, Column> {
@@ -80,13 +83,13 @@ export async function costToday(db: Db, agent: string): Promise<number> {
   return (await spending.where("agent", "=", agent).executeTakeFirstOrThrow()).cost_usd;
 }
 
-/** Days come in order, up to the latest; agents and threads come dearest first. */
+/** Days come in order, up to the latest; all else comes dearest first. */
 export async function summariseSpending(
   db: Db,
   filter: UsageQuery & Required<Pick<UsageQuery, "groupBy">>,
   visibility: Visibility,
 ): Promise<UsageRow[]> {
-  const key = filter.groupBy === "thread" ? "thread_id" : filter.groupBy;
+  const key = GROUPS[filter.groupBy];
   let query = db
     .selectFrom("spending")
     .select([`${key} as key`, sql`count(distinct run_id)`.as("runs"), ...SUMS])
@@ -96,11 +99,12 @@ export async function summariseSpending(
   if (filter.agent) query = query.where("agent", "=", filter.agent);
   if (filter.threadId) query = query.where("thread_id", "=", filter.threadId);
   if (filter.userId) query = query.where("user_id", "=", filter.userId);
+  if (filter.tenant) query = query.where("tenant", "=", filter.tenant);
   const order = key === "day" ? sql`day` : sql`sum(cost_usd)`;
   const rows = await query.groupBy(key).orderBy(order, "desc").limit(MAX_USAGE_ROWS).execute();
   const items = rows.map((row) => {
     const spent = toSpent(row);
-    return { key: row.key, runs: Number(row.runs), ...spent, cacheReadShare: cacheReadShareOf(spent.usage) };
+    return { key: row.key ?? "", runs: Number(row.runs), ...spent, cacheReadShare: cacheReadShareOf(spent.usage) };
   });
   return key === "day" ? items.reverse() : items;
 }

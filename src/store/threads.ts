@@ -2,17 +2,20 @@ import { randomUUID } from "node:crypto";
 import { isAbsolute } from "node:path";
 import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import type { ContextUse } from "../protocol/events.js";
+import type { Metadata } from "../protocol/metadata.js";
 import type { Page } from "../protocol/paging.js";
 import type { RunStatus } from "../protocol/runs.js";
 import type { Thread } from "../protocol/threads.js";
-import { beforeCursor, isId, timeCursor, toPage, type Visibility, visibleIn } from "./paging.js";
+import { hasMetadata, metadataIn } from "./metadata.js";
+import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
 import { type Db, fromJson, now, type Tables, type ThreadsTable } from "./schema.js";
+import { type Visibility, visibleIn } from "./visibility.js";
 
 export type ThreadRow = ThreadsTable;
 type SummaryRow = ThreadRow & { status: RunStatus | null; cost_usd: number | null; unpriced_tokens: number | null };
 
-export type NewThread = Pick<ThreadRow, "workspace" | "agent" | "title" | "user_id" | "preamble"> &
-  Partial<Pick<ThreadRow, "forked_from" | "session_id" | "cwd" | "branch" | "base">>;
+export type NewThread = Pick<ThreadRow, "workspace" | "agent" | "title" | "user_id" | "tenant" | "preamble"> &
+  Partial<Pick<ThreadRow, "forked_from" | "session_id" | "cwd" | "branch" | "base" | "metadata">>;
 
 export function titleColumns(title: string | null, workspace: string): Pick<ThreadRow, "title" | "search_text"> {
   return { title, search_text: `${title ?? ""}\n${workspace}`.toLowerCase() };
@@ -24,6 +27,7 @@ export async function insertThread(db: Db, thread: NewThread): Promise<ThreadRow
     cwd: null,
     branch: null,
     base: null,
+    metadata: null,
     forked_from: null,
     session_id: null,
     engine_id: null,
@@ -40,8 +44,9 @@ export async function insertThread(db: Db, thread: NewThread): Promise<ThreadRow
   return row;
 }
 
-export async function findThread(db: Db, id: string): Promise<ThreadRow | undefined> {
-  return isId(id) ? db.selectFrom("threads").selectAll().where("id", "=", id).executeTakeFirst() : undefined;
+export async function findThread(db: Db, id: string, visibility: Visibility = {}): Promise<ThreadRow | undefined> {
+  const visible = db.selectFrom("threads").selectAll().where(visibleIn("threads", visibility));
+  return isId(id) ? visible.where("id", "=", id).executeTakeFirst() : undefined;
 }
 
 export async function updateThread(db: Db, id: string, changes: Partial<ThreadRow>): Promise<void> {
@@ -51,6 +56,11 @@ export async function updateThread(db: Db, id: string, changes: Partial<ThreadRo
 /** Marks the thread as active now. Until the transaction ends, it also keeps other writers of the thread out. */
 export function touchThread(trx: Db, id: string): Promise<ThreadRow | undefined> {
   return trx.updateTable("threads").set({ updated_at: now() }).where("id", "=", id).returningAll().executeTakeFirst();
+}
+
+/** The same, for a change that is no activity. */
+export function lockUntouched(trx: Db, id: string): Promise<ThreadRow | undefined> {
+  return trx.updateTable("threads").set({ title: sql`title` }).where("id", "=", id).returningAll().executeTakeFirst();
 }
 
 /** Whether this engine still writes the thread's transcript. If so, that holds until the transaction ends. */
@@ -126,6 +136,8 @@ export function toThread(row: ThreadRow & Partial<SummaryRow>): Thread {
     agent: row.agent,
     title: row.title,
     userId: row.user_id,
+    tenant: row.tenant,
+    metadata: metadataIn(row.metadata),
     status: row.status ?? "idle",
     costUsd: row.cost_usd ?? 0,
     ...(row.unpriced_tokens ? { unpricedTokens: row.unpriced_tokens } : {}),
@@ -156,6 +168,8 @@ export async function listThreads(
     root?: string;
     agent?: string;
     userId?: string;
+    tenant?: string;
+    metadata?: Metadata;
     isolation?: Thread["isolation"];
   },
   visibility: Visibility,
@@ -165,6 +179,8 @@ export async function listThreads(
   if (filter.agent) query = query.where("agent", "=", filter.agent);
   if (filter.isolation) query = query.where("cwd", filter.isolation === "none" ? "is" : "is not", null);
   if (filter.userId) query = query.where("user_id", "=", filter.userId);
+  if (filter.tenant) query = query.where("tenant", "=", filter.tenant);
+  if (filter.metadata) query = query.where(hasMetadata("metadata", filter.metadata));
   for (const word of filter.search?.match(/[^\s\0]+/g) ?? []) query = query.where(mentions(word, filter.root));
   const rows = await query
     .orderBy("updated_at", "desc")

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import type { Approval, ApprovalStatus } from "../protocol/approvals.js";
 import type { Page } from "../protocol/paging.js";
-import { beforeCursor, isId, timeCursor, toPage, type Visibility, visibleIn } from "./paging.js";
+import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
 import type { StoredAnswer, StoredWait } from "./records.js";
 import { type ApprovalsTable, type Db, fromJson, now } from "./schema.js";
+import { type Visibility, visibleIn } from "./visibility.js";
 
 /** The table is named for the API, which calls every wait an approval. */
 export interface Wait extends StoredWait {

@@ -7,7 +7,7 @@ import { insertThread, type NewThread } from "../../src/store/threads.js";
 export const AWKWARD = "nul \0, lone \ud800, quote ' \" \\ $1 ? %, émoji 🐎";
 
 export function addThread(db: Db, thread: Partial<NewThread> = {}) {
-  const blank = { title: null, user_id: null, preamble: null };
+  const blank = { title: null, user_id: null, tenant: null, preamble: null };
   return insertThread(db, { workspace: "/srv/app", agent: "default", ...blank, ...thread });
 }
 

@@ -8,12 +8,14 @@ import { visible } from "../terminal/text.js";
 interface CommonOptions {
   config?: string;
   json?: boolean;
+  tenant?: string;
 }
 
 interface CreateOptions extends CommonOptions {
   scope?: string[];
   agent?: string[];
   workspace?: string[];
+  expiresAt?: string;
 }
 
 export function registerToken(program: Command): void {
@@ -23,6 +25,7 @@ export function registerToken(program: Command): void {
       .command(name)
       .description(description)
       .option("--config <file>", "the settings file")
+      .option("--tenant <name>", "whose token it is; a tenant exists from its first")
       .option("--json", "write one JSON object per token");
 
   add("create", "make a token and print its secret, once")
@@ -31,6 +34,7 @@ export function registerToken(program: Command): void {
     .option("--scope <scopes...>", "any of read, run, approve and admin (default: read)")
     .option("--agent <names...>", "limit it to these agents")
     .option("--workspace <folders...>", "limit it to these folders and those under them")
+    .option("--expires-at <time>", "when it stops working, such as 2030-01-31T12:00:00Z")
     .action(create);
   add("list", "list the tokens, without their secrets").action(list);
   add("revoke", "refuse a token from now on, and end its streams")
@@ -49,7 +53,9 @@ async function create(name: string, options: CreateOptions): Promise<void> {
     scopes: splitAtCommas(options.scope ?? ["read"]).map((scope) => scope.toLowerCase()),
     agents: options.agent && splitAtCommas(options.agent),
     // Like --cwd: from the current folder or, failing that, from the root.
-    workspaces: options.workspace?.map((folder) => (existsSync(folder) ? resolve(folder) : folder)),
+    workspaces: options.workspace?.map((folder) => (!options.tenant && existsSync(folder) ? resolve(folder) : folder)),
+    tenant: options.tenant,
+    expiresAt: options.expiresAt,
   });
   await withTokens(options.config, async (tokens) => {
     const created = await tokens.create(request);
@@ -63,7 +69,7 @@ async function list(options: CommonOptions): Promise<void> {
   const [{ withTokens }, { everyItem }] = await Promise.all([import("../tokens.js"), import("../../util/pages.js")]);
   await withTokens(options.config, async (tokens) => {
     let count = 0;
-    for await (const token of everyItem((page) => tokens.list(page))) {
+    for await (const token of everyItem((page) => tokens.list({ ...page, tenant: options.tenant }))) {
       count++;
       if (options.json) printJson(token);
       else print(`${describe(token)}  made ${token.createdAt.slice(0, 10)} by ${token.createdBy}`);
@@ -74,7 +80,7 @@ async function list(options: CommonOptions): Promise<void> {
 
 async function revoke(name: string, options: CommonOptions): Promise<void> {
   const { withTokens } = await import("../tokens.js");
-  await withTokens(options.config, (tokens) => tokens.revoke(name));
+  await withTokens(options.config, (tokens) => tokens.revoke(name, { tenant: options.tenant }));
   if (options.json) printJson({ name, revoked: true });
   else print(`Revoked ${name}.`);
 }
@@ -83,7 +89,17 @@ function splitAtCommas(values: readonly string[]): string[] {
   return values.flatMap((value) => value.match(/[^\s,]+/g) ?? []);
 }
 
-function describe({ name, scopes, agents, workspaces }: Token): string {
+function describe({ name, scopes, agents, workspaces, tenant, expiresAt }: Token): string {
   const limits = [agents && `agents: ${agents.join(", ")}`, workspaces && `workspaces: ${workspaces.join(", ")}`];
-  return visible([name, `scopes: ${scopes.join(", ")}`, ...limits].filter(Boolean).join("  "));
+  return visible(
+    [
+      name,
+      tenant && `tenant: ${tenant}`,
+      `scopes: ${scopes.join(", ")}`,
+      ...limits,
+      expiresAt && `expires: ${expiresAt}`,
+    ]
+      .filter(Boolean)
+      .join("  "),
+  );
 }

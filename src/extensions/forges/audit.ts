@@ -21,7 +21,14 @@ export async function audited(
   const call = { threadId: thread.id, agent: thread.agent, workingDirectory: thread.workspace, ...authority, input };
   const toolId = randomUUID();
   const record = (more: Pick<AuditEntry, "outcome" | "reason" | "input">): Promise<void> => {
-    const entry: AuditEntry = { at: now(), toolId, toolName: "PullRequest", ...call, ...more };
+    const entry: AuditEntry = {
+      at: now(),
+      toolId,
+      toolName: "PullRequest",
+      tenant: thread.tenant ?? undefined,
+      ...call,
+      ...more,
+    };
     return store.transaction((trx) => appendAudit(trx, [redact(JSON.stringify(entry))]));
   };
   await record({ outcome: "allowed" });

@@ -1,6 +1,6 @@
 import type { MemoryOwner, ProfileEntry } from "../../protocol/memories.js";
-import type { Visibility } from "../../store/paging.js";
 import type { Db } from "../../store/schema.js";
+import type { Visibility } from "../../store/visibility.js";
 import { type Exchange, lastConversation } from "./store/conversations.js";
 import { readProfile } from "./store/profiles.js";
 

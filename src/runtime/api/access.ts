@@ -2,21 +2,16 @@ import { LongreinError } from "../../protocol/errors.js";
 import type { Scope } from "../../protocol/overview.js";
 import { findRun, type RunRow } from "../../store/runs.js";
 import { findThread, type ThreadRow } from "../../store/threads.js";
-import { type Actor, mayUseAgent, mayUseWorkspace, requireScope } from "../actor.js";
+import { type Actor, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
 
 export function notFound(what: "thread" | "run" | "approval", id: string): LongreinError {
   return new LongreinError("not_found", `${what}_not_found`, `There is no ${what} ${String(id).slice(0, 100)}.`);
 }
 
-/** A thread outside an actor's agents or workspaces does not exist for that actor. */
-export async function visibleThread(
-  { store }: Context,
-  actor: Actor,
-  threadId: string,
-): Promise<ThreadRow | undefined> {
-  const thread = await findThread(store.db, threadId);
-  return thread && mayUseAgent(actor, thread.agent) && mayUseWorkspace(actor, thread.workspace) ? thread : undefined;
+/** A thread that an actor may not see does not exist for that actor. */
+export function visibleThread({ store }: Context, actor: Actor, threadId: string): Promise<ThreadRow | undefined> {
+  return findThread(store.db, threadId, actor);
 }
 
 export async function threadFor(context: Context, actor: Actor, scope: Scope, threadId: string): Promise<ThreadRow> {

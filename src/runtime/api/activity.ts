@@ -1,5 +1,6 @@
 import type { Activity } from "../../protocol/overview.js";
 import type { Signal } from "../../store/signals.js";
+import { seesEveryThread } from "../../store/visibility.js";
 import { findWait, toApproval } from "../../store/waits.js";
 import { waitAlive } from "../../util/keep-alive.js";
 import { type Actor, requireScope } from "../actor.js";
@@ -17,7 +18,7 @@ type Change = Exclude<Signal, { kind: "events" | "control" }>;
 async function toActivity(context: Context, actor: Actor, change: Change): Promise<Activity | undefined> {
   if (change.kind === "unknown") return { type: "resync" };
   const { threadId } = change;
-  if ((actor.agents ?? actor.workspaces) && !(await visibleThread(context, actor, threadId))) return undefined;
+  if (!seesEveryThread(actor) && !(await visibleThread(context, actor, threadId))) return undefined;
   if (change.kind === "thread") return { type: "thread.changed", threadId };
   if (change.kind === "run") return { type: "run.status", threadId, runId: change.runId, status: change.status };
   const approval = await findWait(context.store.db, change.approvalId);

@@ -7,7 +7,7 @@ import { codeOf, LongreinError, messageOf } from "../../protocol/errors.js";
 import type { Thread } from "../../protocol/threads.js";
 import { findChatThread, findLastTurn, markDelivered, saveChat, saveTurn } from "../../store/chats.js";
 import { unfinishedRuns } from "../../store/runs.js";
-import { type Actor, requireScope } from "../actor.js";
+import { type Actor, fullName, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
 import { requireSameFolder } from "../same-folder.js";
 import { QUESTION_TOOL } from "../waits/kinds.js";
@@ -130,7 +130,7 @@ export class Chats {
   }
 
   #threadIdOf(chatId: string): Promise<string | undefined> {
-    return findChatThread(this.context.store.db, this.actor.name, chatId);
+    return findChatThread(this.context.store.db, fullName(this.actor), chatId);
   }
 
   async #threadFor(chatId: string, request: ChatRequest): Promise<Thread> {
@@ -151,7 +151,8 @@ export class Chats {
       agent: agent ?? (agents?.includes("default") ? undefined : agents?.[0]),
       userId,
     });
-    if (await saveChat(store.db, { actor: this.actor.name, id: chatId, thread_id: thread.threadId })) return thread;
+    if (await saveChat(store.db, { actor: fullName(this.actor), id: chatId, thread_id: thread.threadId }))
+      return thread;
     await this.api.threads.delete(thread.threadId);
     return this.#threadFor(chatId, request);
   }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { LongreinError } from "../../protocol/errors.js";
-import type { Actor } from "../actor.js";
+import { type Actor, fullName } from "../actor.js";
 
 const MAX_KEY_LENGTH = 255;
 
@@ -14,7 +14,7 @@ export function hashKeyed(actor: Actor, key: string, request: unknown): { key: s
     const message = `Idempotency-Key must have 1 to ${MAX_KEY_LENGTH} characters.`;
     throw new LongreinError("invalid", "invalid_idempotency_key", message);
   }
-  return { key: hashOf([actor.name, key]), request_hash: hashOf(request) };
+  return { key: hashOf([fullName(actor), key]), request_hash: hashOf(request) };
 }
 
 export function keyReused(): LongreinError {

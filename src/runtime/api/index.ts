@@ -3,12 +3,12 @@ import { type AgentSummary, policyQuestionSchema, usageQuerySchema } from "../..
 import { parseRequest } from "../../protocol/parse.js";
 import { listAudit, verifyAudit } from "../../store/audit.js";
 import { summariseSpending } from "../../store/spending.js";
-import { resolveWorkspace } from "../../workspaces/index.js";
 import { type Actor, mayUseAgent, requireAgent, requireScope, requireUnlimited, requireWorkspace } from "../actor.js";
 import type { CoreApi } from "../core.js";
 import { agentNamed } from "../plan/agents.js";
 import { judge, policyContextOf } from "../plan/judge.js";
 import type { Agent } from "../settings/types.js";
+import { workspaceOf } from "../tenants/root.js";
 import { VERSION } from "../version.js";
 import { watchActivity } from "./activity.js";
 import { approvalsApi } from "./approvals.js";
@@ -78,7 +78,7 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
         requireScope(actor, "read");
         const question = parseRequest(policyQuestionSchema, input);
         const agent = agentNamed(settings, question.agent ?? "default");
-        const workspace = resolveWorkspace(settings.workspacesRoot, question.workingDirectory ?? ".", [settings.home]);
+        const workspace = workspaceOf(settings, actor.tenant, question.workingDirectory ?? ".");
         requireAgent(actor, agent.name);
         requireWorkspace(actor, workspace);
         return judge(settings, agent, question, policyContextOf(context, agent, workspace));
@@ -95,7 +95,12 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
       requireScope(actor, "read");
       const { workspacesRoot, policyEnabled, demo } = settings;
       const limitedTo = (["agents", "workspaces"] as const).filter((kind) => actor[kind]);
-      const caller = { name: actor.name, scopes: [...actor.scopes], ...(limitedTo.length > 0 && { limitedTo }) };
+      const caller = {
+        name: actor.name,
+        scopes: [...actor.scopes],
+        ...(actor.tenant && { tenant: actor.tenant }),
+        ...(limitedTo.length > 0 && { limitedTo }),
+      };
       const sandbox = { on: context.sandbox.on, reason: context.sandbox.reason };
       return { version: VERSION, workspacesRoot, sandbox, policyEnabled, demo: demo ?? null, caller };
     },

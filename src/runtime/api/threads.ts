@@ -1,6 +1,7 @@
 import { ThreadFolders } from "../../box/folders.js";
 import type { ThreadsApi } from "../../protocol/api.js";
 import { LongreinError } from "../../protocol/errors.js";
+import { patchedMetadata } from "../../protocol/metadata.js";
 import { parseRequest } from "../../protocol/parse.js";
 import {
   type ForkRequest,
@@ -14,25 +15,27 @@ import {
   threadRunsQuerySchema,
 } from "../../protocol/threads.js";
 import { deleteSpareSteps, foldersOfSteps } from "../../store/file-steps.js";
+import { metadataColumn, metadataIn } from "../../store/metadata.js";
 import { listRuns, readAbsences, runsFrom, unfinishedRuns } from "../../store/runs.js";
 import {
   deleteThread,
   describeThread,
   insertThread,
   listThreads,
+  lockUntouched,
   type ThreadRow,
   titleColumns,
   toThread,
   updateThread,
 } from "../../store/threads.js";
 import { Transcripts } from "../../store/transcripts.js";
-import { resolveWorkspace } from "../../workspaces/index.js";
 import { type Actor, requireAgent, requireScope, requireWorkspace } from "../actor.js";
 import { checkpointLabels } from "../changes/labels.js";
 import { type CopyColumns, inItsPlace, removeCopyOf, requireSaved } from "../copies/threads.js";
 import { agentNamed } from "../plan/agents.js";
 import { copyOf, folderOf } from "../plan/folder.js";
-import { threadFor } from "./access.js";
+import { rootOf, workspaceOf } from "../tenants/root.js";
+import { notFound, threadFor } from "./access.js";
 import { branchesApi } from "./branches.js";
 import { cancelRun, untilEnded } from "./cancel.js";
 import type { ApiContext } from "./context.js";
@@ -63,12 +66,14 @@ function forkConversation(
     const leftOut = runs
       .filter((run) => (last ? run.position > last.position : run.ended_at === null))
       .map(({ id }) => id);
-    const { workspace, agent, title, user_id, preamble } = source;
+    const { workspace, agent, title, user_id, tenant, metadata, preamble } = source;
     const thread = await insertThread(trx, {
       workspace,
       agent,
       title,
       user_id,
+      tenant,
+      metadata,
       preamble,
       forked_from: source.id,
       ...place,
@@ -131,7 +136,7 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
       requireScope(actor, "run");
       const request = parseRequest(threadRequestSchema, input);
       const agent = agentNamed(settings, request.agent ?? "default");
-      const workspace = resolveWorkspace(settings.workspacesRoot, request.workingDirectory, [settings.home]);
+      const workspace = workspaceOf(settings, actor.tenant, request.workingDirectory);
       requireAgent(actor, agent.name);
       requireWorkspace(actor, workspace);
       const userId = request.userId ?? null;
@@ -143,6 +148,8 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
           ...basics,
           ...place,
           user_id: userId,
+          tenant: actor.tenant ?? null,
+          metadata: metadataColumn(request.metadata),
           preamble: preamble ? JSON.stringify(preamble) : null,
         }),
       );
@@ -151,7 +158,11 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
     },
     async list(query = {}) {
       requireScope(actor, "read");
-      return listThreads(store.db, { ...parseRequest(threadQuerySchema, query), root: settings.workspacesRoot }, actor);
+      return listThreads(
+        store.db,
+        { ...parseRequest(threadQuerySchema, query), root: rootOf(settings, actor.tenant) },
+        actor,
+      );
     },
     async get(threadId, query = {}) {
       const thread = await threadFor(context, actor, "read", threadId);
@@ -160,8 +171,16 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
       return describeThread(store.db, threadId);
     },
     async update(threadId, patch) {
-      const { workspace } = await threadFor(context, actor, "run", threadId);
-      await updateThread(store.db, threadId, titleColumns(parseRequest(threadPatchSchema, patch).title, workspace));
+      await threadFor(context, actor, "run", threadId);
+      const { title, metadata = {} } = parseRequest(threadPatchSchema, patch);
+      await store.transaction(async (trx) => {
+        const thread = await lockUntouched(trx, threadId);
+        if (!thread) throw notFound("thread", threadId);
+        await updateThread(trx, threadId, {
+          ...titleColumns(title ?? thread.title, thread.workspace),
+          metadata: metadataColumn(patchedMetadata(metadataIn(thread.metadata), metadata)),
+        });
+      });
       return changed(await describeThread(store.db, threadId));
     },
     async delete(threadId, query = {}) {

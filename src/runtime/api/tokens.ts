@@ -1,24 +1,36 @@
 import { createHash, randomBytes } from "node:crypto";
+import { mkdir } from "node:fs/promises";
 import { LongreinError } from "../../protocol/errors.js";
-import { pageQuerySchema } from "../../protocol/paging.js";
 import { parseRequest } from "../../protocol/parse.js";
 import {
+  isFullTokenName,
   TOKEN_PREFIX,
   type Token,
   type TokenRequest,
   type TokensApi,
   tokenNameSchema,
+  tokenOwnerSchema,
+  tokenQuerySchema,
   tokenRequestSchema,
 } from "../../protocol/tokens.js";
 import { toPage } from "../../store/paging.js";
-import { now } from "../../store/schema.js";
-import { countTokens, deleteToken, insertToken, listTokens } from "../../store/tokens.js";
-import { resolveWorkspace } from "../../workspaces/index.js";
-import { type Actor, ADMIN, requireScope, requireUnlimited } from "../actor.js";
+import { type Db, now } from "../../store/schema.js";
+import { ensureTenant } from "../../store/tenants.js";
+import {
+  countTokens,
+  deleteExpiredTokens,
+  deleteToken,
+  findToken,
+  insertToken,
+  listTokens,
+} from "../../store/tokens.js";
+import { type Actor, ADMIN, fullName, requireScope, requireWholeTenant } from "../actor.js";
 import type { Context } from "../context.js";
 import { agentNamed } from "../plan/agents.js";
 import type { Settings } from "../settings/types.js";
+import { rootOf, workspaceOf } from "../tenants/root.js";
 
+/** For the operator, and for each tenant. */
 const MAX_TOKENS = 10_000;
 
 /** A secret has 256 random bits, so a fast hash with no salt is as safe as a slow one, and can be looked up. */
@@ -27,11 +39,13 @@ export function hashSecret(secret: string): string {
 }
 
 /** A limit that names nothing real is a typing mistake, and would only show when the token is refused. */
-function rightsOf(settings: Settings, request: TokenRequest): Pick<Token, "scopes" | "agents" | "workspaces"> {
+function rightsOf(
+  settings: Settings,
+  request: TokenRequest,
+  tenant: string | null,
+): Pick<Token, "scopes" | "agents" | "workspaces"> {
   const agents = request.agents?.map((name) => agentNamed(settings, name).name);
-  const workspaces = request.workspaces?.map((path) =>
-    resolveWorkspace(settings.workspacesRoot, path, [settings.home]),
-  );
+  const workspaces = request.workspaces?.map((path) => workspaceOf(settings, tenant, path));
   return {
     scopes: [...new Set(request.scopes)],
     agents: agents ? [...new Set(agents)] : null,
@@ -39,51 +53,100 @@ function rightsOf(settings: Settings, request: TokenRequest): Pick<Token, "scope
   };
 }
 
-/** Only an admin with no limits may use it: any other could make itself a wider token. */
+/** A token cannot outlive the one that made it, or an expiry would end nothing. */
+function expiryOf(actor: Actor, asked: string | undefined): string | null {
+  if (asked === undefined) return actor.expiresAt ?? null;
+  const refusal = (why: string): Error => new LongreinError("invalid", "invalid_request", `expiresAt: ${why}`);
+  const expiresAt = new Date(asked).toISOString();
+  if (expiresAt <= now()) throw refusal("has passed. Give a time in the future.");
+  if (expiresAt > (actor.expiresAt ?? expiresAt))
+    throw refusal(`is after ${actor.expiresAt}, when your own token expires.`);
+  return expiresAt;
+}
+
+function tenantOf(actor: Actor, asked: string | undefined): string | null {
+  if (actor.tenant === undefined || asked === undefined || asked === actor.tenant) return actor.tenant ?? asked ?? null;
+  throw new LongreinError("forbidden", "operator_only", "A tenant's token makes tokens for that tenant alone.");
+}
+
+async function admit(trx: Db, settings: Settings, tenant: string): Promise<void> {
+  const { name, deleting } = await ensureTenant(trx, tenant);
+  if (name !== tenant)
+    throw new LongreinError("conflict", "tenant_exists", `There is already a tenant named ${name}. Spell it so.`);
+  if (deleting) throw new LongreinError("conflict", "tenant_deleting", `The tenant ${name} is being deleted.`);
+  await mkdir(rootOf(settings, tenant), { recursive: true, mode: 0o700 });
+}
+
+/** Only an admin with no limits may use it: any other could make itself a wider token. A tenant's has that tenant's alone. */
 export function tokensApi({ store, settings }: Context, actor: Actor): TokensApi {
   const requireAdmin = (): void => {
     requireScope(actor, "admin");
-    requireUnlimited(actor);
+    requireWholeTenant(actor);
   };
+  const listOf = async (filter: Parameters<typeof listTokens>[1]): Promise<Token[]> => {
+    const tenant = filter.tenant ?? actor.tenant;
+    return tenant === (actor.tenant ?? tenant) ? listTokens(store.db, { ...filter, tenant }) : [];
+  };
+
+  /** The operator's own comes before any tenant's. */
+  async function named(name: string, tenant: string | undefined): Promise<Token> {
+    const own =
+      tenant === undefined ? await findToken(store.db, { name: fullName({ name, tenant: actor.tenant }) }) : undefined;
+    const [found, other] = own ? [own.token] : await listOf({ limit: 2, name, tenant });
+    if (found && !other) return found;
+    if (!found) throw noSuchToken();
+    throw new LongreinError(
+      "conflict",
+      "token_ambiguous",
+      "Several tenants have a token of that name. Name the tenant.",
+    );
+  }
+
   return {
     async create(input) {
       requireAdmin();
       const request = parseRequest(tokenRequestSchema, input);
-      const token = { name: request.name, ...rightsOf(settings, request), createdBy: actor.name, createdAt: now() };
-      if ((await countTokens(store.db)) >= MAX_TOKENS) {
-        throw new LongreinError("conflict", "too_many_tokens", `There are ${MAX_TOKENS} tokens. Revoke some first.`);
-      }
+      const tenant = tenantOf(actor, request.tenant);
+      const facts = { tenant, expiresAt: expiryOf(actor, request.expiresAt), createdBy: actor.name, createdAt: now() };
       const secret = TOKEN_PREFIX + randomBytes(32).toString("base64url");
-      if (await insertToken(store.db, { hash: hashSecret(secret), token })) return { ...token, token: secret };
-      const message = `There is already a token named ${token.name}. Revoke it first, or choose another name.`;
-      throw new LongreinError("conflict", "token_exists", message);
+      return store.transaction(async (trx) => {
+        if (tenant !== null) await admit(trx, settings, tenant);
+        const token = { name: request.name, ...rightsOf(settings, request, tenant), ...facts };
+        await deleteExpiredTokens(trx);
+        if ((await countTokens(trx, tenant)) >= MAX_TOKENS) {
+          throw new LongreinError("conflict", "too_many_tokens", `There are ${MAX_TOKENS} tokens. Revoke some first.`);
+        }
+        if (await insertToken(trx, { hash: hashSecret(secret), token })) return { ...token, token: secret };
+        const message = `There is already a token named ${token.name}. Revoke it first, or choose another name.`;
+        throw new LongreinError("conflict", "token_exists", message);
+      });
     },
     async list(query = {}) {
       requireAdmin();
-      const { limit, cursor } = parseRequest(pageQuerySchema, query);
-      if (cursor !== undefined && !tokenNameSchema.safeParse(cursor).success) {
+      const { limit, cursor, tenant } = parseRequest(tokenQuerySchema, query);
+      if (cursor !== undefined && !isFullTokenName(cursor)) {
         throw new LongreinError("invalid", "invalid_cursor", "The cursor is not a nextCursor that this list gave.");
       }
-      const tokens = await listTokens(store.db, limit + 1, cursor);
-      return toPage(
-        tokens,
-        limit,
-        (token) => token,
-        ({ name }) => name,
-      );
+      return toPage(await listOf({ limit: limit + 1, after: cursor, tenant }), limit, (token) => token, fullName);
     },
-    async revoke(name) {
+    async revoke(name, owner = {}) {
       requireAdmin();
-      if (name === ADMIN.name) {
+      if (name === ADMIN.name && actor.tenant === undefined) {
         const fix = "Change LONGREIN_TOKEN, or delete the home's token file, and restart.";
         throw new LongreinError("invalid", "token_built_in", `The admin token cannot be revoked. ${fix}`);
       }
-      if (!tokenNameSchema.safeParse(name).success || !(await deleteToken(store.db, name))) {
-        // The name is not repeated, since it may be a secret given by mistake.
-        const message = 'There is no token of that name. "longrein token list" shows the names.';
-        throw new LongreinError("not_found", "token_not_found", message);
-      }
+      if (!tokenNameSchema.safeParse(name).success) throw noSuchToken();
+      await deleteToken(store.db, await named(name, parseRequest(tokenOwnerSchema, owner).tenant));
       store.signals.publish({ kind: "unknown" });
     },
   };
+}
+
+/** The name is not repeated, since it may be a secret given by mistake. */
+function noSuchToken(): LongreinError {
+  return new LongreinError(
+    "not_found",
+    "token_not_found",
+    'There is no token of that name. "longrein token list" shows the names.',
+  );
 }

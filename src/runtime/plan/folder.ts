@@ -4,8 +4,9 @@ import { isFolder, realPathIfExists, resolveWorkspace } from "../../util/paths.j
 import { type Copy, copyMissing } from "../../workspaces/copies/copy.js";
 import { copyAt } from "../copies/host.js";
 import type { Settings } from "../settings/types.js";
+import { rootOf } from "../tenants/root.js";
 
-export type PlacedThread = Pick<ThreadRow, "workspace"> & Partial<Pick<ThreadRow, "cwd">>;
+export type PlacedThread = Pick<ThreadRow, "workspace"> & Partial<Pick<ThreadRow, "cwd" | "tenant">>;
 
 /** Where a thread's files are: the workspace, or its own copy. Runs, checkpoints, diffs, the policy and the box all ask this. */
 export function folderOf(thread: PlacedThread): string {
@@ -14,10 +15,10 @@ export function folderOf(thread: PlacedThread): string {
 
 /** The same, before anything is done there: the folder may have gone, or been swapped for a link, since the thread began. */
 export function checkedFolderOf(settings: Settings, thread: PlacedThread): string {
-  const { workspacesRoot, home } = settings;
+  const { home, copiesPath, tenantsPath } = settings;
   return thread.cwd
     ? copyOf(settings, thread).cwd
-    : resolveWorkspace(workspacesRoot, thread.workspace, [home, settings.copiesPath]);
+    : resolveWorkspace(rootOf(settings, thread.tenant), thread.workspace, [home, copiesPath, tenantsPath]);
 }
 
 /** Before a copy reads or writes its workspace again. */

@@ -26,7 +26,10 @@ export function takenOver(): LongreinError {
   return new LongreinError("conflict", RUN_TAKEN_OVER, "Another process has taken the run over.");
 }
 
-export type CallAudit = Omit<AuditEntry, "at" | "runId" | "threadId" | "agent" | "workingDirectory" | "startedBy">;
+export type CallAudit = Omit<
+  AuditEntry,
+  "at" | "runId" | "threadId" | "agent" | "workingDirectory" | "tenant" | "startedBy"
+>;
 
 interface Batch {
   events: LoggedEvent[];
@@ -78,7 +81,15 @@ export class Journal {
     const { run, thread } = this;
     const about = { runId: run.id, threadId: thread.id, agent: thread.agent, workingDirectory: thread.workspace };
     this.#open().audit.push(
-      this.context.redact(JSON.stringify({ at: now(), ...about, startedBy: run.started_by, ...entry })),
+      this.context.redact(
+        JSON.stringify({
+          at: now(),
+          ...about,
+          tenant: thread.tenant ?? undefined,
+          startedBy: run.started_by,
+          ...entry,
+        }),
+      ),
     );
   }
 
@@ -102,8 +113,8 @@ export class Journal {
   /** Brings the usage figures up to date. They count the run from the first time, whether or not it has spent anything. */
   bill(): void {
     const total = this.spent;
-    const { id, agent, workspace, user_id } = this.thread;
-    const spender = { run_id: this.run.id, thread_id: id, agent, workspace, user_id };
+    const { id, agent, workspace, user_id, tenant } = this.thread;
+    const spender = { run_id: this.run.id, thread_id: id, agent, workspace, user_id, tenant };
     // By difference, since a commit whose answer was lost is made again.
     this.write(async (trx) => {
       const stored = (await spentByRuns(trx, [spender.run_id])).get(spender.run_id) ?? NOTHING_SPENT;

@@ -85,6 +85,7 @@ export function loadSettings(options: RuntimeOptions = {}, defaultRoot?: string)
     boxesPath: pathOf("LONGREIN_BOXES_PATH") ?? join(home, "boxes"),
     // Workers that share their checkpoints then share the copies too.
     copiesPath: join(pathOf("LONGREIN_CHECKPOINTS_PATH") ?? home, "copies"),
+    tenantsPath: pathOf("LONGREIN_TENANTS_PATH") ?? join(home, "tenants"),
     workspacesRoot: root,
     databaseUrl: checkDatabaseUrl(databaseUrl ?? readText(env, "LONGREIN_DATABASE_URL")),
     workerAddress: parseWorkerAddress(readText(env, "LONGREIN_WORKER_ADDRESS")),

@@ -70,6 +70,8 @@ export interface Settings extends ExtensionSettings {
   boxesPath: string;
   /** Holds the copies of threads on their own branches. It lies in the home or in `checkpointsPath`, and is hidden with it. */
   copiesPath: string;
+  /** Holds a folder for each tenant, with the root of its workspaces. */
+  tenantsPath: string;
   /** With symlinks resolved. */
   workspacesRoot: string;
   databaseUrl: string | undefined;

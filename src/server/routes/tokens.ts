@@ -1,5 +1,11 @@
-import { pageOf, pageQuerySchema } from "../../protocol/paging.js";
-import { createdTokenSchema, tokenRequestSchema, tokenSchema } from "../../protocol/tokens.js";
+import { pageOf } from "../../protocol/paging.js";
+import {
+  createdTokenSchema,
+  tokenOwnerSchema,
+  tokenQuerySchema,
+  tokenRequestSchema,
+  tokenSchema,
+} from "../../protocol/tokens.js";
 import type { Door } from "../door.js";
 import { route } from "../route.js";
 
@@ -17,7 +23,10 @@ export function tokenRoutes(door: Door): void {
     },
     async ({ actor, api, body }) => {
       const created = await api.tokens.create(await body());
-      door.log?.info({ tokenName: created.name, scopes: created.scopes, by: actor.name }, "token created");
+      door.log?.info(
+        { tokenName: created.name, tenant: created.tenant ?? undefined, scopes: created.scopes, by: actor.name },
+        "token created",
+      );
       return created;
     },
   );
@@ -28,16 +37,22 @@ export function tokenRoutes(door: Door): void {
       method: "get",
       path: "/tokens",
       summary: "List the named tokens, without their secrets",
-      query: pageQuerySchema,
+      query: tokenQuerySchema,
       answer: pageOf(tokenSchema.meta({ id: "Token" })),
     },
     ({ api, query }) => api.tokens.list(query()),
   );
   route(
     door,
-    { id: "revokeToken", method: "delete", path: "/tokens/{name}", summary: "Revoke a token and end its streams" },
-    async ({ actor, api, param }) => {
-      await api.tokens.revoke(param("name"));
+    {
+      id: "revokeToken",
+      method: "delete",
+      path: "/tokens/{name}",
+      summary: "Revoke a token and end its streams",
+      query: tokenOwnerSchema,
+    },
+    async ({ actor, api, param, query }) => {
+      await api.tokens.revoke(param("name"), query());
       door.log?.info({ tokenName: param("name"), by: actor.name }, "token revoked");
     },
   );

@@ -19,7 +19,8 @@ export async function completeRecords(db: Db): Promise<void> {
   }
   await sql`create index audit_by_approver on audit (approver, seq) where approver is not null`.execute(db);
 
-  await sql`insert into spending
+  await sql`insert into spending (run_id, day, thread_id, agent, workspace, input_tokens, output_tokens,
+      cache_read_tokens, cache_write_tokens, cost_usd)
     select runs.id, substr(runs.created_at, 1, 10), threads.id, threads.agent, threads.workspace, 0, 0, 0, 0, 0
     from runs join threads on threads.id = runs.thread_id
     where runs.next_seq > 0 and not exists (select 1 from spending where run_id = runs.id)`.execute(db);

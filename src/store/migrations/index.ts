@@ -12,6 +12,7 @@ import { addBranchColumns } from "./008-branches.js";
 import { createUndoTables } from "./009-undo.js";
 import { addModelColumns } from "./010-patience.js";
 import { createPullRequestTable } from "./011-pull-requests.js";
+import { createTenantTables } from "./012-tenants.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -26,6 +27,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   createUndoTables,
   addModelColumns,
   createPullRequestTable,
+  createTenantTables,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

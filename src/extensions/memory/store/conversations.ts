@@ -1,7 +1,7 @@
 import type { MemoryOwner } from "../../../protocol/memories.js";
-import { type Visibility, visibleIn } from "../../../store/paging.js";
 import type { RunResult, StoredRequest } from "../../../store/records.js";
 import { type Db, fromJson } from "../../../store/schema.js";
+import { type Visibility, visibleIn } from "../../../store/visibility.js";
 
 export interface Exchange {
   at: string;

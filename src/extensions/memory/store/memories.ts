@@ -2,9 +2,10 @@ import { randomUUID } from "node:crypto";
 import { type Selectable, sql } from "kysely";
 import type { Memory, MemoryFilter, MemoryOwner, MemoryType } from "../../../protocol/memories.js";
 import type { Page } from "../../../protocol/paging.js";
-import { isId, numberCursor, toPage, type Visibility, visibleIn } from "../../../store/paging.js";
+import { isId, numberCursor, toPage } from "../../../store/paging.js";
 import { type Db, fromJson, now } from "../../../store/schema.js";
 import type { Store } from "../../../store/store.js";
+import { isAmong, type Visibility } from "../../../store/visibility.js";
 import { type MemoriesTable, memoryTables, ownedBy } from "./tables.js";
 
 export type MemoryRow = Selectable<MemoriesTable>;
@@ -63,7 +64,7 @@ export async function listMemories(
   if (filter.type) query = query.where("type", "=", filter.type);
   if (filter.cursor) query = query.where("serial", "<", numberCursor(filter.cursor));
   const rows = await query
-    .where(visibleIn("memories", { agents }))
+    .where(isAmong("memories.agent", agents))
     .orderBy("serial", "desc")
     .limit(filter.limit + 1)
     .execute();

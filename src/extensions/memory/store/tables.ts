@@ -2,8 +2,9 @@ import { type Expression, type Generated, type Kysely, type SqlBool, sql } from 
 import { LongreinError } from "../../../protocol/errors.js";
 import { type MemoryFilter, type MemoryOwner, type MemoryType, memoryOwnerSchema } from "../../../protocol/memories.js";
 import type { Page } from "../../../protocol/paging.js";
-import { toPage, type Visibility, visibleIn } from "../../../store/paging.js";
+import { toPage } from "../../../store/paging.js";
 import type { Db, Tables } from "../../../store/schema.js";
+import { isAmong, type Visibility } from "../../../store/visibility.js";
 
 interface OwnerColumns {
   agent: string;
@@ -59,7 +60,7 @@ export async function listOwners(
 ): Promise<Page<MemoryOwner>> {
   const after = query.cursor ? ownerAt(query.cursor) : { agent: "", userId: "" };
   const ownersIn = (table: keyof MemoryTables): Expression<OwnerColumns> =>
-    sql`select agent, user_id from ${sql.table(table)} where ${ownedBy(query)} and ${visibleIn(table, { agents })}
+    sql`select agent, user_id from ${sql.table(table)} where ${ownedBy(query)} and ${isAmong(`${table}.agent`, agents)}
       and (agent, user_id) > (${after.agent}, ${after.userId})`;
   const { rows } = await sql<OwnerColumns>`${ownersIn("memories")} union ${ownersIn("profile_entries")}
     order by agent, user_id limit ${query.limit + 1}`.execute(db);

@@ -1,0 +1,42 @@
+import { sep } from "node:path";
+import { type Expression, type SqlBool, sql } from "kysely";
+
+/** What decides which threads exist for a caller. An actor is one, and `{}` sees them all. */
+export interface Visibility {
+  /** Only this tenant's. A caller with none is the operator's, and sees every tenant's. */
+  tenant?: string;
+  /** Only these agents'. */
+  agents?: readonly string[];
+  /** Only those in or under these absolute folders. */
+  workspaces?: readonly string[];
+}
+
+/** Threads, and the records that outlive one or come before it. Each has its `tenant`, `agent` and `workspace`. */
+type ThreadRecords = "threads" | "audit" | "spending" | "flow_runs";
+
+function anyOf(tests: Expression<unknown>[] | undefined): Expression<SqlBool> {
+  return tests ? sql`(${sql.join([sql`1 = 0`, ...tests], sql` or `)})` : sql`1 = 1`;
+}
+
+export function isAmong(column: string, values: readonly string[] | undefined): Expression<SqlBool> {
+  return anyOf(values?.map((value) => sql`${sql.ref(column)} = ${value}`));
+}
+
+/** The one rule of who sees which thread. Every look-up, list, stream and search goes by it. */
+export function visibleIn(table: ThreadRecords, { tenant, agents, workspaces }: Visibility): Expression<SqlBool> {
+  const folder = sql`(${sql.ref(`${table}.workspace`)} || ${sql.lit(sep)})`;
+  const isUnder = workspaces
+    ?.map((path) => (path.endsWith(sep) ? path : path + sep))
+    .map((prefix) => sql`substr(${folder}, 1, length(${prefix})) = ${prefix}`);
+  const tests = [
+    isAmong(`${table}.tenant`, tenant === undefined ? undefined : [tenant]),
+    isAmong(`${table}.agent`, agents),
+    anyOf(isUnder),
+  ];
+  return sql`(${sql.join(tests, sql` and `)})`;
+}
+
+/** Whether `visibleIn` holds for every row, so that there is no need to ask. */
+export function seesEveryThread({ tenant, agents, workspaces }: Visibility): boolean {
+  return tenant === undefined && !agents && !workspaces;
+}
