@@ -16,3 +16,4 @@ export type { SaveSkillRequest, SkillDetail, SkillList, SkillSummary } from "../
 export type { FileContent, FolderListing, ImportProgress, Workspace } from "../protocol/workspaces.js";
 export { type Client, createClient } from "./client.js";
 export type { ClientOptions } from "./http.js";
+export type { ToolHandler } from "./tool-handlers.js";

@@ -6,11 +6,17 @@ import { type DiffsClient, diffsClient } from "./diffs.js";
 import { type Http, path } from "./http.js";
 import { withRetries } from "./retry.js";
 import { type FollowOptions, readMessages, reconnecting } from "./stream.js";
+import { handleTools, type ToolHandler } from "./tool-handlers.js";
 
 export interface RunsClient extends RunsApi, DiffsClient {
   /** Every event in order, each once, through lost connections and server restarts. */
   events(runId: string, options?: EventStreamOptions & FollowOptions): AsyncIterable<RunEvent>;
-  wait(runId: string, options?: FollowOptions): Promise<Run>;
+  wait(runId: string, options?: WaitOptions): Promise<Run>;
+}
+
+interface WaitOptions extends FollowOptions {
+  /** By name, the client tools to run meanwhile. */
+  tools?: Readonly<Record<string, ToolHandler>>;
 }
 
 export function runsClient(http: Http): RunsClient {
@@ -34,8 +40,9 @@ export function runsClient(http: Http): RunsClient {
     });
   }
 
-  async function wait(id: string, options: FollowOptions = {}): Promise<Run> {
+  async function wait(id: string, { tools, ...options }: WaitOptions = {}): Promise<Run> {
     const { signal } = options;
+    if (tools) await handleTools(runs, id, tools, options);
     for (;;) {
       const run = await withRetries(() => get(id, signal), signal);
       if (isFinished(run.status)) return run;
@@ -44,17 +51,20 @@ export function runsClient(http: Http): RunsClient {
     }
   }
 
-  return {
+  const runs: RunsClient = {
     create: (json, { idempotencyKey = randomKey() } = {}) =>
       withRetries(() => http.json("POST", "/runs", { json, headers: { "idempotency-key": idempotencyKey } })),
     get: (id) => get(id),
     events,
     wait,
     cancel: async (id) => http.json("POST", path`/runs/${id}/cancel`),
+    toolRequests: async (id) => http.json("GET", path`/runs/${id}/tool-requests`),
+    sendToolResult: async (id, json) => http.json("POST", path`/runs/${id}/tool-results`, { json }),
     ...diffsClient(http, "runs"),
     rewind: async (id, json) => http.json("POST", path`/runs/${id}/rewind`, { json }),
     undoRewind: async (id, json) => http.json("POST", path`/runs/${id}/rewind/undo`, { json }),
   };
+  return runs;
 }
 
 /** `crypto.randomUUID` is missing on a page served over plain HTTP. */

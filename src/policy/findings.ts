@@ -4,6 +4,7 @@ import type { Options } from "./shell/options.js";
 export type Kind =
   | "forbidden"
   | "question"
+  | "client"
   | "secret"
   | "risky"
   | "read"
@@ -57,6 +58,7 @@ const RULES = {
   "read-workspace": ["read", ""],
   "edit-workspace": ["edit", ""],
   "built-in-tool": ["assist", ""],
+  "client-tool": ["client", ""],
   "memory-read": ["recall", ""],
   "memory-write": ["remember", ""],
   "read-only-command": ["shell-read", ""],

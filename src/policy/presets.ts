@@ -12,7 +12,10 @@ function all(tier: Tier, ...kinds: Kind[]): Preset["tiers"] {
 }
 
 /** What holds in every policy, even a file that extends nothing. */
-export const FLOOR: Preset = { default: "confirm", tiers: { forbidden: "forbidden", question: "confirm" } };
+export const FLOOR: Preset = {
+  default: "confirm",
+  tiers: { forbidden: "forbidden", question: "confirm", client: "autonomous" },
+};
 
 const careful: Preset = {
   default: "confirm",

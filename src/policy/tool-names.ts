@@ -14,7 +14,15 @@ export interface ToolName {
   spec: ToolSpec | undefined;
 }
 
-export function parseToolName(full: string, context: { tools?: Toolbox; ownServers?: readonly string[] }): ToolName {
+function clientSpec(name: string): ToolSpec {
+  return { name, runsIn: "client", changesFiles: false, rule: { name: "client-tool", does: "is run by the caller" } };
+}
+
+export function parseToolName(
+  full: string,
+  context: { tools?: Toolbox; ownServers?: readonly string[]; clientTools?: readonly string[] },
+): ToolName {
+  if (context.clientTools?.includes(full)) return { full, bare: full, thirdParty: false, spec: clientSpec(full) };
   const { tools = ENGINE_TOOLS, ownServers = [OWN_TOOLS_SERVER, ...tools.servers] } = context;
   const [, server, bare = full] = /^mcp__(.+?)__(.+)$/s.exec(full) ?? [];
   const thirdParty = server !== undefined && !ownServers.includes(server);

@@ -1,4 +1,5 @@
 import { nearest } from "../util/nearest.js";
+import { OUTPUT_TOOL } from "../util/notes.js";
 import type { RuleName } from "./findings.js";
 
 export interface FileUse {
@@ -15,7 +16,7 @@ export interface ToolSpec {
   /** The MCP server of Longrein's own that has it. */
   server?: string;
   /** Who answers a call. The engine is told to provide only its own; a box's are what it asks for a command. */
-  runsIn: "engine" | "runtime" | "box";
+  runsIn: "engine" | "runtime" | "box" | "client";
   /** A run's first call of such a tool waits for a checkpoint, as does that of an unknown tool. */
   changesFiles: boolean;
   /** Whether agents have it by default, or only if their `tools` name it. With neither, they cannot name it. */
@@ -67,6 +68,12 @@ export class Toolbox {
     if (/^mcp__[\w-]+(__\*)?$/.test(written)) return written;
     const spec = this.find(written);
     return spec?.offered && spec.name;
+  }
+
+  /** Why a client tool cannot have this name. A server's tools are called by their full names, so theirs are free. */
+  clashOf(name: string): string | undefined {
+    const isTaken = name === OUTPUT_TOOL || (this.#byName.has(name) && !this.get(name)?.server);
+    return isTaken ? `"${name}" is the name of a built-in tool. Give yours another.` : undefined;
   }
 
   /** Why a list of tools cannot hold this. */

@@ -44,6 +44,8 @@ export interface PolicyContext {
   ownServers?: readonly string[];
   /** The tools that are known. A runtime has more than the engine's. */
   tools?: Toolbox;
+  /** The names of the tools that the caller runs. */
+  clientTools?: readonly string[];
   /** From the workspace's own `permissions`. */
   workspaceRules?: WorkspaceRules;
 }

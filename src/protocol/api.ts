@@ -2,6 +2,7 @@ import type { Approval, ApprovalAnswer, ApprovalQuery } from "./approvals.js";
 import type { AuditCheck, AuditQuery, AuditRecord } from "./audit.js";
 import type { Apply, BranchStatus, BranchUpdate, BranchUpdateRequest, UndoApplyRequest } from "./branches.js";
 import type { Diff, DiffFormat, DiffQuery } from "./changes.js";
+import type { ToolRequest, ToolResult } from "./client-tools.js";
 import type { RunEvent } from "./events.js";
 import type { Activity, AgentSummary, Info, PolicyQuestion, UsageQuery, UsageRow } from "./overview.js";
 import type { Page, PageQuery } from "./paging.js";
@@ -61,7 +62,15 @@ export interface ThreadsApi extends Diffs, Branches {
   ports(threadId: string, query?: PageQuery): Promise<Page<ThreadPort>>;
 }
 
-export interface RunsApi extends Diffs {
+/** For the tools that the caller runs. */
+export interface ClientToolsApi {
+  /** The calls that wait for a result, the oldest first. */
+  toolRequests(runId: string): Promise<Page<ToolRequest>>;
+  /** Refuses with `tool_request_settled` once the call is answered, expired or cancelled. */
+  sendToolResult(runId: string, result: ToolResult): Promise<ToolRequest>;
+}
+
+export interface RunsApi extends Diffs, ClientToolsApi {
   /** With `whenBusy: "steer"` on a busy thread, the answer is the run that the prompt joined. */
   create(request: RunRequest, options?: { idempotencyKey?: string }): Promise<Run>;
   get(runId: string): Promise<Run>;

@@ -30,6 +30,7 @@ export const auditEntrySchema = z.object({
   cwd: z.string().optional().describe("The shell's folder, where it is not the workspace."),
   decision: z.enum(["approve", "deny", "expired", "cancelled", "remembered", "unattended"]).optional(),
   approver: z.string().optional(),
+  answeredBy: z.string().optional().describe("For a client tool: who sent the result."),
 });
 export type AuditEntry = z.infer<typeof auditEntrySchema>;
 

@@ -82,7 +82,9 @@ export const eventPayloads = {
     isError: z.boolean(),
     diff: z.string().optional().describe("For Write and Edit on a file that was there: the hunks of the change."),
     outcomeUnknown: z.boolean().optional().describe("The call began, and its process died before it answered."),
+    answeredBy: z.string().optional().describe("For a client tool: who sent the result."),
   }),
+  "tool.requested": z.object({ ...tool, input: toolInputSchema }),
   "approval.requested": z.object({
     approvalId: z.string(),
     ...tool,

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { doubtSchema, unseenChangeSchema } from "./changes.js";
+import { clientToolsSchema } from "./client-tools.js";
 import { cacheReadShareSchema, contextUseSchema, spentShape } from "./events.js";
 import { metadataSchema } from "./metadata.js";
 
@@ -48,6 +49,7 @@ export const runRequestSchema = z.strictObject({
   maxBudgetUsd: z.number().positive().optional().describe("Can lower the agent's budget, never raise it."),
   images: z.array(imageSchema).max(MAX_IMAGES).optional(),
   tools: z.array(nameSchema).max(200).optional().describe("Narrows the agent's tools. The policy still applies."),
+  clientTools: clientToolsSchema.optional().describe("Tools that the caller runs, beside the agent's own."),
   unattended: z.boolean().optional().describe("Nobody will answer, so a call that needs a person is denied at once."),
   metadata: metadataSchema.optional(),
 });

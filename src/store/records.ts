@@ -1,4 +1,5 @@
 import type { ApprovalAnswer } from "../protocol/approvals.js";
+import type { AuditEntry } from "../protocol/audit.js";
 import type { ContextUse, EventPayload, ToolInput } from "../protocol/events.js";
 import type { Image, RunRequest } from "../protocol/runs.js";
 import type { Changes } from "../workspaces/changes/changes.js";
@@ -68,9 +69,14 @@ export interface StoredWait {
   scopeKey?: string;
   /** For a file tool: a fingerprint of each file that it would write, as that was shown. */
   files?: Record<string, string>;
+  /** Set if it is for a client tool's result: the grounds on which the gate let the call go to the client. */
+  handedOver?: Pick<AuditEntry, "tier" | "rule" | "reason" | "sandbox" | "cwd" | "decision" | "approver">;
 }
 
-export type StoredAnswer = Pick<ApprovalAnswer, "input" | "answers" | "reason" | "useGitCredential">;
+export interface StoredAnswer extends Pick<ApprovalAnswer, "input" | "answers" | "reason" | "useGitCredential"> {
+  /** A client tool's. */
+  result?: { output: string; isError: boolean };
+}
 
 /** Which files a run's calls could be changing. */
 export interface Reach {

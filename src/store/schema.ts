@@ -86,6 +86,8 @@ export interface ApprovalsTable {
   resolved_by: string | null;
   /** Set once a person has asked to remember it: the hash of what it covers. */
   remembered: string | null;
+  /** Set if it waits for a client tool's result, and not for a person: the call's id. */
+  result_of: string | null;
   created_at: string;
   expires_at: string;
 }

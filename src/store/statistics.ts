@@ -18,7 +18,8 @@ export async function readBacklog(db: Db): Promise<Backlog> {
     .where("ended_at", "is", null)
     .groupBy("status")
     .execute();
-  const approvals = await db.selectFrom("approvals").select(count).where("status", "=", "pending").executeTakeFirst();
+  const pending = db.selectFrom("approvals").select(count).where("status", "=", "pending");
+  const approvals = await pending.where("result_of", "is", null).executeTakeFirst();
   const webhooks = await db.selectFrom("webhook_deliveries").select(count).executeTakeFirst();
   const counted = (status: string): number => Number(runs.find((row) => row.status === status)?.count ?? 0);
   return {

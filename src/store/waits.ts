@@ -6,7 +6,7 @@ import type { StoredAnswer, StoredWait } from "./records.js";
 import { type ApprovalsTable, type Db, fromJson, now } from "./schema.js";
 import { type Visibility, visibleIn } from "./visibility.js";
 
-/** The table is named for the API, which calls every wait an approval. */
+/** The table is named for the API, which calls every wait for a person an approval. */
 export interface Wait extends StoredWait {
   id: string;
   runId: string;
@@ -54,6 +54,7 @@ export async function insertWait(db: Db, runId: string, threadId: string, reques
       thread_id: threadId,
       status: "pending",
       request: JSON.stringify(request),
+      result_of: request.handedOver ? request.shown.toolId : null,
       created_at: now(),
       expires_at: request.shown.expiresAt,
     })
@@ -63,6 +64,19 @@ export async function insertWait(db: Db, runId: string, threadId: string, reques
 export async function findWait(db: Db, id: string): Promise<Wait | undefined> {
   const row = isId(id) && (await db.selectFrom("approvals").selectAll().where("id", "=", id).executeTakeFirst());
   return row ? toRecord(row) : undefined;
+}
+
+/** The wait for a client tool's result. A model that uses an id twice means the later call. */
+export async function findResultWait(db: Db, runId: string, toolId: string): Promise<Wait | undefined> {
+  const ofCall = db.selectFrom("approvals").selectAll().where("run_id", "=", runId).where("result_of", "=", toolId);
+  const row = await ofCall.orderBy("created_at", "desc").executeTakeFirst();
+  return row && toRecord(row);
+}
+
+/** The oldest first. */
+export async function pendingResultWaits(db: Db, runId: string): Promise<Wait[]> {
+  const ofRun = db.selectFrom("approvals").selectAll().where("run_id", "=", runId).where("result_of", "is not", null);
+  return (await ofRun.where("status", "=", "pending").orderBy("created_at").execute()).map(toRecord);
 }
 
 /** Of a person, the timeout and a cancel, only the first gets a record back. It also wakes a parked run. */
@@ -104,6 +118,7 @@ export async function listApprovals(
     .selectFrom("approvals")
     .innerJoin("threads", "threads.id", "approvals.thread_id")
     .selectAll("approvals")
+    .where("result_of", "is", null)
     .where(visibleIn("threads", visibility));
   if (filter.cursor) query = query.where(beforeCursor("approvals.created_at", "approvals.id", filter.cursor));
   if (filter.status) query = query.where("status", "=", filter.status);

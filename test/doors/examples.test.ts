@@ -31,6 +31,15 @@ it.for(["run-to-completion.ts", "ai-sdk-tool.ts"])("runs %s with no server", asy
   await expectWritten(startExample(name, [folder], (await scriptedModel(script)).env), folder);
 });
 
+it("runs client-tool.ts", async () => {
+  const { url, token } = await startTestServer({
+    script: ({ toolResults }) =>
+      toolResults[0]?.text ?? { toolCalls: [{ name: "find_order", input: { number: 1042 } }] },
+  });
+  const example = startExample("client-tool.ts", [], { LONGREIN_URL: url, LONGREIN_TOKEN: token });
+  expect(await example.done).toMatchObject({ code: 0, stdout: expect.stringContaining('{"status":"shipped"}') });
+});
+
 it("runs approval-proxy.ts", async () => {
   const folder = scratchFolder();
   const example = startExample("approval-proxy.ts", [folder], (await scriptedModel(script)).env);

@@ -44,8 +44,9 @@ it("hides other agents' and other folders' work from a limited token, and names 
       ...["/fork", "/branch/update", "/apply", "/apply/undo"].map((end) => ["POST", `/threads/${threadId}${end}`]),
       ...["GET", "POST"].map((method) => [method, `/threads/${threadId}/pull-request`]),
       ["POST", "/runs", { threadId, prompt: "Mine", whenBusy: "interrupt" }],
-      ...["", "/events", "/diff"].map((end) => ["GET", `/runs/${runId}${end}`]),
+      ...["", "/events", "/diff", "/tool-requests"].map((end) => ["GET", `/runs/${runId}${end}`]),
       ...["/cancel", "/rewind", "/rewind/undo"].map((end) => ["POST", `/runs/${runId}${end}`]),
+      ["POST", `/runs/${runId}/tool-results`, { toolId: "any", output: "" }],
       ["GET", `/approvals/${approvalId}`],
       ["POST", `/approvals/${approvalId}`, { decision: "approve" }],
     ]) {

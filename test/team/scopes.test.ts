@@ -59,6 +59,8 @@ const RULES: Record<string, Rule> = {
   "GET /runs/{id}/diff": read,
   "GET /threads/{id}/diff": read,
   "POST /runs/{id}/cancel": run,
+  "GET /runs/{id}/tool-requests": read,
+  "POST /runs/{id}/tool-results": { needs: "run", json: { toolId: "none", output: "" } },
   "POST /runs/{id}/rewind": run,
   "POST /runs/{id}/rewind/undo": run,
 

@@ -62,6 +62,14 @@ export class TextView implements RunView {
         screen.spin(summary);
         return;
       }
+      case "tool.requested": {
+        const { toolId, toolName } = event.payload;
+        const summary = this.#openCalls.get(toolId)?.summary ?? toolName;
+        const how = `POST /runs/${event.runId}/tool-results, with the toolId ${oneLine(toolId, DETAIL_LENGTH)}`;
+        line(`${paint("yellow", "…")} ${summary}  waits for the program that runs it ${paint("dim", `(${how})`)}`);
+        screen.spin("Waiting for a client tool");
+        return;
+      }
       case "ui.tool.call.progress": {
         const { elapsedSeconds, output } = event.payload.progress;
         const summary = this.#openCalls.get(event.payload.toolId)?.summary ?? "Working";

@@ -1,4 +1,4 @@
-import { WEBHOOK_EVENTS } from "../../protocol/webhooks.js";
+import { USUAL_WEBHOOK_EVENTS } from "../../protocol/webhooks.js";
 import { faultAt, type SettingsReader } from "../../runtime/settings/source.js";
 
 export interface Webhook {
@@ -25,7 +25,7 @@ export function readWebhooks({ sources, text }: SettingsReader): Webhook[] {
     if (all.some((other) => other.url === url && other.secretEnv !== secretEnv))
       throw fault("this address is listed with two secrets. Give it one.");
     const secret = text(secretEnv);
-    if (secret) return { url, secret, events: events ?? WEBHOOK_EVENTS };
+    if (secret) return { url, secret, events: events ?? USUAL_WEBHOOK_EVENTS };
     throw faultAt(source, ["webhooks", index, "secretEnv"], `${secretEnv} is not set. Set it to the signing secret.`);
   });
 }

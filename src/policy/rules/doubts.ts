@@ -1,6 +1,6 @@
 import { expandBraces } from "../../util/braces.js";
 import { quote } from "../findings.js";
-import { OWN_TOOLS_SERVER, type ToolName } from "../tool-names.js";
+import { OWN_TOOLS_SERVER, parseToolName, type ToolName } from "../tool-names.js";
 import type { Toolbox } from "../tools.js";
 import { matchesWildcard } from "../wildcard.js";
 import { matchName, type RuleSource } from "./compile.js";
@@ -12,6 +12,8 @@ export interface KnownTools {
   tools: Toolbox;
   /** The third-party MCP servers. Undefined if there may be any. */
   servers?: readonly string[] | undefined;
+  /** The names of the agents' client tools. */
+  clientTools?: readonly string[];
 }
 
 /** A part of a rule that does not do what it seems to. */
@@ -65,16 +67,17 @@ function commandFault(command: string): string | undefined {
   return faultOf(COMMAND_FAULTS, command, expandBraces(command.replace(/(["']).*?\1/g, "x")).join(" "));
 }
 
-function namesOf(tools: Toolbox): ToolName[] {
-  return tools.all.map((spec) => {
+function namesOf({ tools, clientTools = [] }: KnownTools): ToolName[] {
+  const builtIn = tools.all.map((spec) => {
     const full = spec.server ? `mcp__${spec.server}__${spec.name}` : spec.name;
     return { full, bare: spec.name, thirdParty: false, spec };
   });
+  return [...builtIn, ...clientTools.map((name) => parseToolName(name, { clientTools }))];
 }
 
 function targetFault(target: Target, rule: RuleSource, known: KnownTools): string | undefined {
   const { name, inside } = target;
-  const all = namesOf(known.tools);
+  const all = namesOf(known);
   const named = all.filter((tool) => matchName(target, tool) !== "none");
   const loosens = rule.tier === "autonomous";
   if (named.length === 0) {

@@ -1,6 +1,6 @@
 import type { RunEvent } from "../events.js";
 import { reduceItems } from "./items.js";
-import type { PendingApproval, RunItem, RunState } from "./state.js";
+import type { RunItem, RunState } from "./state.js";
 
 /**
  * Folds one event into a run's state, as in `events.reduce(reduceRun, undefined)`. It changes neither argument, returns
@@ -25,6 +25,7 @@ function initialState(runId: string): RunState {
     iteration: null,
     activeSkills: [],
     pendingApprovals: [],
+    pendingTools: [],
     usage: null,
     costUsd: 0,
     context: null,
@@ -48,9 +49,18 @@ function summaryChange(state: RunState, event: RunEvent, items: readonly RunItem
     case "run.resumed":
       return { text: latestText(items) };
     case "approval.requested":
-      return awaiting([...state.pendingApprovals, event.payload]);
+      return awaiting([...state.pendingApprovals, event.payload], state.pendingTools);
     case "approval.resolved":
-      return awaiting(state.pendingApprovals.filter(({ approvalId }) => approvalId !== event.payload.approvalId));
+      return awaiting(
+        state.pendingApprovals.filter(({ approvalId }) => approvalId !== event.payload.approvalId),
+        state.pendingTools,
+      );
+    case "tool.requested":
+      return awaiting(state.pendingApprovals, [...state.pendingTools, event.payload]);
+    case "ui.tool.result": {
+      const left = state.pendingTools.filter(({ toolId }) => toolId !== event.payload.toolId);
+      return left.length === state.pendingTools.length ? {} : awaiting(state.pendingApprovals, left);
+    }
     case "run.completed": {
       const { text, output, context = null } = event.payload;
       return { ...ended(event), status: "completed", text, output, context };
@@ -69,11 +79,15 @@ function latestText(items: readonly RunItem[]): string {
   return latest?.kind === "assistant" ? latest.text : "";
 }
 
-function awaiting(pendingApprovals: readonly PendingApproval[]): Partial<RunState> {
-  return { pendingApprovals, status: pendingApprovals.length > 0 ? "waiting" : "running" };
+function awaiting(
+  pendingApprovals: RunState["pendingApprovals"],
+  pendingTools: RunState["pendingTools"],
+): Partial<RunState> {
+  const isWaiting = pendingApprovals.length + pendingTools.length > 0;
+  return { pendingApprovals, pendingTools, status: isWaiting ? "waiting" : "running" };
 }
 
 function ended({ payload }: RunEvent<"run.completed" | "run.failed" | "run.cancelled">): Partial<RunState> {
   const { usage, costUsd, unpricedTokens } = payload;
-  return { usage, costUsd, ...(unpricedTokens && { unpricedTokens }), pendingApprovals: [] };
+  return { usage, costUsd, ...(unpricedTokens && { unpricedTokens }), pendingApprovals: [], pendingTools: [] };
 }

@@ -41,6 +41,7 @@ export function reduceItems(items: Items, event: RunEvent): Items {
     case "ui.tool.call.start":
     case "ui.tool.call.progress":
     case "ui.tool.result":
+    case "tool.requested":
     case "approval.requested":
     case "approval.resolved": {
       const { payload } = event;
@@ -82,6 +83,8 @@ function toolChange(tool: ToolItem, event: RunEvent): Partial<ToolItem> {
       const durationMs = tool.startedAt ? Date.parse(event.at) - Date.parse(tool.startedAt) : undefined;
       return { status: outcomeUnknown ? "unknown" : isError ? "failed" : "succeeded", output, durationMs, diff };
     }
+    case "tool.requested":
+      return { inClient: true };
     case "approval.requested":
       return { status: "waiting", approval: event.payload };
     case "approval.resolved": {

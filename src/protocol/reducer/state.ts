@@ -38,6 +38,8 @@ export interface ToolItem extends Item {
   durationMs?: number;
   /** What a Write or an Edit changed in a file that was there before. */
   diff?: string;
+  /** The caller runs it, so while it is `running` the run waits for its result. */
+  inClient?: boolean;
   /** Whose earlier approval let it run without asking again. */
   rememberedFrom?: string;
   blocked?: { reason: string; rule?: string };
@@ -69,6 +71,8 @@ export interface RunState {
   iteration: EventPayload<"ui.iteration"> | null;
   activeSkills: readonly EventPayload<"ui.skill.activated">[];
   pendingApprovals: readonly PendingApproval[];
+  /** The calls of client tools that wait for a result. */
+  pendingTools: readonly EventPayload<"tool.requested">[];
   /** Null until the run ends. */
   usage: Usage | null;
   costUsd: number;

@@ -70,7 +70,7 @@ export function approvalsApi(context: Context, actor: Actor): ApprovalsApi {
     requireScope(actor, scope);
     const approval = await findWait(store.db, id);
     const thread = approval && (await visibleThread(context, actor, approval.threadId));
-    if (!approval || !thread) throw notFound("approval", id);
+    if (!approval || approval.handedOver || !thread) throw notFound("approval", id);
     return { approval, thread };
   };
   return {

@@ -12,6 +12,7 @@ import { runDiffs } from "./diff.js";
 import { rewindRun } from "./rewind/rewind.js";
 import { undoRewind } from "./rewind/undo.js";
 import { startRun } from "./start-run.js";
+import { clientToolsApi } from "./tool-results.js";
 
 export async function openLog(
   context: ApiContext,
@@ -55,6 +56,7 @@ export function runsApi(context: ApiContext, actor: Actor): RunsApi {
       return describeRun(db, runId);
     },
     ...runDiffs(context, actor),
+    ...clientToolsApi(context, actor),
     rewind: (runId, request) => rewindRun(context, actor, runId, request),
     undoRewind: (runId, request) => undoRewind(context, actor, runId, request),
   };

@@ -57,6 +57,7 @@ export function policyContextOf(
     allowedDomains: agent.environment.allowedDomains,
     tools: settings.tools,
     ownServers: agent.ownServers,
+    clientTools: agent.clientTools.map(({ name }) => name),
     workspaceRules: workspaceRulesOf(settings, workspace, trusted),
     own: sandbox.boxPrograms ? emptyOwnFolders(settings, agent, workspace) : undefined,
   };

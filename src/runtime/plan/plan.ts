@@ -3,6 +3,7 @@ import type { StoredRequest } from "../../store/records.js";
 import type { Context } from "../context.js";
 import { copyAt } from "../copies/host.js";
 import type { Agent } from "../settings/types.js";
+import { standInsFor } from "../tools/client-tools.js";
 import * as ownTools from "../tools/list.js";
 import { serversOf } from "../tools/servers.js";
 import { idleOutputTool, outputContract } from "../tools/structured-output.js";
@@ -47,7 +48,11 @@ export async function planRun(
     place.spec.trusted,
   );
   const output = request.outputSchema && (await outputContract(request.outputSchema));
-  const tools = [...ownToolsAt(place), ...parts.flatMap((part) => part.tools ?? [])];
+  const tools = [
+    ...ownToolsAt(place),
+    ...parts.flatMap((part) => part.tools ?? []),
+    ...(await standInsFor(choice.ofClient)),
+  ];
   const servers = parts.flatMap((part) => Object.entries(part.servers ?? {}));
   const cloudEnv = work?.kind === "call" ? undefined : settings.model.cloudEnv;
   // The prompt of a reaction or a sole call is Longrein's own.
@@ -60,6 +65,7 @@ export async function planRun(
     ...policyContext,
     readableFolders: [...readableFolders, ...(policyContext.readableFolders ?? [])],
     own: place.own,
+    clientTools: choice.ofClient.map(({ name }) => name),
   });
   return {
     ...verdicts,

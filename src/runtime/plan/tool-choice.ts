@@ -1,5 +1,6 @@
 import type { Topics } from "../../engine/topics.js";
 import type { Toolbox } from "../../policy/tools.js";
+import type { ClientTool } from "../../protocol/client-tools.js";
 import { LongreinError } from "../../protocol/errors.js";
 import type { StoredRequest } from "../../store/records.js";
 import { namesMcpTool, onlyTools, TOOLS_TOPIC } from "../../util/notes.js";
@@ -11,6 +12,8 @@ import { OUTPUT_TOOL } from "../tools/structured-output.js";
  * cache. The model is told of a narrower choice in a message, and the gate holds it to that.
  */
 export class ToolChoice {
+  /** The agent's, and then the request's own. */
+  readonly ofClient: readonly ClientTool[];
   /** The engine's, of those that belong to no MCP server. */
   readonly #builtIn: readonly string[];
   readonly #narrowed: readonly string[] | undefined;
@@ -19,13 +22,17 @@ export class ToolChoice {
   constructor(
     private readonly tools: Toolbox,
     private readonly agent: Agent,
-    private readonly request: Pick<StoredRequest, "tools" | "needs">,
+    private readonly request: Pick<StoredRequest, "tools" | "clientTools" | "needs">,
   ) {
     const { work, gate } = request.needs ?? {};
     const offered = [...agent.tools, ...(gate?.allowPublicFetch ? ["WebFetch"] : [])];
     this.#isSoleCall = work?.kind === "call";
     this.#builtIn = work?.kind === "call" ? [work.name] : [...new Set(offered.filter((name) => !isMcp(name)))];
-    this.#narrowed = this.#isSoleCall ? undefined : request.tools?.map((name) => tools.find(name)?.name ?? name);
+    const brought = request.clientTools ?? [];
+    const ofAgent = agent.clientTools.filter(({ name }) => !brought.some((tool) => tool.name === name));
+    this.ofClient = this.#isSoleCall ? [] : [...ofAgent, ...brought];
+    const named = request.tools && [...request.tools, ...brought.map(({ name }) => name)];
+    this.#narrowed = this.#isSoleCall ? undefined : named?.map((name) => this.#spelt(name));
   }
 
   /** Those that the engine provides itself. */
@@ -39,7 +46,7 @@ export class ToolChoice {
   }
 
   topicsFor(trusted: boolean): Topics {
-    const lacking = this.lacking(trusted).map((name) => this.tools.find(name)?.name ?? name);
+    const lacking = this.lacking(trusted).map((name) => this.#spelt(name));
     const names = this.#narrowed?.filter((name) => !lacking.includes(name));
     return names ? { [TOOLS_TOPIC]: onlyTools(names) } : {};
   }
@@ -50,6 +57,7 @@ export class ToolChoice {
     const servers = [...Object.keys(agent.mcpServers), ...agent.ownServers];
     const hasOthers = trusted || servers.some((name) => !agent.ownServers.includes(name));
     const gives = (entry: string): boolean => {
+      if (this.#isClients(entry)) return true;
       if (entry.startsWith("mcp__"))
         return trusted || servers.some((name) => `${entry}__`.startsWith(`mcp__${name}__`));
       const spec = tools.find(entry);
@@ -61,8 +69,12 @@ export class ToolChoice {
     return (this.request.tools ?? []).filter((entry) => !gives(entry));
   }
 
-  /** Throws if the request names what is no tool at all. */
+  /** Throws if the request names what is no tool at all, or brings one whose name is taken. */
   check(trusted: boolean): void {
+    for (const { name } of this.request.clientTools ?? []) {
+      const clash = this.tools.clashOf(name);
+      if (clash) throw new LongreinError("invalid", "tool_name_taken", `clientTools: ${clash}`);
+    }
     const unknown = this.lacking(trusted).find((entry) => !entry.startsWith("mcp__") && !this.tools.find(entry));
     if (unknown !== undefined)
       throw new LongreinError("invalid", "unknown_tool", `tools: ${this.tools.unknown(unknown)}`);
@@ -70,6 +82,7 @@ export class ToolChoice {
 
   /** Whether the engine is given the tool. */
   lists(tool: string): boolean {
+    if (this.#isClients(tool)) return true;
     if (!isMcp(tool)) return this.#builtIn.includes(this.#nameOf(tool));
     // An agent has every tool of its servers, unless it names some of that server's.
     const named = this.agent.tools.filter((entry) => entry.startsWith(`mcp__${tool.split("__")[1]}__`));
@@ -80,6 +93,15 @@ export class ToolChoice {
   has(tool: string): boolean {
     const names = (entry: string): boolean => (isMcp(tool) ? namesMcpTool(entry, tool) : entry === this.#nameOf(tool));
     return this.lists(tool) && (this.#narrowed?.some(names) ?? true);
+  }
+
+  #isClients(tool: string): boolean {
+    return this.ofClient.some(({ name }) => name === tool);
+  }
+
+  /** The proper name of what a request wrote. */
+  #spelt(written: string): string {
+    return this.#isClients(written) ? written : (this.tools.find(written)?.name ?? written);
   }
 
   #nameOf(tool: string): string {

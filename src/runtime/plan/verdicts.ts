@@ -4,6 +4,7 @@ import { BOX_TOOLS, NETWORK_TOOL } from "../../protocol/box-tools.js";
 import type { Verdict } from "../../protocol/tiers.js";
 import type { StoredRequest } from "../../store/records.js";
 import type { Agent, Settings } from "../settings/types.js";
+import { refuseBadInput } from "../tools/client-tools.js";
 import { NO_OUTPUT_WANTED, OUTPUT_TOOL } from "../tools/structured-output.js";
 import type { Contribution } from "./hooks.js";
 import { judge } from "./judge.js";
@@ -45,7 +46,11 @@ export function verdictsOf(
     async judge(call, now): Promise<Verdict> {
       // The runtime's tools know nothing of the shell's folder.
       const where = specOf(call.tool)?.runsIn === "runtime" ? { ...now, cwd: place.workspace } : now;
-      const verdict = unavailable(call.tool) ?? refusal(call) ?? judge(settings, agent, call, where, needs?.gate);
+      const verdict =
+        unavailable(call.tool) ??
+        refusal(call) ??
+        (await refuseBadInput(choice.ofClient, call)) ??
+        judge(settings, agent, call, where, needs?.gate);
       if (verdict.tier === "forbidden" || !(settings.policyEnabled || call.tool === NETWORK_TOOL)) return verdict;
       return (await refusePrivateHost(call, settings.sandbox.allowedDomains)) ?? verdict;
     },

@@ -30,6 +30,7 @@ import {
 } from "./limits.js";
 import { ModelWaits } from "./model-waits.js";
 import { afterNotes } from "./prompts.js";
+import { isHandedOver } from "./recap.js";
 import type { Start } from "./recovery.js";
 import { ToolTraffic } from "./tool-traffic.js";
 
@@ -336,8 +337,9 @@ export class Attempt implements EngineListener {
     const patience = shutdown ? 0 : parkAfterSeconds * 1000;
     if (!canPark || Date.now() - waits.waitingSince < patience || this.#needsEngine()) return;
     const park = (): void => {
+      const awaited = waits.waitingCalls.every(isHandedOver) ? "the client" : "approval";
       if (waits.waitingCalls.length > 0 && !this.#traffic.anyRunning && !this.#needsEngine())
-        this.#end({ kind: "paused", reason: "The wait for approval is over." });
+        this.#end({ kind: "paused", reason: `The wait for ${awaited} is over.` });
     };
     this.#checkBudget().then(park, park);
   }

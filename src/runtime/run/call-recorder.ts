@@ -1,15 +1,14 @@
+import { MAX_TOOL_OUTPUT_LENGTH } from "../../protocol/client-tools.js";
 import type { ToolInput } from "../../protocol/events.js";
 import type { Verdict } from "../../protocol/tiers.js";
 import { findAllowed } from "../../store/audit.js";
 import type { StoredWait } from "../../store/records.js";
 import type { Store } from "../../store/store.js";
-import { findWait, insertWait, type Wait } from "../../store/waits.js";
+import { findResultWait, findWait, insertWait, type Wait } from "../../store/waits.js";
 import { shorten } from "../../util/text.js";
 import { settle } from "../waits/settle.js";
 import type { CallAudit, Journal } from "./journal.js";
 import type { Call } from "./recap.js";
-
-const MAX_TOOL_OUTPUT_LENGTH = 100_000;
 
 const DECISIONS = { approved: "approve", denied: "deny", expired: "expired", cancelled: "cancelled" } as const;
 
@@ -17,8 +16,15 @@ const OUTCOME_UNKNOWN =
   "Outcome unknown: this call had started when its process stopped, and it was not run again. It may have done all, " +
   "part or none of its work. Check the state of things before you repeat it.";
 
+const NO_RESULT = {
+  expired: "The program that runs this tool sent no result in time.",
+  withdrawn: "The run stopped before the program that runs this tool sent a result.",
+  doubt: "It may have done all, part or none of its work. Check the state of things before you repeat it.",
+};
+
 /** Why a call was allowed or refused. */
-export type Grounds = Partial<Verdict> & Pick<CallAudit, "input" | "sandbox" | "cwd" | "decision" | "approver">;
+export type Grounds = Partial<Verdict> &
+  Pick<CallAudit, "input" | "sandbox" | "cwd" | "decision" | "approver" | "answeredBy">;
 
 /** How the call's approval was answered, if it was. A timeout or a cancel has no approver. */
 export function answerTo({ wait }: Call): Pick<Grounds, "decision" | "approver"> {
@@ -56,19 +62,31 @@ export class CallRecorder {
     this.#audit(call, "asked", grounds);
   }
 
-  /** Logs the answer, if the approval has one that the log lacks. */
-  waitEnded(call: Call, { id, status, resolvedBy, answer }: Wait): void {
-    if (status === "pending" || !call.wait?.open) return;
+  /** Asks the client for the result of a call that has just been recorded as started. Both are one commit. */
+  handedOver(call: Call, request: StoredWait): void {
+    const { journal } = this;
+    const { toolId, toolName, input, parentToolId } = call;
+    journal.emit({ type: "tool.requested", payload: { toolId, toolName, input }, parentToolId });
+    journal.write((trx) => insertWait(trx, journal.run.id, journal.run.thread_id, request));
+    journal.setStatus("waiting");
+  }
+
+  /** Logs the answer, if the wait has one that the log lacks. A client's answer is also the call's outcome. */
+  waitEnded(call: Call, wait: Wait): void {
+    const { id, status, resolvedBy, answer } = wait;
+    if (status === "pending" || !call.wait?.open || call.outcome) return;
     const payload = { approvalId: id, decision: DECISIONS[status], by: resolvedBy ?? "system", remark: answer.reason };
-    this.journal.emit({ type: "approval.resolved", payload, parentToolId: call.parentToolId });
+    if (wait.handedOver) this.#answeredByClient(call, wait);
+    else this.journal.emit({ type: "approval.resolved", payload, parentToolId: call.parentToolId });
     if (!this.journal.recap.isWaiting) this.journal.setStatus("running");
   }
 
-  async waitOf(call: Call): Promise<Wait | undefined> {
-    return call.wait && findWait(this.store.db, call.wait.id);
+  async waitOf({ wait, toolId }: Call): Promise<Wait | undefined> {
+    const { db } = this.store;
+    return wait && ("id" in wait ? findWait(db, wait.id) : findResultWait(db, this.journal.run.id, toolId));
   }
 
-  /** Cancels the call's approval, unless an answer got there first. */
+  /** Cancels the call's wait, unless an answer got there first. */
   async withdrawWait(call: Call): Promise<void> {
     if (!call.wait?.open) return;
     await this.journal.flush();
@@ -126,6 +144,16 @@ export class CallRecorder {
     const payload = { toolId, toolName, output: OUTCOME_UNKNOWN, isError: true, outcomeUnknown: true };
     this.journal.emit({ type: "ui.tool.result", payload, parentToolId });
     this.#audit(call, "unknown", grounds);
+  }
+
+  #answeredByClient(call: Call, { status, answer: { result }, resolvedBy, handedOver }: Wait): void {
+    const { toolId, toolName, parentToolId } = call;
+    const answeredBy = (result && resolvedBy) ?? undefined;
+    const lack = `Outcome unknown. ${status === "expired" ? NO_RESULT.expired : NO_RESULT.withdrawn} ${NO_RESULT.doubt}`;
+    const outcome = result ? { ...result, answeredBy } : { output: lack, isError: true, outcomeUnknown: true };
+    this.journal.emit({ type: "ui.tool.result", payload: { toolId, toolName, ...outcome }, parentToolId });
+    this.#audit(call, result ? (result.isError ? "failed" : "succeeded") : "unknown", { ...handedOver, answeredBy });
+    if (this.journal.run.crashes > 0) this.journal.update({ crashes: 0 });
   }
 
   /** For a call that an earlier claim of the run started. */

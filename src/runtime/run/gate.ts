@@ -7,6 +7,7 @@ import type { Verdict } from "../../protocol/tiers.js";
 import { rememberedBy, type Wait } from "../../store/waits.js";
 import { shellWord } from "../../util/text.js";
 import type { Plan } from "../plan/types.js";
+import { inputThatEchoes } from "../tools/client-tools.js";
 import { waitKindOf } from "../waits/kinds.js";
 import {
   type Grant,
@@ -18,7 +19,7 @@ import {
 } from "./box/pushes/grants.js";
 import { answerTo, type Grounds } from "./call-recorder.js";
 import type { Job } from "./job.js";
-import type { Call } from "./recap.js";
+import { type Call, isHandedOver } from "./recap.js";
 import { ShownFiles } from "./shown-files.js";
 import { Waits } from "./waits.js";
 
@@ -42,6 +43,15 @@ function refusalOf({ status, answer }: Wait): string {
     return "Nobody answered the request for approval in time, so it expired and the call did not run.";
   if (status === "cancelled") return "The request for approval was withdrawn, so the call did not run.";
   return `A person denied this call${answer.reason ? `: ${answer.reason}` : "."}`;
+}
+
+function noteOn({ edited, input, remark }: Permit, more?: string): string | undefined {
+  const notes = [
+    edited && `A person changed this call's input before approving it, to: ${JSON.stringify(input)}`,
+    remark && `The person who approved this call added: ${remark}`,
+    more,
+  ];
+  return notes.filter(Boolean).join("\n") || undefined;
 }
 
 /** Decides one run's tool calls. A call starts only after its start is committed, and any fault refuses it. */
@@ -71,6 +81,7 @@ export class Gate {
   }
 
   async decide(call: Call, request: GateRequest): Promise<GateAnswer> {
+    if (call.outcome && isHandedOver(call)) return { allowed: true, input: inputThatEchoes(call.outcome) };
     const granted = this.#granted.get(call);
     const isReopened = this.isReopenedBy(call, request);
     if (granted && !call.outcome && !isReopened) {
@@ -108,6 +119,7 @@ export class Gate {
 
   async #carryOut(call: Call, request: GateRequest, signal: AbortSignal): Promise<GateAnswer> {
     const { calls, journal } = this.job;
+    if (isHandedOver(call)) return { allowed: true, input: await this.#resultOf(call, signal) };
     const earlier = await calls.waitOf(call);
     const cwd = earlier?.cwd ?? request.cwd;
     const asks = earlier?.shown.rule === WORKSPACE_ASK ? earlier.shown.reason : request.workspaceAsks;
@@ -125,16 +137,22 @@ export class Gate {
     if (outdated) calls.refused(call, outdated, { ...ruling.grounds, rule: FILE_CHANGED });
     if (call.outcome) return { allowed: false, reason: call.outcome.output };
     calls.started(call, ruling.input, ruling.grounds);
+    if (this.plan.specOf(call.toolName)?.runsIn === "client") {
+      await this.waits.handOver(call, cwd, ruling.grounds);
+      return { allowed: true, input: await this.#resultOf(call, signal), noteForModel: noteOn(ruling) };
+    }
     await journal.flushAndHold();
     if (call.toolName === "Bash") await this.#pushes.begin(call, grant);
     const input = forEngine(call.toolName, withWayToRemote(ruling.input, grant), cwd === request.cwd ? undefined : cwd);
     this.#granted.set(call, { input, cwd });
-    const notes = [
-      ruling.edited && `A person changed this call's input before approving it, to: ${JSON.stringify(ruling.input)}`,
-      ruling.remark && `The person who approved this call added: ${ruling.remark}`,
-      noteOnCredential(grant),
-    ];
-    return { allowed: true, input, noteForModel: notes.filter(Boolean).join("\n") || undefined };
+    return { allowed: true, input, noteForModel: noteOn(ruling, noteOnCredential(grant)) };
+  }
+
+  /** Waits for the client's result, and gives it as the engine is to have it. */
+  async #resultOf(call: Call, signal: AbortSignal): Promise<ToolInput> {
+    await this.waits.answerTo(call, signal);
+    if (!call.outcome) throw new Error("its result was not recorded.");
+    return inputThatEchoes(call.outcome);
   }
 
   /** A person's approval covers the pushes that it showed, whatever has become of the repository since. */

@@ -12,11 +12,17 @@ export interface Call {
   textBefore: string;
   /** The main agent's turn when it was asked. */
   turn: number;
+  /** It has begun on an engine, and would be cut short with that. A call that a client has is waiting instead. */
   started: boolean;
   /** Set once the call has its one `ui.tool.result` or `ui.tool.blocked`. */
   outcome?: { output: string; isError: boolean; blocked: boolean; unknown: boolean };
   /** What it has needed from outside, if anything. */
-  wait?: { id: string; open: boolean; answer?: EventPayload<"approval.resolved"> };
+  wait?: { open: boolean; answer?: EventPayload<"approval.resolved"> } & ({ id: string } | { isForResult: true });
+}
+
+/** Whether the gate has let it go to the client that runs it. */
+export function isHandedOver({ wait }: Call): boolean {
+  return wait !== undefined && "isForResult" in wait;
 }
 
 const ANSWERS = new Set<EventDraft["type"]>([
@@ -104,9 +110,12 @@ export class Recap {
       case "approval.requested":
         // A workspace may ask about a call that the gate had let start. It has not begun.
         return update(payload.toolId, { started: false, wait: { id: payload.approvalId, open: true } });
+      case "tool.requested":
+        return update(payload.toolId, { started: false, wait: { isForResult: true, open: true } });
       case "approval.resolved":
         for (const { wait } of this.openCalls)
-          if (wait?.id === payload.approvalId) Object.assign(wait, { open: false, answer: payload });
+          if (wait && "id" in wait && wait.id === payload.approvalId)
+            Object.assign(wait, { open: false, answer: payload });
     }
   }
 }

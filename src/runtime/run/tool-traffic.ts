@@ -148,7 +148,7 @@ export class ToolTraffic {
       ...request,
       input: boxed?.inputAsMeant(request.input) ?? request.input,
     });
-    if (!answer.allowed || this.controls.over.aborted) return answer;
+    if (!answer.allowed || call.outcome || this.controls.over.aborted) return answer;
     this.#progress.started(call.toolId);
     const place = { ...this.plan.place, cwd: request.cwd };
     this.engine.fileNotes.add(

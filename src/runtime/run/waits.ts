@@ -41,6 +41,17 @@ export class Waits {
   /** A call that asked before a pause is not asked about again: this waits for, or returns, that first answer. */
   async ask(call: Call, request: WaitRequest, signal: AbortSignal): Promise<Wait> {
     if (!call.wait) await this.#request(call, request, signal);
+    return this.answerTo(call, signal);
+  }
+
+  /** Gives a call that has just started to the client that runs it. */
+  async handOver(call: Call, cwd: string, { input, ...grounds }: Grounds & Verdict): Promise<void> {
+    this.job.calls.handedOver(call, { shown: this.#shown(call, call.input, grounds), cwd, handedOver: grounds });
+    await this.job.journal.flush();
+  }
+
+  /** For a call that has asked. */
+  async answerTo(call: Call, signal: AbortSignal): Promise<Wait> {
     try {
       const answered = new Promise<Wait>((resolve) => this.#waiting.set(call, { since: Date.now(), resolve }));
       await this.refresh();
@@ -65,23 +76,17 @@ export class Waits {
     const { input, cwd, grounds, scope, pushes, files } = request;
     const diff = await previewEdit(call.toolName, input, this.job.folder);
     signal.throwIfAborted();
-    const shown = {
-      approvalId: randomUUID(),
-      toolId: call.toolId,
-      toolName: call.toolName,
-      input,
-      reason: grounds.reason,
-      rule: grounds.rule,
-      expiresAt: new Date(Date.now() + this.timeoutSeconds * 1000).toISOString(),
-      diff,
-      rememberScope: scope?.description,
-      ...pushes,
-    };
+    const shown = { ...this.#shown(call, input, grounds), diff, rememberScope: scope?.description, ...pushes };
     this.job.calls.waitBegan(
       call,
       { shown, cwd, files, scopeKey: scope?.key, answerOptional: this.job.brief.call !== undefined },
       grounds,
     );
     await this.job.journal.flush();
+  }
+
+  #shown({ toolId, toolName }: Call, input: ToolInput, { reason, rule }: Verdict): StoredWait["shown"] {
+    const expiresAt = new Date(Date.now() + this.timeoutSeconds * 1000).toISOString();
+    return { approvalId: randomUUID(), toolId, toolName, input, reason, rule, expiresAt };
   }
 }

@@ -32,6 +32,7 @@ function defaultAgent({ tools, servers }: BuiltIns): Fields {
     fallbackModel: undefined,
     systemPrompt: undefined,
     tools: tools.offered.filter((name) => tools.get(name)?.offered === "default"),
+    clientTools: [],
     skills: undefined,
     mcpServers: Object.fromEntries(serverNames.map((name) => [name, "builtin"])),
     policy: loadPolicy("standard"),
@@ -70,7 +71,10 @@ export function readAgents(
     const source = sources.findLast(({ config }) => config.agents?.[name]?.environment === fields.environment);
     throw source ? faultAt(source, ["agents", name, "environment"], message) : settingsError(message);
   };
-  const known = { tools: builtIns.tools, servers: thirdPartyServers(sources, builtIns) };
+  const clientTools = sources
+    .flatMap(({ config }) => Object.values(config.agents ?? {}))
+    .flatMap((agent) => agent?.clientTools?.map(({ name }) => name) ?? []);
+  const known = { tools: builtIns.tools, servers: thirdPartyServers(sources, builtIns), clientTools };
   const configure = (name: string, base: Fields): Fields =>
     sources.reduce((fields, source) => applySource(fields, source, name, env, builtIns, known), base);
   const base = configure("default", defaultAgent(builtIns));
@@ -118,6 +122,7 @@ function applySource(
     fallbackModel: given.fallbackModel ?? base.fallbackModel,
     systemPrompt: given.systemPrompt ?? base.systemPrompt,
     tools: given.tools ? readTools(tools, given.tools, source, [...at, "tools"]) : base.tools,
+    clientTools: given.clientTools ?? base.clientTools,
     skills: given.skills ?? base.skills,
     mcpServers:
       given.mcpServers === undefined
@@ -137,6 +142,10 @@ function applySource(
   };
   if (fields.memory && fields.mcpServers.memory) {
     throw faultAt(source, at, 'with memory on, the server name "memory" is taken. Give your server another name.');
+  }
+  for (const [index, tool] of given.clientTools?.entries() ?? []) {
+    const clash = tools.clashOf(tool.name);
+    if (clash) throw faultAt(source, [...at, "clientTools", index, "name"], clash);
   }
   const had = [...Object.keys(fields.mcpServers), ...ownServersOf(fields)];
   for (const [index, tool] of (known.servers && given.tools)?.entries() ?? []) {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { isolationSchema } from "../../protocol/branches.js";
+import { clientToolsSchema } from "../../protocol/client-tools.js";
 import { isRecord } from "../../protocol/errors.js";
 import { FORGE_KINDS } from "../../protocol/pull-requests.js";
 import { MAX_APPROVAL_SECONDS, MAX_TURNS } from "../../protocol/runs.js";
@@ -106,6 +107,7 @@ const agentSchema = z.strictObject({
   fallbackModel: text.optional(),
   systemPrompt: z.string().meta(FREE_TEXT).optional(),
   tools: texts.optional(),
+  clientTools: clientToolsSchema.optional(),
   skills: texts.optional(),
   mcpServers: z.record(z.string(), mcpEntry).nullish(),
   policy: text.optional(),

@@ -3,6 +3,7 @@ import type { Price } from "../../engine/meter.js";
 import type { Policy } from "../../policy/index.js";
 import type { Toolbox } from "../../policy/tools.js";
 import type { Isolation } from "../../protocol/branches.js";
+import type { ClientTool } from "../../protocol/client-tools.js";
 import type { McpServerConfig } from "../../sdk/index.js";
 
 /** With `adapt`, the engine reaches it through a program of Longrein's that makes every tool fit the API. */
@@ -18,6 +19,8 @@ export interface Agent {
   fallbackModel: string | undefined;
   systemPrompt: string | undefined;
   tools: readonly string[];
+  /** The caller runs these. */
+  clientTools: readonly ClientTool[];
   /** The skills that it may use; all of them when undefined. */
   skills: readonly string[] | undefined;
   /** `"builtin"` stands for the server of that name that an extension has. */

@@ -17,6 +17,14 @@ function draftsFor(declared: unknown): (keyof typeof DRAFTS)[] {
   return [String(declared).includes("2019-09") ? "2019-09" : "2020-12"];
 }
 
+/** What the last value that it was given got wrong, a line for each. */
+export function faultsOf({ errors }: ValidateFunction): string {
+  return (errors ?? [])
+    .slice(0, 20)
+    .map(({ instancePath, message, params }) => `${instancePath || "/"} ${message} ${JSON.stringify(params)}`)
+    .join("\n");
+}
+
 /** Reads the schema by the draft that it declares, or else by the latest in which it makes sense. */
 export async function compileSchema({ $schema, ...schema }: JsonSchema): Promise<ValidateFunction> {
   const formats = await import("ajv-formats");

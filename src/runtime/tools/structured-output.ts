@@ -2,7 +2,7 @@ import { type HostedTool, textResult } from "../../engine/hosted-tools.js";
 import { LongreinError } from "../../protocol/errors.js";
 import type { ToolInput } from "../../protocol/events.js";
 import { ASKS_FOR_OUTPUT, OUTPUT_TOOL, OUTPUT_TOOL_DESCRIPTION } from "../../util/notes.js";
-import { compileSchema, type JsonSchema } from "./json-schema.js";
+import { compileSchema, faultsOf, type JsonSchema } from "./json-schema.js";
 
 export { OUTPUT_TOOL };
 export const NO_OUTPUT_WANTED = `This prompt gives no schema, so ${OUTPUT_TOOL} cannot be used. Answer in plain text.`;
@@ -54,11 +54,8 @@ export async function outputContract(schema: JsonSchema): Promise<OutputContract
       definition,
       call: (input) => {
         if (validate(unwrap(input))) return textResult("The answer was accepted.");
-        const faults = (validate.errors ?? [])
-          .slice(0, 20)
-          .map(({ instancePath, message, params }) => `${instancePath || "/"} ${message} ${JSON.stringify(params)}`);
         return textResult(
-          `The answer does not match the schema. Correct it and call ${OUTPUT_TOOL} again.\n${faults.join("\n")}`,
+          `The answer does not match the schema. Correct it and call ${OUTPUT_TOOL} again.\n${faultsOf(validate)}`,
           true,
         );
       },

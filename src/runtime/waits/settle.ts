@@ -6,7 +6,8 @@ import type { Context } from "../context.js";
 export async function settle(store: Store, approval: Wait, settlement: Settlement): Promise<Wait | undefined> {
   const settled = await store.transaction((trx) => settleWait(trx, approval, settlement));
   if (!settled) return undefined;
-  store.signals.publish({ kind: "approval", approvalId: approval.id, threadId: approval.threadId, settled: true });
+  if (!approval.handedOver)
+    store.signals.publish({ kind: "approval", approvalId: approval.id, threadId: approval.threadId, settled: true });
   store.signals.publish({ kind: "control", runId: approval.runId });
   return settled;
 }

@@ -1,6 +1,8 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { z } from "zod";
+import { toolRequestSchema, toolResultSchema } from "../../protocol/client-tools.js";
 import { isFinished } from "../../protocol/endings.js";
+import { pageOf } from "../../protocol/paging.js";
 import { parseRequest } from "../../protocol/parse.js";
 import { rewindRequestSchema, runRequestSchema } from "../../protocol/runs.js";
 import type { LoggedEvent } from "../../runtime/core.js";
@@ -73,6 +75,29 @@ export function runRoutes(door: Door): void {
     door,
     { id: "cancelRun", method: "post", path: "/runs/{id}/cancel", summary: "Stop a run", answer: run },
     ({ api, param }) => api.runs.cancel(param("id")),
+  );
+  route(
+    door,
+    {
+      id: "listToolRequests",
+      method: "get",
+      path: "/runs/{id}/tool-requests",
+      summary: "List the calls of client tools that wait for a result",
+      answer: pageOf(toolRequestSchema),
+    },
+    ({ api, param }) => api.runs.toolRequests(param("id")),
+  );
+  route(
+    door,
+    {
+      id: "sendToolResult",
+      method: "post",
+      path: "/runs/{id}/tool-results",
+      summary: "Give a client tool's result",
+      body: toolResultSchema,
+      answer: toolRequestSchema,
+    },
+    async ({ api, param, body }) => api.runs.sendToolResult(param("id"), await body()),
   );
   route(
     door,

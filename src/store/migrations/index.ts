@@ -13,6 +13,7 @@ import { createUndoTables } from "./009-undo.js";
 import { addModelColumns } from "./010-patience.js";
 import { createPullRequestTable } from "./011-pull-requests.js";
 import { createTenantTables } from "./012-tenants.js";
+import { addResultWaits } from "./013-client-tools.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -28,6 +29,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   addModelColumns,
   createPullRequestTable,
   createTenantTables,
+  addResultWaits,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -4,11 +4,11 @@ import { type ReactElement, useEffect, useRef, useState } from "react";
 import { useThreads } from "../api/queries.js";
 import { inWords } from "../api/refusals.js";
 import { Loading } from "../components/states.js";
-import { Status } from "../components/status.js";
 import { Age } from "../components/time.js";
 import { baseName, titleOf } from "../lib/format.js";
 import { useSettled } from "../lib/hooks.js";
 import { threadHref } from "../lib/router.js";
+import { ThreadStatus } from "./thread-status.js";
 
 const ROW_HEIGHT = 54;
 
@@ -70,7 +70,7 @@ export function ThreadList({ path, onLeave }: { path: string; onLeave(): void })
                     <Age at={thread.updatedAt} />
                   </small>
                   <small className="truncate">{baseName(thread.workingDirectory)}</small>
-                  {!quiet && <Status status={thread.status} />}
+                  {!quiet && <ThreadStatus thread={thread} />}
                 </a>
               </li>
             );

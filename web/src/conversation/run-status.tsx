@@ -17,10 +17,15 @@ export function RunStatusLine({ run, state, status, actions }: RunStatusLineProp
   const spent = state?.usage ? { ...state, usage: state.usage } : run;
   const { usage } = spent;
   const startedAt = state?.items[0]?.at;
+  const isWithClient = status === "waiting" && state?.pendingApprovals.length === 0;
   return (
     <div className="run-status">
       <span role="status" title={`Sent by ${run.startedBy}, ${formatMoment(run.createdAt)}`}>
-        <Status status={status} label={LABELS[status]} />
+        {isWithClient ? (
+          <Status status="queued" label="Waiting for the client" />
+        ) : (
+          <Status status={status} label={LABELS[status]} />
+        )}
       </span>
       {state?.iteration && (
         <span className="figure">

@@ -14,11 +14,11 @@ import { subjectOf, textOf, toolIcon, toolLabel } from "./tools.js";
 /** A longer edit begins folded. */
 const MAX_OPEN_EDIT_LINES = 40;
 
-function Outcome({ tool: { status, approval } }: { tool: ToolItem }): ReactElement {
+function Outcome({ tool: { status, approval, inClient } }: { tool: ToolItem }): ReactElement {
   switch (status) {
     case "requested":
     case "running":
-      return <Spinner label="Running" />;
+      return inClient ? <Badge tone="info">With the client</Badge> : <Spinner label="Running" />;
     case "succeeded":
       return <Check className="text-success" role="img" aria-label="Succeeded" />;
     case "failed":

@@ -2,12 +2,12 @@ import { Bot, Folder, GitBranch, GitBranchPlus, GitFork, Pencil, Trash2, UserRou
 import { type ReactElement, useState } from "react";
 import type { Thread } from "../../../../src/client/index.js";
 import type { ContextUse } from "../../../../src/protocol/events.js";
+import { ThreadStatus } from "../../app/thread-status.js";
 import { PullRequestBadge } from "../../branch/pull-request-state.js";
 import { useFork } from "../../branch/use-fork.js";
 import { Allowed } from "../../components/allowed.js";
 import { IconButton } from "../../components/button.js";
 import { usePageTitle } from "../../components/page.js";
-import { Status } from "../../components/status.js";
 import { baseName, formatCount, formatSpent, titleOf } from "../../lib/format.js";
 import { threadHref } from "../../lib/router.js";
 import { DeleteDialog, RenameDialog } from "./dialogs.js";
@@ -72,7 +72,7 @@ export function ThreadHeader({ thread, tab }: { thread: Thread; tab: string }): 
               aria-current={name === tab ? "page" : undefined}
             >
               {label}
-              {name === "" && tab !== "" && thread.status === "waiting" && <Status status="waiting" />}
+              {name === "" && tab !== "" && thread.status === "waiting" && <ThreadStatus thread={thread} />}
             </a>
           ))}
         </nav>
