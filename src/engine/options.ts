@@ -4,6 +4,7 @@ import { scratchRoot } from "../box/scratch-root.js";
 import type { BoxSpec } from "../box/spec.js";
 import { NOT_FOR_FILE_TOOLS, SERVER_COMMAND, type StdioServer, type View } from "../box/view.js";
 import { exemptHosts, proxyAddress } from "../network/operator-proxy.js";
+import type { Effort } from "../protocol/controls.js";
 import type { ClaudeAgentOptions, McpServerConfig, SandboxSettings } from "../sdk/index.js";
 import { pathOutside } from "../util/paths.js";
 import type { Subagent } from "../workspaces/setup/subagents.js";
@@ -16,6 +17,7 @@ import { sectionsOf, type Topics } from "./topics.js";
 export interface EngineSpec {
   workspace: string;
   model: string;
+  effort: Effort | undefined;
   systemPrompt: {
     text: string;
     /** A conversation keeps those that it began with. */
@@ -100,6 +102,8 @@ function environment(
   const proxies = (["HTTPS_PROXY", "HTTP_PROXY"] as const).map((name) => [name, proxyAddress(defaults.env, name)]);
   return {
     ...Object.fromEntries(Object.entries(defaults.env).filter(([name]) => INHERITED.test(name))),
+    // As an option, it would yield to the operator's variable.
+    ...(spec.effort && { CLAUDE_CODE_EFFORT_LEVEL: spec.effort }),
     ...(spec.cloudEnv ?? { ANTHROPIC_BASE_URL: pass.url, ANTHROPIC_API_KEY: pass.token }),
     ...Object.fromEntries(proxies.filter(([, address]) => address)),
     NO_PROXY: ["127.0.0.1", ...exemptHosts(defaults.env)].join(","),

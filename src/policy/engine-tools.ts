@@ -1,4 +1,5 @@
 import { BOX_TOOLS } from "../protocol/box-tools.js";
+import { PLAN_TOOL, TODO_TOOL } from "../protocol/controls.js";
 import { hostOfUrl } from "../util/hosts.js";
 import { alike, HARMLESS, type ToolSpec } from "./tools.js";
 
@@ -43,7 +44,7 @@ export const OTHER_TOOLS: readonly ToolSpec[] = [
     subjectOf: ({ url }) => (typeof url === "string" ? hostOfUrl(url) : undefined),
   },
   { name: "NotebookEdit", ...writes, offered: "named" },
-  { name: "TodoWrite", ...reads, offered: "named", rule: HARMLESS },
+  { name: TODO_TOOL, ...reads, offered: "default", rule: HARMLESS },
   { name: "MultiEdit", ...writes, standIn: "Edit" },
   { name: "NotebookRead", ...reads, file: { use: "read" } },
   ...alike(
@@ -51,5 +52,6 @@ export const OTHER_TOOLS: readonly ToolSpec[] = [
     { ...reads, rule: HARMLESS },
   ),
   { name: "StructuredOutput", runsIn: "runtime", changesFiles: false, rule: HARMLESS },
+  { name: PLAN_TOOL, runsIn: "runtime", changesFiles: false, rule: { name: "plan", does: "puts a plan to a person" } },
   ...[...BOX_TOOLS].map((name): ToolSpec => ({ name, runsIn: "box", changesFiles: false })),
 ];

@@ -39,6 +39,7 @@ const RULES = {
   "private-address": ["forbidden", "Only public http and https addresses can be reached."],
 
   question: ["question", ""],
+  plan: ["question", ""],
   "settings-change": ["question", ""],
   "secret-file": ["secret", "Use an example file, such as .env.example, if that is enough."],
   push: ["risky", ""],

@@ -37,6 +37,7 @@ export function rememberScope(call: ToolCall, context: PolicyContext): RememberS
   }
   switch (tool.bare) {
     case "AskUserQuestion":
+    case "ProposePlan":
     case "SettingsChange":
       return undefined;
     case "CredentialedWrite":

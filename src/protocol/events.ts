@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { todoSchema } from "./controls.js";
 import { tierSchema } from "./tiers.js";
 
 export const usageSchema = z.object({
@@ -105,6 +106,13 @@ export const eventPayloads = {
     decision: z.enum(["approve", "deny", "expired", "cancelled"]),
     by: z.string(),
     remark: z.string().optional().describe("The `reason` that the person gave with their answer."),
+  }),
+  "ui.todos": z.object({ todos: z.array(todoSchema).describe("The whole list, in place of any earlier one.") }),
+  "plan.proposed": z.object({ toolId: z.string(), plan: z.string() }),
+  "plan.accepted": z.object({
+    toolId: z.string(),
+    plan: z.string().describe("With the person's edits."),
+    edited: z.boolean(),
   }),
   "run.retrying": restart.extend({ outage: outage.optional().describe("Set when the run waits for the model.") }),
   "run.resumed": restart,

@@ -5,6 +5,7 @@ export type { AuditCheck, AuditRecord } from "./audit.js";
 export type { Apply, BranchStatus, BranchUpdate } from "./branches.js";
 export type { Diff, FileChange } from "./changes.js";
 export type { ClientTool, ToolRequest, ToolResult } from "./client-tools.js";
+export type { Effort, Todo } from "./controls.js";
 export type { EventPayload, EventType, RunEvent, Usage } from "./events.js";
 export type { Memory, Profile } from "./memories.js";
 export type { Activity, AgentSummary, Info, UsageRow } from "./overview.js";

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { approvalSchema } from "./approvals.js";
 import { isolationSchema } from "./branches.js";
+import { effortSchema } from "./controls.js";
 import { cacheReadShareSchema, spentShape, toolInputSchema } from "./events.js";
 import { nameSchema, runStatusSchema } from "./runs.js";
 import { tenantNameSchema } from "./tenants.js";
@@ -28,6 +29,8 @@ export type UsageRow = z.infer<typeof usageRowSchema>;
 export const agentSummarySchema = z.object({
   name: z.string(),
   model: z.string(),
+  models: z.array(z.string()).optional().describe("The others that a run may choose. Without it, any."),
+  effort: effortSchema.optional(),
   fallbackModel: z.string().optional(),
   policy: z.string(),
   tools: z.array(z.string()),

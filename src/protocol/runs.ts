@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { doubtSchema, unseenChangeSchema } from "./changes.js";
 import { clientToolsSchema } from "./client-tools.js";
+import { effortSchema, modelNameSchema, runPlanSchema } from "./controls.js";
 import { cacheReadShareSchema, contextUseSchema, spentShape } from "./events.js";
 import { metadataSchema } from "./metadata.js";
 
@@ -31,6 +32,15 @@ export const imageSchema = z.strictObject({
 });
 export type Image = z.infer<typeof imageSchema>;
 
+/** Each holds for one run. A door that keeps them for a thread finds them on its latest run. */
+export const runControlsSchema = z.object({
+  model: modelNameSchema.optional().describe("In place of the agent's."),
+  effort: effortSchema.optional().describe("How hard the model thinks, in place of the agent's setting."),
+  mode: z.literal("plan").optional().describe("Nothing changes until a person accepts the agent's plan."),
+  maxTurns: z.number().int().min(1).max(MAX_TURNS).optional(),
+});
+export type RunControls = z.infer<typeof runControlsSchema>;
+
 export const runRequestSchema = z.strictObject({
   threadId: nameSchema,
   prompt: z
@@ -45,7 +55,7 @@ export const runRequestSchema = z.strictObject({
   followSkills: z.array(nameSchema).max(100).optional().describe("The run follows these, and may choose others."),
   whenBusy: z.enum(["queue", "steer", "interrupt", "reject"]).optional(),
   outputSchema: z.record(z.string(), z.unknown()).optional(),
-  maxTurns: z.number().int().min(1).max(MAX_TURNS).optional(),
+  ...runControlsSchema.shape,
   maxBudgetUsd: z.number().positive().optional().describe("Can lower the agent's budget, never raise it."),
   images: z.array(imageSchema).max(MAX_IMAGES).optional(),
   tools: z.array(nameSchema).max(200).optional().describe("Narrows the agent's tools. The policy still applies."),
@@ -61,6 +71,8 @@ export const runSchema = z.object({
   status: runStatusSchema,
   prompt: z.string(),
   metadata: metadataSchema,
+  ...runControlsSchema.shape,
+  plan: runPlanSchema.optional().describe("Once it has ended: the last plan that it proposed."),
   text: z.string(),
   output: z.unknown(),
   ...spentShape,
@@ -74,6 +86,11 @@ export const runSchema = z.object({
   endedAt: z.string().nullable(),
 });
 export type Run = z.infer<typeof runSchema>;
+
+/** What a prompt needs in order to go on as this run did. Plan mode lasts until a plan is accepted. */
+export function controlsAfter({ model, effort, mode, maxTurns, plan }: RunControls & Pick<Run, "plan">): RunControls {
+  return { model, effort, mode: plan?.accepted ? undefined : mode, maxTurns };
+}
 
 export const rewindRequestSchema = z.strictObject({
   force: z.boolean().optional().describe("Go ahead where files may hold someone else's work. That can be undone."),

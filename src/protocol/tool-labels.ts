@@ -1,5 +1,6 @@
 const LABELS = new Map([
   ["AskUserQuestion", "Question"],
+  ["ProposePlan", "Plan"],
   ["SandboxNetworkAccess", "Network access"],
   ["CredentialedWrite", "Write with a credential"],
   ["PullRequest", "Pull request"],

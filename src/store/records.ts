@@ -1,5 +1,6 @@
 import type { ApprovalAnswer } from "../protocol/approvals.js";
 import type { AuditEntry } from "../protocol/audit.js";
+import type { RunPlan } from "../protocol/controls.js";
 import type { ContextUse, EventPayload, ToolInput } from "../protocol/events.js";
 import type { Image, RunRequest } from "../protocol/runs.js";
 import type { Changes } from "../workspaces/changes/changes.js";
@@ -50,6 +51,7 @@ export interface RunResult {
   waits?: Absence[];
   text: string;
   output?: unknown;
+  plan?: RunPlan;
   context?: ContextUse;
   error?: { code: string; message: string };
 }

@@ -184,13 +184,18 @@ function withContents(db: Db): SelectQueryBuilder<Tables, "runs" | "run_contents
 
 function toRun(row: ContentRow, spent: Spent): Run {
   const result = row.result === null ? undefined : fromJson<RunResult>(row.result);
-  const { prompt, metadata = {} } = fromJson<StoredRequest>(row.request);
+  const { prompt, metadata = {}, model, effort, mode, maxTurns } = fromJson<StoredRequest>(row.request);
   return {
     runId: row.id,
     threadId: row.thread_id,
     status: row.status,
     prompt,
     metadata,
+    model,
+    effort,
+    mode,
+    maxTurns,
+    plan: result?.plan,
     text: result?.text ?? "",
     output: result?.output ?? null,
     ...spent,

@@ -2,8 +2,11 @@ import type { IncomingHttpHeaders } from "node:http";
 import { isRecord } from "../protocol/errors.js";
 import {
   ASKS_FOR_OUTPUT,
+  IN_PLAN_MODE,
   namesMcpTool,
   OUTPUT_TOOL_DESCRIPTION,
+  PLAN_TOOL_DESCRIPTION,
+  PLAN_TOPIC,
   TOOLS_TOPIC,
   toolsIn,
   topicIn,
@@ -85,14 +88,15 @@ function usableTools(tools: readonly Block[], messages: readonly Block[], prompt
     some.flatMap(({ role, content }) =>
       role === "assistant" ? [] : blocksOf(content).map(({ text }) => String(text)),
     );
-  const narrowed = textsIn(messages)
-    .map(topicIn)
-    .findLast((topic) => topic?.heading === TOOLS_TOPIC)?.text;
+  const topics = textsIn(messages).map(topicIn);
+  const told = (heading: string): string | undefined => topics.findLast((topic) => topic?.heading === heading)?.text;
+  const narrowed = told(TOOLS_TOPIC);
   const only = narrowed === undefined ? undefined : toolsIn(narrowed);
   const wantsOutput = textsIn(messages.slice(Math.max(0, promptAt))).some((text) => text.includes(ASKS_FOR_OUTPUT));
   return tools.flatMap((tool) => {
     const name = String(tool.name);
     if (tool.description === OUTPUT_TOOL_DESCRIPTION) return wantsOutput ? name : [];
+    if (tool.description === PLAN_TOOL_DESCRIPTION) return told(PLAN_TOPIC) === IN_PLAN_MODE ? name : [];
     return name !== PLACEHOLDER_TOOL && (only?.some((entry) => namesMcpTool(entry, name)) ?? true) ? name : [];
   });
 }

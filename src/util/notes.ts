@@ -25,10 +25,16 @@ export const OUTPUT_TOOL_DESCRIPTION =
   "Returns your final answer and ends your turn. Call it only when the latest prompt gives a schema, and pass the answer's fields as its input.";
 export const ASKS_FOR_OUTPUT = `When you have finished, give your answer by calling the ${OUTPUT_TOOL} tool, once.`;
 
+export const PLAN_TOPIC = "Plan mode";
+export const PLAN_TOOL_DESCRIPTION =
+  "Proposes your plan, in Markdown, and waits for a person to accept it. Call it only in plan mode.";
+export const IN_PLAN_MODE =
+  "You are in plan mode. Look into the task, and change nothing: every call that is not known to only read is refused, a subagent's too. That leaves reading and searching files, and plain commands such as ls, grep and git log. Then give your whole plan to the ProposePlan tool. If a person accepts it, you carry it out. If the prompt needs no change, just answer it.";
+
 export const TOOLS_TOPIC = "Tools that you may use";
 
 export function onlyTools(names: readonly string[]): string {
-  return `Only these: ${JSON.stringify(names)}. A call of any other is refused, unless a prompt asks for ${OUTPUT_TOOL}.`;
+  return `Only these: ${JSON.stringify(names)}. A call of any other is refused, unless a prompt asks for ${OUTPUT_TOOL} or a plan.`;
 }
 
 /** Reads the names back from `onlyTools`. */

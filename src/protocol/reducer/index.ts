@@ -43,6 +43,11 @@ function summaryChange(state: RunState, event: RunEvent, items: readonly RunItem
       const isKnown = state.activeSkills.some(({ skillName }) => skillName === event.payload.skillName);
       return isKnown ? {} : { activeSkills: [...state.activeSkills, event.payload] };
     }
+    case "ui.todos":
+      return event.parentToolId ? {} : event.payload;
+    case "plan.proposed":
+    case "plan.accepted":
+      return { plan: { text: event.payload.plan, accepted: event.type === "plan.accepted" } };
     case "ui.message.assistant.delta":
     case "ui.message.assistant.final":
     case "run.retrying":

@@ -1,3 +1,4 @@
+import type { RunPlan, Todo } from "../controls.js";
 import type { ContextUse, EventPayload, ToolInput, Usage } from "../events.js";
 import type { RunStatus } from "../runs.js";
 import type { Tier } from "../tiers.js";
@@ -70,6 +71,10 @@ export interface RunState {
   items: readonly RunItem[];
   iteration: EventPayload<"ui.iteration"> | null;
   activeSkills: readonly EventPayload<"ui.skill.activated">[];
+  /** The main agent's list, once the run has written one. */
+  todos?: readonly Todo[];
+  /** In plan mode, once one is proposed. */
+  plan?: RunPlan;
   pendingApprovals: readonly PendingApproval[];
   /** The calls of client tools that wait for a result. */
   pendingTools: readonly EventPayload<"tool.requested">[];

@@ -26,6 +26,8 @@ function summaryOf(agent: Agent): AgentSummary {
   return {
     name,
     model,
+    models: agent.models && [...agent.models],
+    effort: agent.effort,
     fallbackModel,
     policy: policy.name,
     tools: [...tools],

@@ -2,7 +2,7 @@ import { LongreinError } from "../../protocol/errors.js";
 import { parseRequest } from "../../protocol/parse.js";
 import { type Run, type RunRequest, runRequestSchema } from "../../protocol/runs.js";
 import { findKey, saveKey } from "../../store/idempotency.js";
-import { countQueuedRuns, describeRun, type RunRow, unfinishedRuns } from "../../store/runs.js";
+import { countQueuedRuns, describeRun, type RunRow, readRequest, unfinishedRuns } from "../../store/runs.js";
 import type { Db } from "../../store/schema.js";
 import { addSteer } from "../../store/steers.js";
 import type { ThreadRow } from "../../store/threads.js";
@@ -10,7 +10,7 @@ import { invocationIn } from "../../workspaces/setup/commands.js";
 import { type Actor, requireScope } from "../actor.js";
 import type { StartOptions } from "../core.js";
 import { announceQueued, appendRun, lockThread } from "../dispatch/enqueue.js";
-import { agentNamed } from "../plan/agents.js";
+import { agentNamed, checkModel } from "../plan/agents.js";
 import { checkedFolderOf, folderOf } from "../plan/folder.js";
 import { isTrusted } from "../plan/judge.js";
 import { ToolChoice } from "../plan/tool-choice.js";
@@ -27,6 +27,7 @@ const MAX_STEERS_PER_RUN = 1000;
 async function checkRunnable({ settings, hooks }: ApiContext, thread: ThreadRow, request: RunRequest): Promise<void> {
   const agent = agentNamed(settings, thread.agent);
   const workspace = checkedFolderOf(settings, thread);
+  checkModel(agent, request.model);
   new ToolChoice(settings.tools, agent, request).check(isTrusted(settings, workspace));
   for (const each of hooks) each.check?.({ agent, workspace, userId: thread.user_id, request });
   if (request.outputSchema) await (await import("../tools/structured-output.js")).outputContract(request.outputSchema);
@@ -45,13 +46,15 @@ async function checkRoom(trx: Db, { limits }: Settings, queue: readonly RunRow[]
 }
 
 /** A message can only join a run as it is set up, so one that asks for other settings is queued instead. */
-function canSteer(
-  { threadId, prompt, images, whenBusy, unattended, skills, followSkills, ...settings }: RunRequest,
-  run: RunRow,
-): boolean {
+async function canSteer(trx: Db, request: RunRequest, run: RunRow): Promise<boolean> {
+  const { threadId, prompt, images, whenBusy, unattended, skills, followSkills, ...rest } = request;
+  const { model, effort, maxTurns, ...settings } = rest;
   const asksForMore =
     Boolean(skills?.length || followSkills?.length) || Object.values(settings).some((value) => value !== undefined);
-  return whenBusy === "steer" && !asksForMore && run.steer_count < MAX_STEERS_PER_RUN;
+  if (whenBusy !== "steer" || asksForMore || run.steer_count >= MAX_STEERS_PER_RUN) return false;
+  const given = (["model", "effort", "maxTurns"] as const).filter((key) => request[key] !== undefined);
+  const current = given.length > 0 ? (await readRequest(trx, run.id)).request : undefined;
+  return given.every((key) => request[key] === current?.[key]);
 }
 
 export async function startRun(
@@ -87,7 +90,7 @@ export async function startRun(
     const steered =
       current &&
       !isCommand &&
-      canSteer(request, current) &&
+      (await canSteer(trx, request, current)) &&
       (await addSteer(trx, current.id, { text: request.prompt, images }));
     if (!steered && whenBusy !== "interrupt") await checkRoom(trx, settings, queue);
     const stored = { ...wanted, imageCount: images?.length, needs };

@@ -6,6 +6,7 @@ import type { Db } from "../../store/schema.js";
 import { type ThreadRow, titleColumns, touchThread, updateThread } from "../../store/threads.js";
 import { namedAfter } from "../../workspaces/copies/branch-name.js";
 import type { Context } from "../context.js";
+import { Recap } from "../run/recap.js";
 import { isHeld } from "./thread-hold.js";
 
 const TITLE_LENGTH = 80;
@@ -65,9 +66,10 @@ export async function enqueueUnpromptedRun(
     const [last] = await runsFrom(trx, threadId, thread.run_count);
     // The run that has just let go of the engine may not have written its end yet.
     if (!last || (await unfinishedRuns(trx, threadId)).some(({ status }) => status === "queued")) return undefined;
-    const { outputSchema, imageCount, needs, ...limits } = (await readRequest(trx, last.id)).request;
+    const { outputSchema, imageCount, needs, mode, ...limits } = (await readRequest(trx, last.id)).request;
     const request = {
       ...limits,
+      mode: mode && (await Recap.read(trx, last.id, last.next_seq)).plan?.accepted ? undefined : mode,
       prompt: summary || "A background command ended.",
       needs: { ...needs, work: { kind: "reaction" } as const },
     };

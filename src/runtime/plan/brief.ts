@@ -8,19 +8,22 @@ export interface Brief {
   isReaction: boolean;
   /** The run makes this one call in the model's place, and ends with its result. */
   call: SoleCall | undefined;
+  /** It is in plan mode until a person accepts its plan. */
+  plansFirst: boolean;
   /** What its commands leave running ends with it. */
   endsBackground: boolean;
   /** No other process may take it up. */
   endsWithProcess: boolean;
 }
 
-export function briefOf({ prompt, imageCount, needs = {} }: StoredRequest): Brief {
+export function briefOf({ prompt, imageCount, mode, needs = {} }: StoredRequest): Brief {
   const { work, lasting } = needs;
   return {
     prompt,
     imageCount,
     isReaction: work?.kind === "reaction",
     call: work?.kind === "call" ? work : undefined,
+    plansFirst: mode === "plan",
     endsBackground: lasting === "run",
     endsWithProcess: lasting === "process",
   };

@@ -5,6 +5,7 @@ import { copyAt } from "../copies/host.js";
 import type { Agent } from "../settings/types.js";
 import { standInsFor } from "../tools/client-tools.js";
 import * as ownTools from "../tools/list.js";
+import { proposePlan } from "../tools/propose-plan.js";
 import { serversOf } from "../tools/servers.js";
 import { idleOutputTool, outputContract } from "../tools/structured-output.js";
 import { agentNamed } from "./agents.js";
@@ -15,6 +16,7 @@ import { needsFilesAtOnce } from "./own-copy.js";
 import { type Place, placeOf } from "./place.js";
 import { systemPromptOf, topicsOf } from "./prompt.js";
 import { setupOf } from "./setup.js";
+import { todoEvents } from "./todos.js";
 import { ToolChoice } from "./tool-choice.js";
 import type { Plan, PlannedThread } from "./types.js";
 import { verdictsOf } from "./verdicts.js";
@@ -74,7 +76,8 @@ export async function planRun(
     spec: {
       ...place.spec,
       ...setup.spec,
-      model: model ?? agent.model,
+      model: request.model ?? model ?? agent.model,
+      effort: request.effort ?? agent.effort,
       systemPrompt,
       tools: choice.ofEngine,
       mcpServers: Object.fromEntries(choice.needsServers ? servers : []),
@@ -83,7 +86,11 @@ export async function planRun(
       promptCache: agent.promptCache,
       mcpTimeoutSeconds: agent.mcpTimeoutSeconds,
     },
-    tools: [...tools.filter(({ definition }) => choice.lists(definition.name)), output?.tool ?? idleOutputTool],
+    tools: [
+      ...tools.filter(({ definition }) => choice.lists(definition.name)),
+      proposePlan,
+      output?.tool ?? idleOutputTool,
+    ],
     topics: topicsOf(systemPrompt.topics, choice.topicsFor(place.spec.trusted), parts),
     opening: {
       skills: parts.flatMap(({ opening }) => opening?.skills ?? []),
@@ -101,7 +108,7 @@ export async function planRun(
     },
     firstCalls: setup.firstCalls,
     instructionsFor: setup.instructionsFor,
-    eventsAfter: (call) => parts.flatMap((part) => part.eventsAfter?.(call) ?? []),
+    eventsAfter: (call) => [...todoEvents(call), ...parts.flatMap((part) => part.eventsAfter?.(call) ?? [])],
     // A flow reserves the engines of its own calls, and no other thread will work in this one's copy.
     deservesSpare: work?.kind !== "call" && !copy,
     output,

@@ -1,6 +1,7 @@
 import type { PolicyContext, ToolCall } from "../../policy/index.js";
 import { parseToolName } from "../../policy/tool-names.js";
 import { BOX_TOOLS, NETWORK_TOOL } from "../../protocol/box-tools.js";
+import { PLAN_TOOL } from "../../protocol/controls.js";
 import type { Verdict } from "../../protocol/tiers.js";
 import type { StoredRequest } from "../../store/records.js";
 import type { Agent, Settings } from "../settings/types.js";
@@ -33,6 +34,7 @@ export function verdictsOf(
       return { tier: "forbidden", rule: "answer-only", reason };
     }
     if (tool === OUTPUT_TOOL) return notOffered(NO_OUTPUT_WANTED);
+    if (tool === PLAN_TOOL) return undefined;
     return choice.has(tool) ? undefined : notOffered(`${tool} is not one of this run's tools.`);
   };
   const refusal = (call: ToolCall): Verdict | undefined => {

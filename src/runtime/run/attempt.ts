@@ -29,6 +29,7 @@ import {
   turnLimit,
 } from "./limits.js";
 import { ModelWaits } from "./model-waits.js";
+import { planTopics } from "./planning.js";
 import { afterNotes } from "./prompts.js";
 import { isHandedOver } from "./recap.js";
 import type { Start } from "./recovery.js";
@@ -174,7 +175,7 @@ export class Attempt implements EngineListener {
     const { engine, plan } = this;
     engine.pass.edits.outdateThinking();
     engine.told.blur();
-    return [...engine.told.notesFor(plan.topics), ...(plan.output ? [plan.output.instruction] : [])];
+    return [...this.#topicNotes(), ...(plan.output ? [plan.output.instruction] : [])];
   }
 
   notesForSubagent(): string[] {
@@ -227,10 +228,14 @@ export class Attempt implements EngineListener {
   }
 
   #notesAtStart(): string[] {
-    const { start, engine, plan } = this;
+    const { start } = this;
     // A response that is served again must follow what it followed the first time.
     if (start.staged && start.content.length === 0) return [];
-    return [...engine.told.notesFor(plan.topics), ...(this.#traffic.boxed?.news.take() ?? [])];
+    return [...this.#topicNotes(), ...(this.#traffic.boxed?.news.take() ?? [])];
+  }
+
+  #topicNotes(): string[] {
+    return this.engine.told.notesFor({ ...this.plan.topics, ...planTopics(this.job) });
   }
 
   #onTurn(): void {

@@ -24,10 +24,12 @@ function finalEvent({ thread, journal }: Job, ending: Ending): EventDraft {
 
 function resultOf({ recap }: Job, ending: Ending): RunResult {
   const { context } = ending;
-  if (ending.kind === "completed") return { text: ending.text, output: ending.output, context };
+  const { plan } = recap;
+  if (ending.kind === "completed") return { text: ending.text, output: ending.output, plan, context };
   const text = [...recap.latestMessages.values()].filter(Boolean).join("\n\n");
   return {
     text,
+    plan,
     context,
     error: ending.kind === "failed" ? { code: ending.code, message: ending.message } : undefined,
   };

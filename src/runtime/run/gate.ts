@@ -1,6 +1,7 @@
 import type { GateAnswer, GateRequest } from "../../engine/listener.js";
 import { type PolicyContext, rememberScope, WORKSPACE_ASK } from "../../policy/index.js";
 import { WRITE_TOOL } from "../../protocol/box-tools.js";
+import { PLAN_TOOL, planIn } from "../../protocol/controls.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { ToolInput } from "../../protocol/events.js";
 import type { Verdict } from "../../protocol/tiers.js";
@@ -19,6 +20,7 @@ import {
 } from "./box/pushes/grants.js";
 import { answerTo, type Grounds } from "./call-recorder.js";
 import type { Job } from "./job.js";
+import { underPlanMode } from "./planning.js";
 import { type Call, isHandedOver } from "./recap.js";
 import { ShownFiles } from "./shown-files.js";
 import { Waits } from "./waits.js";
@@ -38,11 +40,15 @@ interface Permit {
 
 type Ruling = { grounds: Grounds & Verdict } & (Permit | { refusal: string });
 
-function refusalOf({ status, answer }: Wait): string {
+function refusalOf({ status, answer, shown }: Wait): string {
   if (status === "expired")
     return "Nobody answered the request for approval in time, so it expired and the call did not run.";
   if (status === "cancelled") return "The request for approval was withdrawn, so the call did not run.";
-  return `A person denied this call${answer.reason ? `: ${answer.reason}` : "."}`;
+  const denied =
+    shown.toolName === PLAN_TOOL
+      ? "Plan mode goes on, as a person did not accept this plan"
+      : "A person denied this call";
+  return `${denied}${answer.reason ? `: ${answer.reason}` : "."}`;
 }
 
 function noteOn({ edited, input, remark }: Permit, more?: string): string | undefined {
@@ -141,11 +147,15 @@ export class Gate {
       await this.waits.handOver(call, cwd, ruling.grounds);
       return { allowed: true, input: await this.#resultOf(call, signal), noteForModel: noteOn(ruling) };
     }
+    const plan = planIn({ toolName: call.toolName, input: ruling.input });
+    if (plan) journal.emit({ type: "plan.accepted", payload: { toolId: call.toolId, plan, edited: !!ruling.edited } });
     await journal.flushAndHold();
     if (call.toolName === "Bash") await this.#pushes.begin(call, grant);
     const input = forEngine(call.toolName, withWayToRemote(ruling.input, grant), cwd === request.cwd ? undefined : cwd);
     this.#granted.set(call, { input, cwd });
-    return { allowed: true, input, noteForModel: noteOn(ruling, noteOnCredential(grant)) };
+    // An accepted plan is in the call's result already.
+    const told = plan ? { ...ruling, edited: false } : ruling;
+    return { allowed: true, input, noteForModel: noteOn(told, noteOnCredential(grant)) };
   }
 
   /** Waits for the client's result, and gives it as the engine is to have it. */
@@ -174,8 +184,10 @@ export class Gate {
     signal: AbortSignal,
   ): Promise<Ruling> {
     const { context, thread } = this.job;
-    const judged = await this.#judge(call.toolName, input, cwd);
+    const judged = await this.#judge(call, input, cwd);
     if (judged.tier === "forbidden") return { grounds: judged, refusal: judged.reason };
+    const plan = call.wait ? undefined : planIn({ toolName: call.toolName, input });
+    if (plan) this.job.journal.emit({ type: "plan.proposed", payload: { toolId: call.toolId, plan } });
     const grounds =
       asks === undefined ? judged : { ...judged, tier: "confirm" as const, rule: WORKSPACE_ASK, reason: asks };
     if (grounds.tier !== "confirm" && !call.wait) return { grounds, input };
@@ -212,7 +224,7 @@ export class Gate {
     const edited = approval.answer.input !== undefined;
     // Also unedited: a link on its path may lead elsewhere by now.
     const approved = waitKindOf(call.toolName).inputAfter(approval);
-    const again = await this.#judge(call.toolName, approved, cwd);
+    const again = await this.#judge(call, approved, cwd);
     const final = { ...(edited || again.tier === "forbidden" ? again : grounds), ...answered };
     return final.tier === "forbidden"
       ? { grounds: final, refusal: final.reason }
@@ -226,8 +238,12 @@ export class Gate {
         };
   }
 
-  async #judge(tool: string, input: ToolInput, cwd: string): Promise<Grounds & Verdict> {
-    const verdict = await this.plan.judge({ tool, input }, { ...this.place, cwd });
+  async #judge(call: Call, input: ToolInput, cwd: string): Promise<Grounds & Verdict> {
+    const [asked, place] = [
+      { tool: call.toolName, input },
+      { ...this.place, cwd },
+    ];
+    const verdict = underPlanMode(this.job, call, asked, place, await this.plan.judge(asked, place));
     return { ...verdict, input, sandbox: this.place.sandbox, cwd: cwd === this.job.folder ? undefined : cwd };
   }
 }

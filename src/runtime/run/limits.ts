@@ -50,7 +50,10 @@ export function endingFromCalls({ recap, brief }: Job, plan: Plan): Ending | und
     const { output, ...how } = outcome;
     return { kind: "completed", text: output, output: { ...how, input: calls[0]?.input } };
   }
-  if (!plan.output) return undefined;
+  if (!plan.output) {
+    // With nobody to accept it, the plan is the run's answer.
+    return plan.waits.unattended && recap.plan ? { kind: "completed", text: recap.plan.text } : undefined;
+  }
   const tries = calls.filter(({ toolName, outcome }) => toolName === OUTPUT_TOOL && outcome && !outcome.unknown);
   const accepted = tries.findLast(({ outcome }) => !outcome?.isError);
   // A turn follows an accepted answer only to take in a steering message, which may change the answer.

@@ -1,3 +1,4 @@
+import type { RunPlan } from "../../protocol/controls.js";
 import type { EventDraft, EventPayload, Outage, RunEvent, ToolInput } from "../../protocol/events.js";
 import { readEvents } from "../../store/events.js";
 import { type Db, fromJson } from "../../store/schema.js";
@@ -45,6 +46,9 @@ export class Recap {
   outage: Outage | undefined;
   /** The model that the run has changed to. */
   fallbackModel: string | undefined;
+  /** In plan mode, the latest that was proposed. */
+  plan: RunPlan | undefined;
+  turnOfAcceptance: number | undefined;
 
   static async read(db: Db, runId: string, eventCount: number): Promise<Recap> {
     const recap = new Recap();
@@ -107,6 +111,11 @@ export class Recap {
         const { output, isError, outcomeUnknown = false } = payload;
         return update(payload.toolId, { outcome: { output, isError, blocked: false, unknown: outcomeUnknown } });
       }
+      case "plan.proposed":
+      case "plan.accepted":
+        this.plan = { text: payload.plan, accepted: type === "plan.accepted" };
+        if (this.plan.accepted) this.turnOfAcceptance = this.turn;
+        return;
       case "approval.requested":
         // A workspace may ask about a call that the gate had let start. It has not begun.
         return update(payload.toolId, { started: false, wait: { id: payload.approvalId, open: true } });

@@ -21,10 +21,10 @@ export interface Footing {
 
 /** It covers all that decides the tools and the system prompt, and nothing that differs by process or machine. */
 export function prefixKeyOf({ context }: Job, { spec, tools }: Plan): string {
-  const { model, systemPrompt, mcpServers, trusted, box, sandbox, cloudEnv } = spec;
+  const { model, effort, systemPrompt, mcpServers, trusted, box, sandbox, cloudEnv } = spec;
   const choices = Object.entries(context.settings.env).filter(([name]) => CHOOSES_MODEL.test(name));
   const parts = [
-    [VERSION, ENGINE_VERSION, model, choices.sort()],
+    [VERSION, ENGINE_VERSION, model, choices.sort(), ...(effort ? [effort] : [])],
     [systemPrompt.text, systemPrompt.ownEnd, systemPrompt.alone],
     [spec.tools, tools.map(({ definition }) => definition), Object.keys(mcpServers)],
     [trusted, box, sandbox, cloudEnv].map(Boolean),

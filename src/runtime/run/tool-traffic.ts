@@ -16,6 +16,7 @@ import type { Plan } from "../plan/types.js";
 import { BoxTraffic } from "./box/traffic.js";
 import { Gate } from "./gate.js";
 import type { Job } from "./job.js";
+import { isPlanning } from "./planning.js";
 import type { Call } from "./recap.js";
 import { filesWrittenBy } from "./shown-files.js";
 
@@ -209,7 +210,8 @@ export class ToolTraffic {
       const opened = job.files.open(call.toolId, paths, this.#isBackgroundRunning);
       await abortable(Promise.all([opened, boxed?.box()]), controls.over);
     }
-    await boxed?.prepare();
+    // The environment's set-up command may change the workspace.
+    if (!isPlanning(job)) await boxed?.prepare();
     if (file?.use === "write") await this.boxed?.prepareWrite(call);
     await controls.mayStart();
   }

@@ -29,6 +29,8 @@ function defaultAgent({ tools, servers }: BuiltIns): Fields {
   const serverNames = Object.keys(servers).filter((name) => servers[name] === "default");
   return {
     model: "sonnet",
+    models: undefined,
+    effort: undefined,
     fallbackModel: undefined,
     systemPrompt: undefined,
     tools: tools.offered.filter((name) => tools.get(name)?.offered === "default"),
@@ -119,6 +121,8 @@ function applySource(
   const given = agents[name] ?? {};
   const fields: Fields = {
     model: given.model ?? base.model,
+    models: given.models ?? base.models,
+    effort: given.effort ?? base.effort,
     fallbackModel: given.fallbackModel ?? base.fallbackModel,
     systemPrompt: given.systemPrompt ?? base.systemPrompt,
     tools: given.tools ? readTools(tools, given.tools, source, [...at, "tools"]) : base.tools,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { isolationSchema } from "../../protocol/branches.js";
 import { clientToolsSchema } from "../../protocol/client-tools.js";
+import { type Effort, effortSchema } from "../../protocol/controls.js";
 import { isRecord } from "../../protocol/errors.js";
 import { FORGE_KINDS } from "../../protocol/pull-requests.js";
 import { MAX_APPROVAL_SECONDS, MAX_TURNS } from "../../protocol/runs.js";
@@ -104,6 +105,8 @@ export type EnvironmentConfig = z.infer<typeof environmentSchema>;
 
 const agentSchema = z.strictObject({
   model: text.optional(),
+  models: texts.optional(),
+  effort: z.preprocess((level: Effort) => String(level).toLowerCase(), effortSchema).optional(),
   fallbackModel: text.optional(),
   systemPrompt: z.string().meta(FREE_TEXT).optional(),
   tools: texts.optional(),

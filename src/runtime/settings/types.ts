@@ -4,6 +4,7 @@ import type { Policy } from "../../policy/index.js";
 import type { Toolbox } from "../../policy/tools.js";
 import type { Isolation } from "../../protocol/branches.js";
 import type { ClientTool } from "../../protocol/client-tools.js";
+import type { Effort } from "../../protocol/controls.js";
 import type { McpServerConfig } from "../../sdk/index.js";
 
 /** With `adapt`, the engine reaches it through a program of Longrein's that makes every tool fit the API. */
@@ -15,6 +16,10 @@ export interface Agent {
   /** Those of the settings have none. */
   version?: number;
   model: string;
+  /** The others that a run may choose; any when undefined. */
+  models: readonly string[] | undefined;
+  /** Undefined leaves it to the engine and its variables. */
+  effort: Effort | undefined;
   /** Takes over for the rest of a run whose model keeps failing. */
   fallbackModel: string | undefined;
   systemPrompt: string | undefined;

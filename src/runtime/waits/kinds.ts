@@ -1,5 +1,6 @@
 import type { ApprovalAnswer } from "../../protocol/approvals.js";
 import { BOX_TOOLS } from "../../protocol/box-tools.js";
+import { MAX_PLAN_LENGTH, PLAN_TOOL, planInputSchema } from "../../protocol/controls.js";
 import { LongreinError } from "../../protocol/errors.js";
 import type { ToolInput } from "../../protocol/events.js";
 import type { Wait } from "../../store/waits.js";
@@ -39,6 +40,15 @@ const question: WaitKind = {
   },
 };
 
+const plan: WaitKind = {
+  ...approval,
+  check(_wait, { input }): void {
+    if (!input || planInputSchema.safeParse(input).success) return;
+    const message = `An edited plan is {"plan": TEXT}, not blank and of at most ${MAX_PLAN_LENGTH} characters. The approval is still pending.`;
+    throw new LongreinError("invalid", "edit_refused", message);
+  },
+};
+
 /** A host, a push or a setting, which a command that is running wants. */
 const permission: WaitKind = {
   ...approval,
@@ -54,5 +64,6 @@ const permission: WaitKind = {
 };
 
 export function waitKindOf(toolName: string): WaitKind {
+  if (toolName === PLAN_TOOL) return plan;
   return BOX_TOOLS.has(toolName) ? permission : toolName === QUESTION_TOOL ? question : approval;
 }

@@ -1,0 +1,15 @@
+import { z } from "zod";
+import { TODO_TOOL, type Todo, todoSchema } from "../../protocol/controls.js";
+import type { EventDraft } from "../../protocol/events.js";
+import type { SucceededCall } from "./hooks.js";
+
+const inputSchema = z.object({ todos: z.array(todoSchema) });
+
+function todosIn({ toolName, input }: SucceededCall): Todo[] | undefined {
+  return toolName === TODO_TOOL ? inputSchema.safeParse(input).data?.todos : undefined;
+}
+
+export function todoEvents(call: SucceededCall): EventDraft[] {
+  const todos = todosIn(call);
+  return todos ? [{ type: "ui.todos", payload: { todos }, parentToolId: call.parentToolId }] : [];
+}
