@@ -25,6 +25,8 @@ export interface Environment {
   env: Readonly<Record<string, string>>;
   /** Its own, and those of `sandbox.allowedDomains`. */
   allowedDomains: readonly string[];
+  /** The only entries, and credentials' hosts, that may lead to a private address. Undefined for all of them. */
+  privateHosts?: readonly string[];
   credentials: readonly Credential[];
   view: "machine" | "system";
   mounts: readonly Mount[];

@@ -4,6 +4,7 @@ import type { CommandsApi } from "../protocol/setup.js";
 import type { TokensApi } from "../protocol/tokens.js";
 import { approvalsClient } from "./approvals.js";
 import { type AuditClient, auditClient } from "./audit.js";
+import { definitionsClient } from "./definitions.js";
 import type { DiffsClient } from "./diffs.js";
 import { type FlowsClient, flowsClient } from "./flows.js";
 import { type ClientOptions, Http } from "./http.js";
@@ -40,6 +41,8 @@ export function createClient(options: ClientOptions): Client {
     threads: threadsClient(http),
     runs: runsClient(http),
     approvals: approvalsClient(http),
+    agents: definitionsClient(http, "/agents"),
+    environments: definitionsClient(http, "/environments"),
     audit: auditClient(http),
     skills: skillsClient(http),
     workspaces: workspacesClient(http),

@@ -3,14 +3,13 @@ import type { Activity } from "../protocol/overview.js";
 import type { Http } from "./http.js";
 import { type FollowOptions, readMessages, reconnecting } from "./stream.js";
 
-export interface OverviewClient extends Pick<LongreinApi, "agents" | "policy" | "usage" | "info"> {
+export interface OverviewClient extends Pick<LongreinApi, "policy" | "usage" | "info"> {
   /** Never ends by itself. Each connection begins with `resync`: read the lists again then. */
   activity(options?: FollowOptions): AsyncIterable<Activity>;
 }
 
 export function overviewClient(http: Http): OverviewClient {
   return {
-    agents: { list: () => http.json("GET", "/agents") },
     policy: { check: (json) => http.json("POST", "/policy/check", { json }) },
     usage: (query) => http.json("GET", "/usage", { query }),
     info: () => http.json("GET", "/info"),

@@ -13,7 +13,7 @@ import { pageQuerySchema } from "../protocol/paging.js";
 import { parseRequest } from "../protocol/parse.js";
 import { type Actor, requireAgent, requireScope, requireWorkspace } from "../runtime/actor.js";
 import type { Core } from "../runtime/core.js";
-import { agentNamed } from "../runtime/plan/agents.js";
+import { latestAgent } from "../runtime/definitions/choose.js";
 import { ToolChoice } from "../runtime/plan/tool-choice.js";
 import type { Agent } from "../runtime/settings/types.js";
 import { workspaceOf } from "../runtime/tenants/root.js";
@@ -121,7 +121,7 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
       requireScope(actor, "run");
       const request = parseRequest(flowRunRequestSchema, input);
       if (request.pullRequest) requireScope(actor, "approve");
-      const agent = agentNamed(settings, request.agent ?? "default");
+      const agent = await latestAgent(core, actor, request.agent);
       requireAgent(actor, agent.name);
       const workspace = workspaceAt(request.workingDirectory);
       const { id, requestHash } = identify(actor, request, idempotencyKey);

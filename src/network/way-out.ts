@@ -3,6 +3,7 @@ import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from "
 import type { Readable } from "node:stream";
 import { NetworkFailure, PROXY_ADVICE, proxyName, refusedByProxy, unreachable } from "./failure.js";
 import { type OperatorEnv, operatorProxyFor } from "./operator-proxy.js";
+import { publicWay } from "./public-only.js";
 import { nameOf, targetOf } from "./target.js";
 import { Trust } from "./trust.js";
 import { Upstream } from "./upstream.js";
@@ -16,6 +17,8 @@ export interface Outgoing {
   silence?: { ms: number; onSilence(): void };
   /** The server never refuses with a web page, so a 403 that is one comes from something on the way. */
   refusesInJson?: boolean;
+  /** The address is not the operator's choice, so it may lead to no private one. */
+  publicOnly?: boolean;
 }
 
 export interface Answer {
@@ -34,8 +37,9 @@ export class WayOut {
   ) {}
 
   /** Gives the server's answer, whatever its status, as soon as it begins. Otherwise throws a `NetworkFailure`. */
-  async open(url: URL, { body, silence, refusesInJson, ...message }: Outgoing): Promise<IncomingMessage> {
-    const way = { ...targetOf(url), proxy: operatorProxyFor(url, this.env) };
+  async open(url: URL, { body, silence, refusesInJson, publicOnly, ...message }: Outgoing): Promise<IncomingMessage> {
+    const asked = { ...targetOf(url), proxy: operatorProxyFor(url, this.env) };
+    const way = publicOnly ? await publicWay(asked, message.signal) : asked;
     // In plain HTTP the proxy is the only party that Longrein connects to.
     const forwarder = url.protocol === "http:" ? way.proxy : undefined;
     this.#upstream ??= new Upstream(Trust.of(this.env), this.idleMs);

@@ -1,10 +1,12 @@
+import type { AgentsApi } from "./agents.js";
 import type { Approval, ApprovalAnswer, ApprovalQuery } from "./approvals.js";
 import type { AuditCheck, AuditQuery, AuditRecord } from "./audit.js";
 import type { Apply, BranchStatus, BranchUpdate, BranchUpdateRequest, UndoApplyRequest } from "./branches.js";
 import type { Diff, DiffFormat, DiffQuery } from "./changes.js";
 import type { ToolRequest, ToolResult } from "./client-tools.js";
+import type { EnvironmentsApi } from "./environments.js";
 import type { RunEvent } from "./events.js";
-import type { Activity, AgentSummary, Info, PolicyQuestion, UsageQuery, UsageRow } from "./overview.js";
+import type { Activity, Info, PolicyQuestion, UsageQuery, UsageRow } from "./overview.js";
 import type { Page, PageQuery } from "./paging.js";
 import type { Rewind, RewindRequest, Run, RunRequest } from "./runs.js";
 import type {
@@ -96,7 +98,8 @@ export interface LongreinApi {
   threads: ThreadsApi;
   runs: RunsApi;
   approvals: ApprovalsApi;
-  agents: { list(): Promise<Page<AgentSummary>> };
+  agents: AgentsApi;
+  environments: EnvironmentsApi;
   audit: { list(query?: AuditQuery): Promise<Page<AuditRecord>>; verify(): Promise<AuditCheck> };
   policy: { check(question: PolicyQuestion): Promise<Verdict> };
   usage(query?: UsageQuery): Promise<Page<UsageRow>>;

@@ -1,7 +1,5 @@
 import { z } from "zod";
 import { approvalSchema } from "./approvals.js";
-import { isolationSchema } from "./branches.js";
-import { effortSchema } from "./controls.js";
 import { cacheReadShareSchema, spentShape, toolInputSchema } from "./events.js";
 import { nameSchema, runStatusSchema } from "./runs.js";
 import { tenantNameSchema } from "./tenants.js";
@@ -25,22 +23,6 @@ export const usageRowSchema = z.object({
   cacheReadShare: cacheReadShareSchema,
 });
 export type UsageRow = z.infer<typeof usageRowSchema>;
-
-export const agentSummarySchema = z.object({
-  name: z.string(),
-  model: z.string(),
-  models: z.array(z.string()).optional().describe("The others that a run may choose. Without it, any."),
-  effort: effortSchema.optional(),
-  fallbackModel: z.string().optional(),
-  policy: z.string(),
-  tools: z.array(z.string()),
-  mcpServers: z.array(z.string()),
-  memory: z.boolean(),
-  isolation: isolationSchema.describe("That of a thread which names none."),
-  maxTurns: z.number(),
-  maxBudgetUsd: z.number().nullable(),
-});
-export type AgentSummary = z.infer<typeof agentSummarySchema>;
 
 export const policyQuestionSchema = z.strictObject({
   tool: nameSchema,

@@ -1,5 +1,7 @@
 import { z } from "zod";
+import { agentOverridesSchema } from "./agents.js";
 import { isolationFields, isolationSchema } from "./branches.js";
+import { flagSchema } from "./definitions.js";
 import { contextUseSchema, spentShape } from "./events.js";
 import { metadataFilterSchema, metadataPatchSchema, metadataSchema } from "./metadata.js";
 import { pageQuerySchema } from "./paging.js";
@@ -15,6 +17,15 @@ export const folderSchema = z
 export const threadRequestSchema = z.strictObject({
   workingDirectory: folderSchema.describe("Absolute, or relative to the workspaces root."),
   agent: nameSchema.optional(),
+  agentVersion: z
+    .number()
+    .int()
+    .min(1)
+    .max(1_000_000_000)
+    .optional()
+    .describe("By default the latest. An earlier one needs `admin`."),
+  environment: nameSchema.optional().describe("In place of the agent's."),
+  overrides: agentOverridesSchema.optional().describe("In place of the agent's fields. It needs `admin`."),
   title: nameSchema.optional(),
   userId: nameSchema.optional().describe("Whose memory the thread uses."),
   metadata: metadataSchema.optional(),
@@ -23,10 +34,16 @@ export const threadRequestSchema = z.strictObject({
 export type ThreadRequest = z.infer<typeof threadRequestSchema>;
 
 export const threadPatchSchema = z
-  .strictObject({ title: nameSchema.optional(), metadata: metadataPatchSchema.optional() })
-  .refine(({ title, metadata }) => title ?? metadata, {
+  .strictObject({
+    title: nameSchema.optional(),
+    metadata: metadataPatchSchema.optional(),
+    overrides: agentOverridesSchema
+      .optional()
+      .describe("Replaces them all, while no run is unfinished. It needs `admin`."),
+  })
+  .refine(({ title, metadata, overrides }) => title ?? metadata ?? overrides, {
     path: ["title"],
-    error: "is missing. Give a title, metadata or both.",
+    error: "is missing. Give a title, metadata or overrides.",
   });
 export type ThreadPatch = z.infer<typeof threadPatchSchema>;
 
@@ -56,15 +73,13 @@ export const threadRunsQuerySchema = pageQuerySchema.extend({
 });
 export type ThreadRunsQuery = z.input<typeof threadRunsQuerySchema>;
 
-const flag = z.union([z.boolean(), z.stringbool()]);
-
 export const threadReadSchema = z.object({
-  ready: flag.optional().describe("Answer only when all the files of its copy are there."),
+  ready: flagSchema.optional().describe("Answer only when all the files of its copy are there."),
 });
 export type ThreadRead = z.input<typeof threadReadSchema>;
 
 export const threadDeletionSchema = z.object({
-  force: flag.optional().describe("Although the work on its branch is neither applied nor pushed."),
+  force: flagSchema.optional().describe("Although the work on its branch is neither applied nor pushed."),
 });
 export type ThreadDeletion = z.input<typeof threadDeletionSchema>;
 
@@ -76,6 +91,10 @@ export const threadSchema = z.object({
   branch: z.string().nullable().describe("Named after its title, or else after its first prompt once there is one."),
   base: z.string().nullable().describe("The branch or tag that its own came from."),
   agent: z.string(),
+  agentVersion: z.number().optional().describe("The one that it began with. An agent of the settings has none."),
+  environment: z.string().optional().describe("Only if the thread or its stored agent named one."),
+  environmentVersion: z.number().optional(),
+  overrides: agentOverridesSchema.optional().describe("Without its servers' headers and variables."),
   title: z.string().nullable(),
   userId: z.string().nullable(),
   tenant: z.string().nullable().describe("That of the token which made it."),

@@ -7,6 +7,7 @@ import type { Dispatcher } from "./dispatch/dispatcher.js";
 import type { EventHub } from "./event-hub.js";
 import type { RunHooks } from "./plan/hooks.js";
 import type { Settings } from "./settings/types.js";
+import type { RemoteServers } from "./tools/remote-servers.js";
 
 /** Begins the `processId` of a SQLite home's one server. */
 export const SERVER_PREFIX = "server-";
@@ -21,6 +22,7 @@ export interface Context {
   readonly checkpoints: Checkpoints;
   readonly copies: Copies;
   readonly observers: Observers;
+  readonly remoteServers: RemoteServers;
   readonly hub: EventHub;
   readonly dispatcher: Dispatcher;
   /** One for each extension. */

@@ -29,6 +29,7 @@ import { redactor, secretsOf } from "./redact.js";
 import { watchRunChanges } from "./run-changes.js";
 import type { Settings } from "./settings/types.js";
 import { TokenHolders } from "./token-holders.js";
+import { RemoteServers } from "./tools/remote-servers.js";
 import { expireOverdueWaits } from "./waits/settle.js";
 
 const DEFAULT_DRAIN_SECONDS = 20;
@@ -101,6 +102,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     checkpoints,
     observers: new Observers(store, checkpoints, report),
     copies: new Copies(copyHostOf(settings)),
+    remoteServers: new RemoteServers(settings.env),
     hub: new EventHub(store, report),
     closed: closed.signal,
     secrets,
@@ -139,7 +141,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
   const close = async (drainSeconds: number | undefined): Promise<void> => {
     await drain(drainSeconds);
     await Promise.all([expiry.stop(), recovery.stop()]);
-    await Promise.all([tokenHolders.close(), shared.observers.close()]);
+    await Promise.all([tokenHolders.close(), shared.observers.close(), shared.remoteServers.close()]);
     await Promise.all(stops.map((stop) => stop?.()));
     await Promise.all([swept, shared.copies.close().catch(report)]);
     closed.abort();

@@ -1,20 +1,21 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { REDACTED } from "../protocol/definitions.js";
 import { credentialsIn } from "./settings/custom-headers.js";
 import type { Settings } from "./settings/types.js";
 
 /** Shorter values are placeholders, and would match ordinary words. */
 const MIN_SECRET_LENGTH = 12;
 
-export const REDACTED = "[redacted]";
+export { REDACTED };
 
 /** Gives Longrein's own secrets. They are read at first use: a server makes its token after the runtime has opened. */
-export function secretsOf({ model, token, home, secrets: others, agents }: Settings): () => readonly string[] {
+export function secretsOf({ model, token, home, secrets: others, environments }: Settings): () => readonly string[] {
   let secrets: string[] | undefined;
   const collect = (): string[] => {
     const tokenFile = join(home, "token");
     const cloud = Object.entries(model.cloudEnv ?? {}).filter(([name]) => /SECRET|TOKEN|KEY/.test(name));
-    const credentials = [...agents.values()].flatMap(({ environment }) => environment.credentials);
+    const credentials = [...environments.values()].flatMap((environment) => environment.credentials);
     return [
       model.apiKey,
       model.authToken,

@@ -21,8 +21,8 @@ const cores = new WeakMap<Runtime, Core>();
 
 export function runtimeOf(core: Core): Runtime {
   const api = core.as(ADMIN);
-  const { threads, runs, approvals, activity, agents, audit, policy, usage, info } = api;
-  const own: LongreinApi = { threads, runs, approvals, activity, agents, audit, policy, usage, info };
+  const { threads, runs, approvals, activity, agents, environments, audit, policy, usage, info } = api;
+  const own: LongreinApi = { threads, runs, approvals, activity, agents, environments, audit, policy, usage, info };
   const commands: CommandsApi = { list: ({ workingDirectory }) => api.workspaces.commands(workingDirectory) };
   const closing = { close: core.close, [Symbol.asyncDispose]: () => core.close() };
   const runtime: Runtime = Object.assign(

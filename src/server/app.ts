@@ -5,6 +5,7 @@ import { approvalRoutes } from "./routes/approvals.js";
 import { auditRoutes } from "./routes/audit.js";
 import { branchRoutes } from "./routes/branches.js";
 import { chatRoutes } from "./routes/chat.js";
+import { definitionRoutes } from "./routes/definitions.js";
 import { diffRoutes } from "./routes/diffs.js";
 import { flowRoutes } from "./routes/flows.js";
 import { operationRoutes } from "./routes/operations.js";
@@ -31,6 +32,7 @@ const RESOURCES = [
   gatewayRoutes,
   auditRoutes,
   overviewRoutes,
+  definitionRoutes,
   sessionRoutes,
   tokenRoutes,
   operationRoutes,

@@ -1,11 +1,21 @@
+import type { AgentFields, AgentOverrides } from "../protocol/agents.js";
 import type { ApprovalAnswer } from "../protocol/approvals.js";
 import type { AuditEntry } from "../protocol/audit.js";
 import type { RunPlan } from "../protocol/controls.js";
+import type { EnvironmentFields } from "../protocol/environments.js";
 import type { ContextUse, EventPayload, ToolInput } from "../protocol/events.js";
 import type { Image, RunRequest } from "../protocol/runs.js";
 import type { Changes } from "../workspaces/changes/changes.js";
 
 // The shapes stored as JSON. Later releases must read all that earlier ones wrote, so only add optional fields.
+
+/** What a thread began with, besides what the settings say. */
+export interface ThreadSetup {
+  agent?: { version: number; fields: AgentFields };
+  /** With only a name, it is one of the settings'. Without it, the agent's own. */
+  environment?: { name: string; version?: number; fields?: EnvironmentFields };
+  overrides?: AgentOverrides;
+}
 
 export interface SoleCall {
   name: string;

@@ -19,6 +19,8 @@ export interface ThreadsTable {
   branch: string | null;
   base: string | null;
   agent: string;
+  /** JSON: the versions that it began with, and its own choices. Null if the settings say it all. */
+  setup: string | null;
   title: string | null;
   /** The title and folder in lower case, since SQLite folds only ASCII. */
   search_text: string;

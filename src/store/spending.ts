@@ -78,9 +78,9 @@ export async function spentByRuns(db: Db, runIds: readonly string[]): Promise<Ma
   return new Map(rows.map((row) => [row.run_id, toSpent(row)]));
 }
 
-export async function costToday(db: Db, agent: string): Promise<number> {
+export async function costToday(db: Db, { agent, tenant }: { agent: string; tenant?: string | null }): Promise<number> {
   const spending = db.selectFrom("spending").select(sum("cost_usd")).where("day", "=", today());
-  return (await spending.where("agent", "=", agent).executeTakeFirstOrThrow()).cost_usd;
+  return (await spending.where((row) => row.and({ agent, tenant })).executeTakeFirstOrThrow()).cost_usd;
 }
 
 /** Days come in order, up to the latest; all else comes dearest first. */

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { isAbsolute } from "node:path";
 import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
+import { withoutServerSecrets } from "../protocol/agents.js";
 import type { ContextUse } from "../protocol/events.js";
 import type { Metadata } from "../protocol/metadata.js";
 import type { Page } from "../protocol/paging.js";
@@ -8,6 +9,7 @@ import type { RunStatus } from "../protocol/runs.js";
 import type { Thread } from "../protocol/threads.js";
 import { hasMetadata, metadataIn } from "./metadata.js";
 import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
+import type { ThreadSetup } from "./records.js";
 import { type Db, fromJson, now, type Tables, type ThreadsTable } from "./schema.js";
 import { type Visibility, visibleIn } from "./visibility.js";
 
@@ -15,7 +17,7 @@ export type ThreadRow = ThreadsTable;
 type SummaryRow = ThreadRow & { status: RunStatus | null; cost_usd: number | null; unpriced_tokens: number | null };
 
 export type NewThread = Pick<ThreadRow, "workspace" | "agent" | "title" | "user_id" | "tenant" | "preamble"> &
-  Partial<Pick<ThreadRow, "forked_from" | "session_id" | "cwd" | "branch" | "base" | "metadata">>;
+  Partial<Pick<ThreadRow, "forked_from" | "session_id" | "cwd" | "branch" | "base" | "metadata" | "setup">>;
 
 export function titleColumns(title: string | null, workspace: string): Pick<ThreadRow, "title" | "search_text"> {
   return { title, search_text: `${title ?? ""}\n${workspace}`.toLowerCase() };
@@ -28,6 +30,7 @@ export async function insertThread(db: Db, thread: NewThread): Promise<ThreadRow
     branch: null,
     base: null,
     metadata: null,
+    setup: null,
     forked_from: null,
     session_id: null,
     engine_id: null,
@@ -125,7 +128,12 @@ function summaries(db: Db): SelectQueryBuilder<Tables, "threads", SummaryRow> {
     ]);
 }
 
+export function setupOfThread({ setup }: { setup?: string | null }): ThreadSetup {
+  return setup ? fromJson<ThreadSetup>(setup) : {};
+}
+
 export function toThread(row: ThreadRow & Partial<SummaryRow>): Thread {
+  const { agent, environment, overrides } = setupOfThread(row);
   return {
     threadId: row.id,
     workingDirectory: row.workspace,
@@ -134,6 +142,10 @@ export function toThread(row: ThreadRow & Partial<SummaryRow>): Thread {
     branch: row.branch,
     base: row.base,
     agent: row.agent,
+    ...(agent && { agentVersion: agent.version }),
+    ...(environment && { environment: environment.name }),
+    ...(environment?.version && { environmentVersion: environment.version }),
+    ...(overrides && { overrides: withoutServerSecrets(overrides) }),
     title: row.title,
     userId: row.user_id,
     tenant: row.tenant,

@@ -23,6 +23,19 @@ const memories = (needs: Rule["needs"], json?: unknown): Rule => ({
   json,
 });
 
+const definitions = (path: string): Record<string, Rule> => {
+  const change: Rule = { needs: "admin", spans: EVERYTHING };
+  return {
+    [`GET ${path}`]: read,
+    [`POST ${path}`]: { ...change, json: { name: "made" } },
+    [`GET ${path}/{name}`]: read,
+    [`PUT ${path}/{name}`]: change,
+    [`DELETE ${path}/{name}`]: change,
+    [`GET ${path}/{name}/versions`]: read,
+    [`POST ${path}/{name}/archive`]: change,
+  };
+};
+
 /** Every route must have a line here. */
 const RULES: Record<string, Rule> = {
   "GET /health": { needs: "nothing" },
@@ -32,7 +45,8 @@ const RULES: Record<string, Rule> = {
   "GET /openapi.json": read,
   "GET /info": read,
   "GET /metrics": { needs: "read", spans: EVERYTHING },
-  "GET /agents": read,
+  ...definitions("/agents"),
+  ...definitions("/environments"),
   "GET /usage": read,
   "GET /events": read,
   "POST /policy/check": { needs: "read", json: { tool: "Read", input: {}, workingDirectory: "app" } },

@@ -1,7 +1,6 @@
 import type { LookupAddress } from "node:dns";
-import { lookup } from "node:dns/promises";
-import { networkInterfaces } from "node:os";
 import { operatorProxyFor } from "../../network/operator-proxy.js";
+import { addressesOf, isThisMachine } from "../../network/public-only.js";
 import { isSameTarget, nameOf, type Target, targetOf } from "../../network/target.js";
 import type { Way } from "../../network/upstream.js";
 import {
@@ -11,41 +10,34 @@ import {
   isListedWithPort,
   isLoopbackHost,
   isPrivateHost,
-  isSameAddress,
   portOf,
 } from "../../policy/index.js";
-import { abortable } from "../../util/abort.js";
 import type { Environment, OperatorEnv } from "../environment.js";
 import { isOwnPort } from "../own-ports.js";
 import type { Questions } from "./questions.js";
 import { Refusal } from "./refusal.js";
-
-/** Behind a proxy, names often have no answer here at all. */
-const LOOKUP_BEHIND_PROXY_MS = 2000;
 
 /** A way out that has been checked. Whoever takes it connects to `addresses`, or to `proxy`, and looks nothing up. */
 export interface Route extends Way {
   addresses: LookupAddress[];
 }
 
-function isThisMachine(address: string): boolean {
-  const own = Object.values(networkInterfaces()).flatMap((list) => list ?? []);
-  return isLoopbackHost(address) || own.some((each) => isSameAddress(each.address, address));
-}
-
 /** Decides where one box's commands may connect. */
 export class Routes {
   /** The settings' entries, and each credential's host and port. */
   readonly #listed: string[];
+  /** Those of them that may lead to a private address. */
+  readonly #private: readonly string[];
   readonly #loopback: Target[];
 
   constructor(
     private readonly settings: { environment: Environment; operatorEnv: OperatorEnv; serverPort: number },
     private readonly questions: Questions,
   ) {
-    const { allowedDomains, credentials } = settings.environment;
+    const { allowedDomains, credentials, privateHosts } = settings.environment;
     this.#listed = [...allowedDomains, ...credentials.map(({ url }) => nameOf(targetOf(new URL(url))))];
-    this.#loopback = this.#listed
+    this.#private = privateHosts ?? this.#listed;
+    this.#loopback = this.#private
       .map((entry) => ({ host: canonicalHost(entry) ?? "", port: portOf(entry) ?? 0 }))
       .filter(({ host, port }) => port > 0 && isLoopbackHost(host));
   }
@@ -61,9 +53,11 @@ export class Routes {
   async to(url: URL, signal: AbortSignal, vouchedFor = false): Promise<Route> {
     const target = this.#behindTunnel(targetOf(url));
     const { host, port } = target;
-    const listed = vouchedFor || isListedWithPort(host, port, this.#listed);
+    const listed = vouchedFor || isListedWithPort(host, port, this.#private);
     const names = this.#listed.filter((entry) => portOf(entry) === undefined);
-    const onIntranet = (port === 80 || port === 443) && names.some((name) => canonicalHost(name) === host);
+    const onIntranet =
+      (port === 80 || port === 443) &&
+      names.some((name) => canonicalHost(name) === host && this.#private.includes(name));
     const check = (address: string): void => {
       if (this.#isOwn(port) && isThisMachine(address)) {
         throw new Refusal(`${nameOf(target)} is Longrein's own port, which no setting opens to commands.`);
@@ -75,7 +69,7 @@ export class Routes {
       );
     };
 
-    const known = listed || isAllowedHost(host, names);
+    const known = listed || isListedWithPort(host, port, this.#listed) || isAllowedHost(host, names);
     // For a private host the gate asks nobody, and records its refusal.
     const permission = known ? undefined : await this.questions.aboutHost(host, signal);
     check(host);
@@ -86,10 +80,7 @@ export class Routes {
     }
 
     const proxy = operatorProxyFor(url, this.settings.operatorEnv);
-    const found = lookup(host, { all: true });
-    const addresses = proxy
-      ? await abortable(found, AbortSignal.timeout(LOOKUP_BEHIND_PROXY_MS)).catch(() => [])
-      : await abortable(found, signal);
+    const addresses = await addressesOf({ ...target, proxy }, signal);
     for (const { address } of addresses) check(address);
     return { ...target, addresses, proxy };
   }

@@ -9,7 +9,7 @@ import type { ThreadRow } from "../../store/threads.js";
 import { findWait, listApprovals, type Settlement, toApproval, type Wait } from "../../store/waits.js";
 import { type Actor, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
-import { agentNamed } from "../plan/agents.js";
+import { agentOf } from "../plan/agents.js";
 import { folderOf } from "../plan/folder.js";
 import { judge, policyContextOf } from "../plan/judge.js";
 import { redacted } from "../redact.js";
@@ -19,7 +19,7 @@ import { notFound, visibleThread } from "./access.js";
 
 /** Judges an edited input at once, so that the person hears of a refusal and can still answer. The gate judges it again. */
 function scopeOfEdit(context: Context, thread: ThreadRow, { shown, cwd }: Wait, input: unknown): string | undefined {
-  const agent = agentNamed(context.settings, thread.agent);
+  const agent = agentOf(context.settings, thread);
   const place = { ...policyContextOf(context, agent, folderOf(thread)), cwd };
   const call = { tool: shown.toolName, input };
   const { tier, reason, rule } = judge(context.settings, agent, call, place);

@@ -1,43 +1,26 @@
 import { auditQuerySchema } from "../../protocol/audit.js";
-import { type AgentSummary, policyQuestionSchema, usageQuerySchema } from "../../protocol/overview.js";
+import { policyQuestionSchema, usageQuerySchema } from "../../protocol/overview.js";
 import { parseRequest } from "../../protocol/parse.js";
 import { listAudit, verifyAudit } from "../../store/audit.js";
 import { summariseSpending } from "../../store/spending.js";
-import { type Actor, mayUseAgent, requireAgent, requireScope, requireUnlimited, requireWorkspace } from "../actor.js";
+import { type Actor, requireAgent, requireScope, requireUnlimited, requireWorkspace } from "../actor.js";
 import type { CoreApi } from "../core.js";
-import { agentNamed } from "../plan/agents.js";
+import { latestAgent } from "../definitions/choose.js";
 import { judge, policyContextOf } from "../plan/judge.js";
-import type { Agent } from "../settings/types.js";
 import { workspaceOf } from "../tenants/root.js";
 import { VERSION } from "../version.js";
 import { watchActivity } from "./activity.js";
+import { agentsApi } from "./agents.js";
 import { approvalsApi } from "./approvals.js";
 import { Chats } from "./chats.js";
 import type { ApiContext } from "./context.js";
+import { environmentsApi } from "./environments.js";
 import { dialPort, listPorts } from "./ports.js";
 import { openLog, runsApi } from "./runs.js";
 import { startRun } from "./start-run.js";
 import { threadsApi } from "./threads.js";
 import { tokensApi } from "./tokens.js";
 import { WorkspacesApi } from "./workspaces.js";
-
-function summaryOf(agent: Agent): AgentSummary {
-  const { name, model, fallbackModel, policy, tools, mcpServers, memory, isolation, maxTurns, maxBudgetUsd } = agent;
-  return {
-    name,
-    model,
-    models: agent.models && [...agent.models],
-    effort: agent.effort,
-    fallbackModel,
-    policy: policy.name,
-    tools: [...tools],
-    mcpServers: Object.keys(mcpServers),
-    memory,
-    maxTurns,
-    isolation,
-    maxBudgetUsd: maxBudgetUsd ?? null,
-  };
-}
 
 /** The API for one actor. Every method checks its input and the actor's rights, so no door has to. */
 export function apiFor(context: ApiContext, actor: Actor): CoreApi {
@@ -57,13 +40,8 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
     listPorts: (threadId, query, site) => listPorts(context, actor, threadId, query, site),
     dialPort: (target) => dialPort(context, actor, target),
     activity: (options) => watchActivity(context, actor, options?.signal),
-    agents: {
-      async list() {
-        requireScope(actor, "read");
-        const agents = [...settings.agents.values()].filter(({ name }) => mayUseAgent(actor, name));
-        return { items: agents.map(summaryOf), nextCursor: null };
-      },
-    },
+    agents: agentsApi(context, actor),
+    environments: environmentsApi(context, actor),
     audit: {
       async list(query = {}) {
         requireScope(actor, "read");
@@ -79,7 +57,7 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
       async check(input) {
         requireScope(actor, "read");
         const question = parseRequest(policyQuestionSchema, input);
-        const agent = agentNamed(settings, question.agent ?? "default");
+        const agent = await latestAgent(context, actor, question.agent);
         const workspace = workspaceOf(settings, actor.tenant, question.workingDirectory ?? ".");
         requireAgent(actor, agent.name);
         requireWorkspace(actor, workspace);

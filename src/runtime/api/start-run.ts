@@ -10,7 +10,7 @@ import { invocationIn } from "../../workspaces/setup/commands.js";
 import { type Actor, requireScope } from "../actor.js";
 import type { StartOptions } from "../core.js";
 import { announceQueued, appendRun, lockThread } from "../dispatch/enqueue.js";
-import { agentNamed, checkModel } from "../plan/agents.js";
+import { agentOf, checkModel } from "../plan/agents.js";
 import { checkedFolderOf, folderOf } from "../plan/folder.js";
 import { isTrusted } from "../plan/judge.js";
 import { ToolChoice } from "../plan/tool-choice.js";
@@ -25,7 +25,7 @@ const MAX_STEERS_PER_RUN = 1000;
 
 /** Refuses now what would only fail the run later. */
 async function checkRunnable({ settings, hooks }: ApiContext, thread: ThreadRow, request: RunRequest): Promise<void> {
-  const agent = agentNamed(settings, thread.agent);
+  const agent = agentOf(settings, thread);
   const workspace = checkedFolderOf(settings, thread);
   checkModel(agent, request.model);
   new ToolChoice(settings.tools, agent, request).check(isTrusted(settings, workspace));

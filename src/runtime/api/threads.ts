@@ -29,10 +29,10 @@ import {
   updateThread,
 } from "../../store/threads.js";
 import { Transcripts } from "../../store/transcripts.js";
-import { type Actor, requireAgent, requireScope, requireWorkspace } from "../actor.js";
+import { type Actor, requireScope, requireWorkspace } from "../actor.js";
 import { checkpointLabels } from "../changes/labels.js";
 import { type CopyColumns, inItsPlace, removeCopyOf, requireSaved } from "../copies/threads.js";
-import { agentNamed } from "../plan/agents.js";
+import { agentOf } from "../plan/agents.js";
 import { copyOf, folderOf } from "../plan/folder.js";
 import { rootOf, workspaceOf } from "../tenants/root.js";
 import { notFound, threadFor } from "./access.js";
@@ -42,6 +42,7 @@ import type { ApiContext } from "./context.js";
 import { threadDiffs } from "./diff.js";
 import { copyConversation, whileIdle } from "./history.js";
 import { listPorts } from "./ports.js";
+import { overridden, setUpThread } from "./thread-setup.js";
 
 const CANCEL_WAIT_MS = 15_000;
 
@@ -66,10 +67,11 @@ function forkConversation(
     const leftOut = runs
       .filter((run) => (last ? run.position > last.position : run.ended_at === null))
       .map(({ id }) => id);
-    const { workspace, agent, title, user_id, tenant, metadata, preamble } = source;
+    const { workspace, agent, setup, title, user_id, tenant, metadata, preamble } = source;
     const thread = await insertThread(trx, {
       workspace,
       agent,
+      setup,
       title,
       user_id,
       tenant,
@@ -85,7 +87,7 @@ function forkConversation(
 
 async function fork(context: ApiContext, parent: ThreadRow, { afterRunId, ...place }: ForkRequest): Promise<Thread> {
   const { workspace, title } = parent;
-  const wanted = { agent: parent.agent, workspace, title, parent, ...place };
+  const wanted = { agent: agentOf(context.settings, parent), workspace, title, parent, ...place };
   return toThread(
     await inItsPlace(context, wanted, (columns) => forkConversation(context, parent, afterRunId, columns)),
   );
@@ -135,18 +137,18 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
     async create(input) {
       requireScope(actor, "run");
       const request = parseRequest(threadRequestSchema, input);
-      const agent = agentNamed(settings, request.agent ?? "default");
+      const { agent, setup } = await setUpThread(context, actor, request);
       const workspace = workspaceOf(settings, actor.tenant, request.workingDirectory);
-      requireAgent(actor, agent.name);
       requireWorkspace(actor, workspace);
       const userId = request.userId ?? null;
       const preambles = await Promise.all(context.hooks.map((each) => each.preamble?.({ agent, userId }, actor)));
       const preamble = preambles.filter(Boolean).join("\n\n");
       const basics = { workspace, agent: agent.name, title: request.title ?? null };
-      const thread = await inItsPlace(context, { ...request, ...basics }, (place) =>
+      const thread = await inItsPlace(context, { ...request, ...basics, agent }, (place) =>
         insertThread(store.db, {
           ...basics,
           ...place,
+          setup,
           user_id: userId,
           tenant: actor.tenant ?? null,
           metadata: metadataColumn(request.metadata),
@@ -172,13 +174,14 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
     },
     async update(threadId, patch) {
       await threadFor(context, actor, "run", threadId);
-      const { title, metadata = {} } = parseRequest(threadPatchSchema, patch);
+      const { title, metadata = {}, overrides } = parseRequest(threadPatchSchema, patch);
       await store.transaction(async (trx) => {
         const thread = await lockUntouched(trx, threadId);
         if (!thread) throw notFound("thread", threadId);
         await updateThread(trx, threadId, {
           ...titleColumns(title ?? thread.title, thread.workspace),
           metadata: metadataColumn(patchedMetadata(metadataIn(thread.metadata), metadata)),
+          ...(overrides && { setup: await overridden(context, actor, trx, thread, overrides) }),
         });
       });
       return changed(await describeThread(store.db, threadId));

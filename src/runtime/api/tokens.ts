@@ -26,7 +26,7 @@ import {
 } from "../../store/tokens.js";
 import { type Actor, ADMIN, fullName, requireScope, requireWholeTenant } from "../actor.js";
 import type { Context } from "../context.js";
-import { agentNamed } from "../plan/agents.js";
+import { chooseSetup } from "../definitions/choose.js";
 import type { Settings } from "../settings/types.js";
 import { rootOf, workspaceOf } from "../tenants/root.js";
 
@@ -44,7 +44,7 @@ function rightsOf(
   request: TokenRequest,
   tenant: string | null,
 ): Pick<Token, "scopes" | "agents" | "workspaces"> {
-  const agents = request.agents?.map((name) => agentNamed(settings, name).name);
+  const agents = request.agents;
   const workspaces = request.workspaces?.map((path) => workspaceOf(settings, tenant, path));
   return {
     scopes: [...new Set(request.scopes)],
@@ -107,6 +107,8 @@ export function tokensApi({ store, settings }: Context, actor: Actor): TokensApi
       requireAdmin();
       const request = parseRequest(tokenRequestSchema, input);
       const tenant = tenantOf(actor, request.tenant);
+      for (const agent of request.agents ?? [])
+        await chooseSetup({ store, settings }, { tenant: tenant ?? undefined }, { agent });
       const facts = { tenant, expiresAt: expiryOf(actor, request.expiresAt), createdBy: actor.name, createdAt: now() };
       const secret = TOKEN_PREFIX + randomBytes(32).toString("base64url");
       return store.transaction(async (trx) => {

@@ -7,7 +7,7 @@ import { namedAfter } from "../../workspaces/copies/branch-name.js";
 import type { Copy } from "../../workspaces/copies/copy.js";
 import { isUnsaved, standingOf } from "../../workspaces/copies/work.js";
 import type { Context } from "../context.js";
-import { agentNamed } from "../plan/agents.js";
+import { agentOf } from "../plan/agents.js";
 import { checkedFolderOf, copyOf } from "../plan/folder.js";
 import { needsFilesAtOnce } from "../plan/own-copy.js";
 import { visibleRepository } from "../plan/sight.js";
@@ -19,7 +19,7 @@ import { copyAt } from "./host.js";
 export type CopyColumns = Pick<ThreadRow, "cwd" | "branch" | "base">;
 
 export interface WantedPlace {
-  agent: string;
+  agent: Agent;
   workspace: string;
   title: string | null;
   isolation?: Isolation;
@@ -35,7 +35,7 @@ export function copyOrderOf(settings: Settings, agent: Agent, workspace: string,
 
 function makeCopy({ settings, copies }: Context, { agent, workspace, base, parent }: WantedPlace): Promise<Copy> {
   if (parent?.cwd && base === undefined) return copies.fork(copyOf(settings, parent));
-  const order = copyOrderOf(settings, agentNamed(settings, agent), checkedFolderOf(settings, { workspace }), base);
+  const order = copyOrderOf(settings, agent, checkedFolderOf(settings, { workspace }), base);
   return parent && base === undefined ? copies.fork(order) : copies.begin(order);
 }
 
@@ -47,10 +47,7 @@ export async function inItsPlace(
 ): Promise<ThreadRow> {
   const { copies } = context;
   // A conversation that was kept out of the workspace must not land in it by default.
-  if (
-    (wanted.isolation ??
-      (wanted.parent?.cwd ? "branch" : (context.settings.agents.get(wanted.agent)?.isolation ?? "none"))) === "none"
-  ) {
+  if ((wanted.isolation ?? (wanted.parent?.cwd ? "branch" : wanted.agent.isolation)) === "none") {
     if (wanted.base === undefined) return insert({ cwd: null, branch: null, base: null });
     const message = 'Only a thread with its own branch can have a base. Add isolation: "branch", or leave out base.';
     throw new LongreinError("invalid", "base_needs_branch", message);
@@ -75,11 +72,11 @@ export async function nextCopyAfter(
   thread: ThreadRow,
 ): Promise<PlannedThread | undefined> {
   const { workspace, user_id, preamble } = thread;
-  const [agent, copy] = [agentNamed(settings, thread.agent), copyOf(settings, thread)];
+  const [agent, copy] = [agentOf(settings, thread), copyOf(settings, thread)];
   await copies.whenReady(copy, thread.branch ?? undefined);
   if (needsFilesAtOnce(settings, agent, copy)) return undefined;
   const next = await copies.prepareSpare(copyOrderOf(settings, agent, checkedFolderOf(settings, { workspace })));
-  return next && { workspace, cwd: next.cwd, agent: agent.name, user_id, preamble };
+  return next && { workspace, cwd: next.cwd, agent: agent.name, setup: thread.setup, user_id, preamble };
 }
 
 /** Does `work` on a thread's copy once that is whole, while no other process does. */

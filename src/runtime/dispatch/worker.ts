@@ -12,7 +12,7 @@ import { CliNotFoundError } from "../../sdk/index.js";
 import type { StoredRequest } from "../../store/records.js";
 import { isParked, type RunRow, unfinishedRuns } from "../../store/runs.js";
 import { STORAGE_UNREACHABLE } from "../../store/store.js";
-import { findThread, type ThreadRow } from "../../store/threads.js";
+import { findThread, setupOfThread, type ThreadRow } from "../../store/threads.js";
 import { isInside } from "../../util/paths.js";
 import { type Context, SERVER_PREFIX } from "../context.js";
 import { nextCopyAfter } from "../copies/threads.js";
@@ -143,7 +143,7 @@ export class Worker {
     return (
       thread !== undefined &&
       isInside(settings.workspacesRoot, thread.workspace) &&
-      (isHeir || settings.agents.has(thread.agent))
+      (isHeir || settings.agents.has(thread.agent) || setupOfThread(thread).agent !== undefined)
     );
   }
 

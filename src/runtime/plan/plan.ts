@@ -8,7 +8,7 @@ import * as ownTools from "../tools/list.js";
 import { proposePlan } from "../tools/propose-plan.js";
 import { serversOf } from "../tools/servers.js";
 import { idleOutputTool, outputContract } from "../tools/structured-output.js";
-import { agentNamed } from "./agents.js";
+import { agentOf } from "./agents.js";
 import { checkedFolderOf } from "./folder.js";
 import type { Contribution, RunOutline } from "./hooks.js";
 import { policyContextOf } from "./judge.js";
@@ -33,14 +33,14 @@ export async function planRun(
 ): Promise<Plan> {
   const { settings } = context;
   const { work, model, gate } = request.needs ?? {};
-  const agent = agentNamed(settings, thread.agent);
+  const agent = agentOf(settings, thread);
   const workspace = checkedFolderOf(settings, thread);
   const copy = copyAt(settings, workspace);
   const whole = async (): Promise<void> => copy && context.copies.whenReady(copy, thread.branch ?? undefined);
   if (copy && needsFilesAtOnce(settings, agent, copy)) await whole();
   const run = { agent, workspace, userId: thread.user_id, request };
   const choice = new ToolChoice(settings.tools, agent, request);
-  const parts = await contributionsTo(context, run, choice);
+  const parts = await contributionsTo(context, thread, run, choice);
   const readableFolders = parts.flatMap((part) => part.readableFolders ?? []);
   const place = placeOf(context, run, { threadId: thread.id, isFirst, hasBash: choice.lists("Bash"), readableFolders });
   const policyContext = policyContextOf(
@@ -112,7 +112,7 @@ export async function planRun(
     // A flow reserves the engines of its own calls, and no other thread will work in this one's copy.
     deservesSpare: work?.kind !== "call" && !copy,
     output,
-    limits: limitsOf(agent, request),
+    limits: limitsOf(agent, thread, request),
     patience: {
       seconds: settings.model.patienceSeconds,
       retries: settings.model.maxRetries,
@@ -132,9 +132,14 @@ function withoutTools(lacking: readonly string[], agent: Agent): string[] {
   return [`This run goes on without ${lacking.join(", ")}: its tools can only be some of agent "${agent.name}"'s.`];
 }
 
-function contributionsTo({ hooks }: Context, run: RunOutline, choice: ToolChoice): Promise<Contribution[]> {
-  const parts = hooks.map(async (each) => each.contribute?.(run, (tool) => choice.lists(tool)) ?? {});
-  return Promise.all([serversOf(run.agent), ...parts]);
+function contributionsTo(
+  context: Context,
+  thread: PlannedThread,
+  run: RunOutline,
+  choice: ToolChoice,
+): Promise<Contribution[]> {
+  const parts = context.hooks.map(async (each) => each.contribute?.(run, (tool) => choice.lists(tool)) ?? {});
+  return Promise.all([serversOf(context, run.agent, choice.needsServers ? thread.id : undefined), ...parts]);
 }
 
 function ownToolsAt({ spec: { workspace }, own }: Place): HostedTool[] {
@@ -144,12 +149,15 @@ function ownToolsAt({ spec: { workspace }, own }: Place): HostedTool[] {
   }));
 }
 
-function limitsOf(agent: Agent, request: Request): Plan["limits"] {
+function limitsOf(agent: Agent, { tenant = null }: PlannedThread, request: Request): Plan["limits"] {
   const budgets = [request.maxBudgetUsd ?? [], agent.maxBudgetUsd ?? []].flat();
   const dailyUsd = request.needs?.work?.kind === "call" ? undefined : agent.dailyBudgetUsd;
   return {
     turns: request.maxTurns ?? agent.maxTurns,
     costUsd: budgets.length > 0 ? Math.min(...budgets) : undefined,
-    daily: dailyUsd === undefined ? undefined : { agent: agent.name, costUsd: dailyUsd },
+    daily:
+      dailyUsd === undefined
+        ? undefined
+        : { agent: agent.name, tenant: agent.version ? tenant : undefined, costUsd: dailyUsd },
   };
 }

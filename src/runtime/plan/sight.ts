@@ -1,7 +1,7 @@
 import { existsSync, lstatSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import type { Mount } from "../../box/environment.js";
+import type { Environment, Mount } from "../../box/environment.js";
 import { topOf } from "../../box/git-files.js";
 import type { BoxHost } from "../../box/host.js";
 import { IN_BOX, PROXY } from "../../box/paths.js";
@@ -49,8 +49,12 @@ function credentialPaths({ env, model }: Settings): string[] {
 }
 
 /** The link on the way to `path` that a command could have made, and so could point at anything. */
-function agentsLinkIn(path: string, { workspacesRoot, agents }: Settings): string | undefined {
-  const mounts = [...agents.values()].flatMap(({ environment }) => environment.mounts);
+function agentsLinkIn(
+  path: string,
+  { workspacesRoot, environments }: Settings,
+  own: readonly Mount[] = [],
+): string | undefined {
+  const mounts = [...[...environments.values()].flatMap((environment) => environment.mounts), ...own];
   const writable = [workspacesRoot, ...mounts.flatMap((mount) => (mount.writable ? realPathSoFar(mount.path) : []))];
   const visited: string[] = [];
   followSymlinks(path, { onHost: (step) => visited[visited.push(step) - 1] });
@@ -60,10 +64,10 @@ function agentsLinkIn(path: string, { workspacesRoot, agents }: Settings): strin
   );
 }
 
-function checkMount({ path }: Mount, settings: Settings, environment: string): void {
-  const link = agentsLinkIn(path, settings);
+function checkMount({ path }: Mount, settings: Settings, environment: Environment): void {
+  const link = agentsLinkIn(path, settings, environment.mounts);
   if (link === undefined) return;
-  const message = `environments.${environment}.mounts names ${path}, and ${link} is a link that agents can change. Name the folder that it leads to.`;
+  const message = `environments.${environment.name}.mounts names ${path}, and ${link} is a link that agents can change. Name the folder that it leads to.`;
   throw new LongreinError("invalid", "mount_unsafe", message);
 }
 
@@ -102,7 +106,7 @@ export function sightOf(
   const hidden = hiddenFolders(settings);
   const credentials = credentialPaths(settings);
   const { view } = environment;
-  for (const mount of environment.mounts) checkMount(mount, settings, environment.name);
+  for (const mount of environment.mounts) checkMount(mount, settings, environment);
   const { mounts: repository, note } = gitAccess(settings, view, workspace);
   const shown = shownFolders.filter(
     (path) => existsSync(path) && !isInside(workspace, path) && !agentsLinkIn(path, settings),

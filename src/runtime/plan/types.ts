@@ -10,7 +10,7 @@ import type { Opening, SucceededCall } from "./hooks.js";
 
 /** With no `id`, it is a thread that is yet to be made. */
 export type PlannedThread = Pick<ThreadRow, "workspace" | "agent" | "user_id" | "preamble"> &
-  Partial<Pick<ThreadRow, "id" | "tenant" | "cwd" | "branch">>;
+  Partial<Pick<ThreadRow, "id" | "setup" | "tenant" | "cwd" | "branch">>;
 
 /** All that `runtime/run` knows of a run's set-up. It is made anew each time that the run takes an engine. */
 export interface Plan extends EngineOrder {
@@ -25,8 +25,8 @@ export interface Plan extends EngineOrder {
   limits: {
     turns: number;
     costUsd: number | undefined;
-    /** For all of the agent's runs in one UTC day. */
-    daily: { agent: string; costUsd: number } | undefined;
+    /** For all of the agent's runs in one UTC day. A stored agent's name means something else to each tenant. */
+    daily: { agent: string; tenant: string | null | undefined; costUsd: number } | undefined;
   };
   waits: {
     timeoutSeconds: number;

@@ -26,8 +26,7 @@ export async function spentBudget({ journal, context }: Job, { limits }: Plan): 
     return exceeded(`The run has spent its budget of $${costUsd}. Raise maxBudgetUsd to allow more.`);
   if (!daily) return undefined;
   await journal.flush();
-  if ((await whenReachable(context.closed, () => costToday(context.store.db, daily.agent))) < daily.costUsd)
-    return undefined;
+  if ((await whenReachable(context.closed, () => costToday(context.store.db, daily))) < daily.costUsd) return undefined;
   return exceeded(
     `Agent "${daily.agent}" has spent its budget of $${daily.costUsd} for today (UTC). Raise dailyBudgetUsd, or wait.`,
   );

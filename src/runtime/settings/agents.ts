@@ -3,12 +3,13 @@ import { loadPolicy, type Policy } from "../../policy/index.js";
 import type { KnownTools } from "../../policy/rules/doubts.js";
 import { OWN_TOOLS_SERVER } from "../../policy/tool-names.js";
 import type { Toolbox } from "../../policy/tools.js";
+import { DEFINITION_NAME } from "../../protocol/definitions.js";
 import { isRecord, LongreinError } from "../../protocol/errors.js";
 import type { YamlPath } from "../../util/yaml.js";
 import { type Env, resolvePath } from "./environment.js";
 import { readMcpServers } from "./mcp-servers.js";
 import { faultAt, type Source, settingsError } from "./source.js";
-import type { Agent } from "./types.js";
+import type { Agent, Settings } from "./types.js";
 
 type Fields = Omit<Agent, "name" | "ownServers" | "environment"> & { environment: string };
 type Environments = ReadonlyMap<string, Environment>;
@@ -22,8 +23,6 @@ export interface AgentExtras {
 }
 
 type BuiltIns = Required<AgentExtras> & { tools: Toolbox };
-
-const AGENT_NAME = /^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$/u;
 
 function defaultAgent({ tools, servers }: BuiltIns): Fields {
   const serverNames = Object.keys(servers).filter((name) => servers[name] === "default");
@@ -91,6 +90,21 @@ export function readAgents(
   return agents;
 }
 
+/** `base` with what `source` says of it. Its servers are the source's, and those of `kept`. */
+export function agentAfter(base: Agent, source: Source, settings: Settings, kept: Agent["mcpServers"]): Agent {
+  const { tools, builtInServers: servers, env } = settings;
+  const before = { ...base, environment: base.environment.name };
+  const after = applySource(before, source, base.name, env, { tools, servers, agents: {} }, { tools });
+  const fields = { ...after, mcpServers: { ...kept, ...after.mcpServers } };
+  checkMemoryServer(fields, source, ["agents", base.name, "mcpServers"]);
+  return { ...fields, name: base.name, environment: base.environment, ownServers: ownServersOf(fields) };
+}
+
+function checkMemoryServer({ memory, mcpServers }: Fields, source: Source, at: YamlPath): void {
+  if (memory && mcpServers.memory)
+    throw faultAt(source, at, 'with memory on, the server name "memory" is taken. Give your server another name.');
+}
+
 /** Those of all agents. Undefined if a trusted workspace may bring its own. */
 function thirdPartyServers(sources: readonly Source[], builtIns: BuiltIns): string[] | undefined {
   if (sources.some(({ config }) => config.trustedWorkspaces?.length)) return undefined;
@@ -117,7 +131,8 @@ function applySource(
   const { agents } = source.config;
   if (!agents || !Object.hasOwn(agents, name)) return base;
   const at = ["agents", name];
-  if (!AGENT_NAME.test(name)) throw faultAt(source, at, "use up to 64 letters, digits, dots, - and _ in its name.");
+  if (!DEFINITION_NAME.test(name))
+    throw faultAt(source, at, "use up to 64 letters, digits, dots, - and _ in its name.");
   const given = agents[name] ?? {};
   const fields: Fields = {
     model: given.model ?? base.model,
@@ -144,13 +159,11 @@ function applySource(
     dailyBudgetUsd: given.dailyBudgetUsd ?? base.dailyBudgetUsd,
     approvalTimeoutSeconds: given.approvalTimeoutSeconds ?? base.approvalTimeoutSeconds,
   };
-  if (fields.memory && fields.mcpServers.memory) {
-    throw faultAt(source, at, 'with memory on, the server name "memory" is taken. Give your server another name.');
-  }
   for (const [index, tool] of given.clientTools?.entries() ?? []) {
     const clash = tools.clashOf(tool.name);
     if (clash) throw faultAt(source, [...at, "clientTools", index, "name"], clash);
   }
+  checkMemoryServer(fields, source, at);
   const had = [...Object.keys(fields.mcpServers), ...ownServersOf(fields)];
   for (const [index, tool] of (known.servers && given.tools)?.entries() ?? []) {
     if (!tool.startsWith("mcp__") || had.some((server) => `${tool}__`.startsWith(`mcp__${server}__`))) continue;

@@ -15,7 +15,7 @@ export function readEnvironments(
   sharedDomains: readonly string[],
 ): Map<string, Environment> {
   const configure = (name: string, base: Environment): Environment =>
-    sources.reduce((environment, source) => applySource(environment, source, env), { ...base, name });
+    sources.reduce((environment, source) => applyEnvironment(environment, source, env), { ...base, name });
   const base = configure("default", BUILT_IN_ENVIRONMENT);
   const names = new Set(["default", ...sources.flatMap(({ config }) => Object.keys(config.environments ?? {}))]);
   return new Map(
@@ -26,7 +26,7 @@ export function readEnvironments(
   );
 }
 
-function applySource(base: Environment, source: Source, env: Env): Environment {
+export function applyEnvironment(base: Environment, source: Source, env: Env): Environment {
   const { environments } = source.config;
   const given = environments && Object.hasOwn(environments, base.name) ? environments[base.name] : undefined;
   if (!given) return base;

@@ -65,7 +65,8 @@ export function loadSettings(options: RuntimeOptions = {}, defaultRoot?: string)
   const sources = file.source ? [file.source, ...inMemory] : inMemory;
   const sections = mergeSections(sources);
   const environments = readEnvironments(sources, env, sections.sandbox.allowedDomains);
-  const agents = readAgents(sources, env, environments, builtInsOf(TOOLS, EXTENSIONS));
+  const builtIns = builtInsOf(TOOLS, EXTENSIONS);
+  const agents = readAgents(sources, env, environments, builtIns);
   const policyEnabled = readFlag(env, "ENABLE_HOOKS") ?? true;
   const reader: SettingsReader = {
     sources,
@@ -99,6 +100,8 @@ export function loadSettings(options: RuntimeOptions = {}, defaultRoot?: string)
     secrets: added.flatMap(({ secrets = [] }) => secrets),
     trustedWorkspaces: readTrusted(sources, env),
     agents,
+    environments,
+    builtInServers: builtIns.servers,
     demo: undefined,
     env,
     warnings: [

@@ -5,6 +5,7 @@ import type { Toolbox } from "../../policy/tools.js";
 import type { Isolation } from "../../protocol/branches.js";
 import type { ClientTool } from "../../protocol/client-tools.js";
 import type { Effort } from "../../protocol/controls.js";
+import type { Tier } from "../../protocol/tiers.js";
 import type { McpServerConfig } from "../../sdk/index.js";
 
 /** With `adapt`, the engine reaches it through a program of Longrein's that makes every tool fit the API. */
@@ -34,7 +35,11 @@ export interface Agent {
   mcpTimeoutSeconds: number;
   /** The servers whose tools a policy may loosen by their bare names. */
   ownServers: readonly string[];
+  /** Those whose addresses a tenant gave, and which may therefore lead to no private one. */
+  tenantsServers?: readonly string[];
   policy: Policy;
+  /** Already part of its `policy`. */
+  toolTiers?: Readonly<Record<string, Tier>>;
   environment: Environment;
   /** For a thread that does not say. */
   isolation: Isolation;
@@ -120,6 +125,9 @@ export interface Settings extends ExtensionSettings {
   /** Without `reserveMb`, the reserve goes by the size of the disk. */
   checkpoints: { maxMb: number; reserveMb: number | undefined };
   agents: ReadonlyMap<string, Agent>;
+  environments: ReadonlyMap<string, Environment>;
+  /** The extensions' MCP servers, by whether an agent has them unless it says otherwise. */
+  builtInServers: Readonly<Record<string, "default" | "named">>;
   demo: { workingDirectory: string; prompt: string } | undefined;
   /** The environment that the settings were read from. Only a few named variables ever reach an engine. */
   env: Readonly<Record<string, string | undefined>>;

@@ -90,7 +90,8 @@ export class GatewaySocket {
 
   async #follow(request: OpenRequest, { thread, after }: Followed): Promise<void> {
     const { id: requestId, sessionId, runId } = request;
-    const model = this.door.core.settings.agents.get(thread.agent)?.model ?? "unknown";
+    const agent = await this.#api.agents.get(thread.agent, { version: thread.agentVersion }).catch(() => undefined);
+    const model = thread.overrides?.model ?? agent?.model ?? "unknown";
     await this.peer.send({ type: "chat.stream.start", requestId, sessionId, runId, model });
     for await (const event of this.#api.runs.events(runId, { after, signal: this.peer.gone })) {
       if (this.peer.gone.aborted) return;

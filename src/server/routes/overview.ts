@@ -1,7 +1,6 @@
 import {
   type Activity,
   activitySchema,
-  agentSummarySchema,
   infoSchema,
   policyQuestionSchema,
   usageQuerySchema,
@@ -18,11 +17,6 @@ export function overviewRoutes(door: Door): void {
     door,
     { id: "getInfo", method: "get", path: "/info", summary: "Describe the server and the caller", answer: infoSchema },
     ({ api }) => api.info(),
-  );
-  route(
-    door,
-    { id: "listAgents", method: "get", path: "/agents", summary: "List agents", answer: pageOf(agentSummarySchema) },
-    ({ api }) => api.agents.list(),
   );
   route(
     door,

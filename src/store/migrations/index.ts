@@ -14,6 +14,7 @@ import { addModelColumns } from "./010-patience.js";
 import { createPullRequestTable } from "./011-pull-requests.js";
 import { createTenantTables } from "./012-tenants.js";
 import { addResultWaits } from "./013-client-tools.js";
+import { createDefinitionTables } from "./014-definitions.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -30,6 +31,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   createPullRequestTable,
   createTenantTables,
   addResultWaits,
+  createDefinitionTables,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -1,0 +1,84 @@
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
+import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { abortable } from "../../util/abort.js";
+import type { HostedTool } from "../hosted-tools.js";
+import { toolsOfClient } from "./connect.js";
+import { withUsableSchemas } from "./schemas.js";
+
+const CONNECT_SECONDS = 15;
+const MAX_ANSWER_BYTES = 64 * 1024 ** 2;
+const MAX_REDIRECTS = 3;
+
+export interface RemoteSession {
+  /** Under the server's own names, made fit for the API. */
+  tools: HostedTool[];
+  close(): Promise<void>;
+}
+
+function capped(response: Response): Response {
+  let bytes = 0;
+  const counter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, stream): void {
+      bytes += chunk.length;
+      if (bytes > MAX_ANSWER_BYTES) throw new Error(`it answered with over ${MAX_ANSWER_BYTES} bytes`);
+      stream.enqueue(chunk);
+    },
+  });
+  return response.body ? new Response(response.body.pipeThrough(counter), response) : response;
+}
+
+/** Servers often add a slash to their path by a redirect. One to another origin would take the credential along. */
+function withinOrigin(send: FetchLike): FetchLike {
+  return async (first, init) => {
+    let url = new URL(first);
+    for (let hops = 0; ; hops++) {
+      const response = await send(url, init);
+      const location = response.headers.get("location");
+      if (location === null || response.status < 300 || response.status > 399) return capped(response);
+      await response.body?.cancel();
+      const next = new URL(location, url);
+      if (next.origin !== url.origin)
+        throw new Error(`it redirects to ${next.origin}, and only its own origin is followed`);
+      if (hops === MAX_REDIRECTS) throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
+      url = next;
+    }
+  };
+}
+
+/** The server has forgotten the session, and so did nothing. */
+export function isSessionLost(error: unknown): boolean {
+  return error instanceof StreamableHTTPError && error.code === 404;
+}
+
+export function statusOf(error: unknown): number | undefined {
+  return error instanceof Error && "code" in error && typeof error.code === "number" ? error.code : undefined;
+}
+
+export async function connectRemote(
+  name: string,
+  { type, url }: { type: "http" | "sse"; url: string },
+  send: FetchLike,
+): Promise<RemoteSession> {
+  const options = { fetch: withinOrigin(send) };
+  const http = type === "http" ? new StreamableHTTPClientTransport(new URL(url), options) : undefined;
+  const client = new Client({ name: "longrein", version: "1" });
+  const listed = client
+    .connect(http ?? new SSEClientTransport(new URL(url), options))
+    .then(() => toolsOfClient(name, client));
+  const patience = AbortSignal.timeout(CONNECT_SECONDS * 1000);
+  try {
+    const tools = await withUsableSchemas(await abortable(listed, patience));
+    return {
+      tools,
+      async close(): Promise<void> {
+        if (http) await abortable(http.terminateSession(), AbortSignal.timeout(1000)).catch(() => {});
+        await client.close();
+      },
+    };
+  } catch (error) {
+    await client.close();
+    throw patience.aborted ? new Error(`it did not list its tools within ${CONNECT_SECONDS} seconds`) : error;
+  }
+}
