@@ -1,4 +1,5 @@
 import type { LongreinApi } from "../protocol/api.js";
+import type { PeopleApi, SessionsApi } from "../protocol/people.js";
 import type { PullRequestsApi } from "../protocol/pull-requests.js";
 import type { CommandsApi } from "../protocol/setup.js";
 import type { TokensApi } from "../protocol/tokens.js";
@@ -10,6 +11,7 @@ import { type FlowsClient, flowsClient } from "./flows.js";
 import { type ClientOptions, Http } from "./http.js";
 import { type MemoriesClient, memoriesClient } from "./memories.js";
 import { type OverviewClient, overviewClient } from "./overview.js";
+import { peopleClient, sessionsClient } from "./people.js";
 import { pullRequestsClient } from "./pull-requests.js";
 import { type RunsClient, runsClient } from "./runs.js";
 import { type SessionClient, sessionClient } from "./session.js";
@@ -30,6 +32,8 @@ export interface Client extends LongreinApi {
   memories: MemoriesClient;
   pullRequests: PullRequestsApi;
   session: SessionClient;
+  sessions: SessionsApi;
+  people: PeopleApi;
   tokens: TokensApi;
 }
 
@@ -51,6 +55,8 @@ export function createClient(options: ClientOptions): Client {
     memories: memoriesClient(http),
     pullRequests: pullRequestsClient(http),
     session: sessionClient(http),
+    sessions: sessionsClient(http),
+    people: peopleClient(http),
     tokens: tokensClient(http),
   };
 }

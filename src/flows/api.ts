@@ -11,7 +11,7 @@ import {
 import type { Scope } from "../protocol/overview.js";
 import { pageQuerySchema } from "../protocol/paging.js";
 import { parseRequest } from "../protocol/parse.js";
-import { type Actor, requireAgent, requireScope, requireWorkspace } from "../runtime/actor.js";
+import { type Actor, requireAgent, requireScope, requireScopeAt, requireWorkspace } from "../runtime/actor.js";
 import type { Core } from "../runtime/core.js";
 import { latestAgent } from "../runtime/definitions/choose.js";
 import { ToolChoice } from "../runtime/plan/tool-choice.js";
@@ -77,7 +77,7 @@ async function describe({ store }: Core, record: FlowRecord): Promise<FlowRun> {
 /** Flows as one actor may see and run them. It only stores what is wanted: the driver of `owner` does the work. */
 export function flowsApi(core: Core, actor: Actor, owner: string | null = null): FlowsApi {
   const { settings, store } = core;
-  const { revoked, ...rights } = actor;
+  const { revoked, sessionId, ...rights } = actor;
 
   function workspaceAt(folder: string): string {
     const workspace = workspaceOf(settings, actor.tenant, folder);
@@ -94,8 +94,10 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
   async function find(scope: Scope, id: string): Promise<FlowRecord> {
     requireScope(actor, scope);
     const record = await findFlowRun(store.db, id, actor);
-    if (record) return record;
-    throw new LongreinError("not_found", "flow_run_not_found", `There is no flow run ${id.slice(0, 100)}.`);
+    if (!record)
+      throw new LongreinError("not_found", "flow_run_not_found", `There is no flow run ${id.slice(0, 100)}.`);
+    requireScopeAt(actor, scope, record);
+    return record;
   }
 
   /** Applies `change` to the latest state. It returns undefined where there is nothing to do. */
@@ -124,6 +126,8 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
       const agent = await latestAgent(core, actor, request.agent);
       requireAgent(actor, agent.name);
       const workspace = workspaceAt(request.workingDirectory);
+      requireScopeAt(actor, "run", { agent: agent.name, workspace });
+      if (request.pullRequest) requireScopeAt(actor, "approve", { agent: agent.name, workspace });
       const { id, requestHash } = identify(actor, request, idempotencyKey);
       const earlier = await findFlowRun(store.db, id);
       if (earlier) return describe(core, sameRequest(earlier, requestHash));

@@ -19,9 +19,16 @@ export function decide(layers: Layers, tool: ToolName, actions: readonly Action[
   // `ls && git push` is best explained by the push, so actions with more to say go first.
   const weight = ({ findings }: Action): number => findings.filter(({ kind }) => kind !== "shell-read").length;
   const ordered = actions.toSorted((a, b) => weight(b) - weight(a));
-  const verdict = strictest(ordered.map((action) => decideAction(layers, tool, action)));
+  const verdicts = ordered.map((action) => decideAction(layers, tool, action));
+  const verdict = strictest(verdicts);
   if (!verdict) throw new Error("The call has no action to judge.");
-  return verdict;
+  return withApproversOf(verdicts, verdict);
+}
+
+/** One verdict explains a call, but each of the others that asks keeps its say in who may answer. */
+export function withApproversOf(others: readonly (Verdict | undefined)[], verdict: Verdict): Verdict {
+  const approvers = [...new Set([verdict, ...others].flatMap((each) => each?.approvers ?? []))];
+  return verdict.tier === "confirm" && approvers.length > 0 ? { ...verdict, approvers } : verdict;
 }
 
 function decideAction(layers: Layers, tool: ToolName, action: Action): Verdict | undefined {
@@ -40,7 +47,10 @@ function decideAction(layers: Layers, tool: ToolName, action: Action): Verdict |
   const similar = matches("similar").filter(
     (verdict, level) => nearest < 0 || level <= nearest || verdict?.tier === "forbidden",
   );
-  return strictest([decided, ...similar]);
+  const verdict = strictest([decided, ...similar]);
+  // A nearer rule that also asks, as one for all of Bash may, does not open the answer to everyone.
+  const matching = tried.flat().flatMap(({ rule, match }) => (match === "none" ? [] : rule.verdict));
+  return verdict && withApproversOf(matching, verdict);
 }
 
 function explain(layers: Layers, { rule, kind, fact, advice }: Finding): Verdict {

@@ -12,3 +12,6 @@ export const MAX_ANALYSIS_MS = 1000;
 export const MAX_PATH_LENGTH = 4096;
 /** Files in one chain of `extends`. */
 export const MAX_EXTENDS = 16;
+
+/** How many groups, and how many tokens, one rule may name. */
+export const MAX_APPROVERS = 100;

@@ -1,7 +1,7 @@
 import { messageOf } from "../protocol/errors.js";
 import type { Verdict } from "../protocol/tiers.js";
 import { actionsOf } from "./actions.js";
-import { decide } from "./decide.js";
+import { decide, withApproversOf } from "./decide.js";
 import { type Finding, finding } from "./findings.js";
 import { TooComplexError } from "./limits.js";
 import { readLayers } from "./policy-file.js";
@@ -29,7 +29,8 @@ export function loadPolicy(
         const own = decide(layers, tool, actions);
         if (!workspaceRules || own.tier === "forbidden") return own;
         const tightened = tightening(workspaceRules, tool, actions);
-        if (tightened || own.tier === "autonomous" || workspaceRules.loosen.length === 0) return tightened ?? own;
+        if (tightened) return withApproversOf([own], tightened);
+        if (own.tier === "autonomous" || own.approvers || workspaceRules.loosen.length === 0) return own;
         return decide({ ...layers, rules: [...layers.rules, [...workspaceRules.loosen]] }, tool, actions);
       } catch (error) {
         return refusal(error);

@@ -5,7 +5,7 @@ import { codeOf, LongreinError, messageOf } from "../protocol/errors.js";
 import { TIERS, type Tier } from "../protocol/tiers.js";
 import { FREE_TEXT, NEVER_BLANK } from "../util/as-typed.js";
 import { parseYamlFile, readYamlBytes } from "../util/yaml.js";
-import { MAX_EXTENDS } from "./limits.js";
+import { MAX_APPROVERS, MAX_EXTENDS } from "./limits.js";
 import { FLOOR, PRESETS, type Preset } from "./presets.js";
 import { compileRule, type FileRule } from "./rules/compile.js";
 import { doubtsAbout, type KnownTools } from "./rules/doubts.js";
@@ -41,6 +41,25 @@ const texts = z.union([text, z.array(text).min(1, "is empty.")], {
     input == null ? "is missing." : "expected text or a list. Put it in quotes if it begins with { or *.",
 });
 
+const names = z
+  .array(text, { error: "expected a list of names, such as [release-managers]." })
+  .min(1, "is empty, so nobody could answer.")
+  .max(MAX_APPROVERS);
+
+const approversSchema = z.union(
+  [
+    names.transform((groups) => ({ groups })),
+    z
+      .strictObject({
+        groups: names.optional(),
+        tokens: names.optional(),
+        excludeStarter: z.boolean().meta(NEVER_BLANK).optional(),
+      })
+      .refine((given) => Object.keys(given).length > 0, "is empty. Give groups, tokens or excludeStarter."),
+  ],
+  { error: "expected groups, such as [release-managers], or { groups, tokens, excludeStarter }." },
+);
+
 const fileSchema = z.strictObject({
   extends: text.optional(),
   default: tierSchema.optional(),
@@ -52,6 +71,7 @@ const fileSchema = z.strictObject({
         path: texts.meta(NEVER_BLANK).optional(),
         tier: tierSchema,
         reason: z.string().trim().meta(FREE_TEXT).optional(),
+        approvers: approversSchema.optional(),
       }),
     )
     .nullish(),

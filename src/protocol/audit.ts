@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { approversSchema } from "./approvers.js";
 import { toolInputSchema } from "./events.js";
 import { pageQuerySchema } from "./paging.js";
 import { nameSchema } from "./runs.js";
@@ -31,6 +32,7 @@ export const auditEntrySchema = z.object({
   decision: z.enum(["approve", "deny", "expired", "cancelled", "remembered", "unattended"]).optional(),
   approver: z.string().optional(),
   answeredBy: z.string().optional().describe("For a client tool: who sent the result."),
+  approvers: z.array(approversSchema).optional().describe("Who the policy said may answer."),
 });
 export type AuditEntry = z.infer<typeof auditEntrySchema>;
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { approversSchema } from "./approvers.js";
 import { todoSchema } from "./controls.js";
 import { tierSchema } from "./tiers.js";
 
@@ -55,6 +56,7 @@ export const eventPayloads = {
     text: z.string(),
     imageCount: z.number().optional(),
     steerId: z.string().optional().describe("Set on a message that joined the run while it was busy."),
+    by: z.string().optional().describe("Who sent it, if a signed-in person did or it joined another's run."),
   }),
   "ui.iteration": z.object({ current: z.number(), max: z.number() }),
   "ui.skill.activated": z.object({
@@ -95,6 +97,8 @@ export const eventPayloads = {
     rule: z.string(),
     diff: z.string().optional().describe("For Write and Edit: the change, as a unified diff."),
     rememberScope: z.string().optional().describe("What `remember` would cover. Absent when it is not offered."),
+    approvers: z.array(approversSchema).optional().describe("Whoever answers must fit every one of these."),
+    excluded: z.array(z.string()).optional().describe("With `excludeStarter`: who started or steered the run."),
     pushes: z.array(pushSchema).optional().describe("For `git push`: all that approving it lets through."),
     gitCredentialFor: z
       .array(z.string())

@@ -12,6 +12,7 @@ export type { EventPayload, EventType, RunEvent, Usage } from "./events.js";
 export type { Memory, Profile } from "./memories.js";
 export type { Activity, Info, UsageRow } from "./overview.js";
 export type { Page } from "./paging.js";
+export type { Person, Session } from "./people.js";
 export type { PullRequest, PullRequestStatus } from "./pull-requests.js";
 export type { Rewind, RewindRequest, Run, RunRequest, RunStatus } from "./runs.js";
 export type { ForkRequest, Thread, ThreadPort, ThreadRequest } from "./threads.js";

@@ -55,6 +55,15 @@ export const infoSchema = z.object({
     name: z.string(),
     scopes: z.array(scopeSchema),
     tenant: z.string().optional(),
+    person: z
+      .object({
+        personId: z.string(),
+        displayName: z.string(),
+        email: z.string().nullable(),
+        groups: z.array(z.string()),
+      })
+      .optional()
+      .describe("Set for someone who signed in with the OpenID provider."),
     limitedTo: z
       .array(z.enum(["agents", "workspaces"]))
       .optional()

@@ -13,7 +13,7 @@ export const TOKEN_PREFIX = "lr_";
 export const TOKEN_PATTERN = new RegExp(`${TOKEN_PREFIX}[\\w-]{43}`, "g");
 
 /** The audit trail uses these for the admin token and for what nobody decided. */
-const RESERVED_NAMES = ["admin", "system", "timeout"];
+export const RESERVED_NAMES = ["admin", "system", "timeout"];
 
 export const tokenNameSchema = z
   .string()

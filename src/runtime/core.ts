@@ -2,6 +2,7 @@ import type { Duplex } from "node:stream";
 import type { SandboxStatus } from "../engine/sandbox.js";
 import type { EventStreamOptions, LongreinApi } from "../protocol/api.js";
 import type { Page, PageQuery } from "../protocol/paging.js";
+import type { PeopleApi, SessionsApi } from "../protocol/people.js";
 import type { Run, RunRequest } from "../protocol/runs.js";
 import type { ThreadPort } from "../protocol/threads.js";
 import type { TokensApi } from "../protocol/tokens.js";
@@ -12,6 +13,7 @@ import type { Store } from "../store/store.js";
 import type { Actor } from "./actor.js";
 import type { Chats, Stretch } from "./api/chats.js";
 import type { WorkspacesApi } from "./api/workspaces.js";
+import type { Sessions } from "./people/sessions.js";
 import type { PlannedThread } from "./plan/types.js";
 import type { PreviewSite, PreviewTarget } from "./previews/address.js";
 import type { RunChange } from "./run-changes.js";
@@ -29,6 +31,8 @@ export interface StartOptions {
 export interface CoreApi extends LongreinApi {
   chats: Chats;
   tokens: TokensApi;
+  sessions: SessionsApi;
+  people: PeopleApi;
   workspaces: WorkspacesApi;
   /** `runs.create`, with settings that no outside caller may choose. */
   startRun(request: RunRequest, options?: StartOptions): Promise<Run>;
@@ -53,6 +57,7 @@ export interface Core {
   readonly store: Store;
   readonly sandbox: SandboxStatus;
   readonly tokenHolders: TokenHolders;
+  readonly sessions: Sessions;
   as(actor: Actor): ActorApi;
   /** The extensions' parts of the API that a program which embeds the runtime has too. */
   readonly embedded: readonly (keyof ExtensionApis)[];

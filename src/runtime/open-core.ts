@@ -24,6 +24,7 @@ import type { ActorApi, Core, CoreOptions } from "./core.js";
 import { openBackend } from "./dispatch/backend.js";
 import type { Worker } from "./dispatch/worker.js";
 import { EventHub } from "./event-hub.js";
+import { Sessions } from "./people/sessions.js";
 import { Previews } from "./previews/previews.js";
 import { redactor, secretsOf } from "./redact.js";
 import { watchRunChanges } from "./run-changes.js";
@@ -121,6 +122,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
   const previews = new Previews(shared, worker?.boxes);
   const context: ApiContext = { ...shared, worker, previews };
   const tokenHolders = new TokenHolders(store, report);
+  const sessions = new Sessions(shared, tokenHolders, report);
   const expiry = new Routine(() => expireOverdueWaits(context), report, EXPIRY_CHECK_MS);
   const recovery = new Routine(() => checkpoints.recover(), report, RECOVERY_CHECK_MS);
   const swept = longLived ? shared.copies.sweep().catch(report) : undefined;
@@ -141,7 +143,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
   const close = async (drainSeconds: number | undefined): Promise<void> => {
     await drain(drainSeconds);
     await Promise.all([expiry.stop(), recovery.stop()]);
-    await Promise.all([tokenHolders.close(), shared.observers.close(), shared.remoteServers.close()]);
+    await Promise.all([tokenHolders.close(), sessions.close(), shared.observers.close(), shared.remoteServers.close()]);
     await Promise.all(stops.map((stop) => stop?.()));
     await Promise.all([swept, shared.copies.close().catch(report)]);
     closed.abort();
@@ -153,6 +155,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     store,
     sandbox,
     tokenHolders,
+    sessions,
     as(actor): ActorApi {
       const api = apiFor(context, actor);
       return Object.assign(api, ...extensions.map((each) => each.api?.(actor, api)));

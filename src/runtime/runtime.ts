@@ -1,6 +1,7 @@
 import type { LongreinApi } from "../protocol/api.js";
 import { LongreinError } from "../protocol/errors.js";
 import type { MemoriesApi } from "../protocol/memories.js";
+import type { PeopleApi, SessionsApi } from "../protocol/people.js";
 import type { PullRequestsApi } from "../protocol/pull-requests.js";
 import type { CommandsApi } from "../protocol/setup.js";
 import { ADMIN } from "./actor.js";
@@ -13,6 +14,8 @@ export interface Runtime extends LongreinApi, AsyncDisposable {
   commands: CommandsApi;
   memories: MemoriesApi;
   pullRequests: PullRequestsApi;
+  people: PeopleApi;
+  sessions: SessionsApi;
   /** Gives running tools up to `drainSeconds` (20) to finish. Unfinished runs go on when the home is next opened. */
   close(options?: { drainSeconds?: number }): Promise<void>;
 }
@@ -28,6 +31,7 @@ export function runtimeOf(core: Core): Runtime {
   const runtime: Runtime = Object.assign(
     own,
     { commands },
+    { people: api.people, sessions: api.sessions },
     closing,
     ...core.embedded.map((part) => ({ [part]: api[part] })),
   );

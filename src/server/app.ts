@@ -10,6 +10,7 @@ import { diffRoutes } from "./routes/diffs.js";
 import { flowRoutes } from "./routes/flows.js";
 import { operationRoutes } from "./routes/operations.js";
 import { overviewRoutes } from "./routes/overview.js";
+import { peopleRoutes } from "./routes/people.js";
 import { portRoutes } from "./routes/ports.js";
 import { runRoutes } from "./routes/runs.js";
 import { serviceRoutes } from "./routes/service.js";
@@ -18,6 +19,7 @@ import { threadRoutes } from "./routes/threads.js";
 import { tokenRoutes } from "./routes/tokens.js";
 import { uiRoutes } from "./routes/ui.js";
 import { workspaceRoutes } from "./routes/workspaces.js";
+import { signInRoutes } from "./sign-in/routes.js";
 
 const RESOURCES = [
   threadRoutes,
@@ -34,6 +36,8 @@ const RESOURCES = [
   overviewRoutes,
   definitionRoutes,
   sessionRoutes,
+  signInRoutes,
+  peopleRoutes,
   tokenRoutes,
   operationRoutes,
 ];

@@ -1,14 +1,19 @@
-import type { IncomingHttpHeaders } from "node:http";
-import { parse, serialize } from "hono/utils/cookie";
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { LongreinError } from "../protocol/errors.js";
 import { TOKEN_PREFIX } from "../protocol/tokens.js";
 import { type Actor, ADMIN, fullName } from "../runtime/actor.js";
-import type { Holder, TokenHolders } from "../runtime/token-holders.js";
+import type { Core } from "../runtime/core.js";
+import type { SignedIn } from "../runtime/people/sessions.js";
+import type { Holder } from "../runtime/token-holders.js";
+import { Cookies } from "./cookies.js";
 import { isSameOrigin } from "./origins.js";
 import type { RateLimit } from "./rate-limit.js";
 import { isSameSecret, sign } from "./token.js";
 
 const SESSION_SECONDS = 30 * 86_400;
+const MAX_USER_AGENT_LENGTH = 300;
+/** No token's name has a colon. */
+const SESSION_MARK = "session:";
 
 interface Credential {
   actor: Actor;
@@ -20,8 +25,13 @@ export function bearerToken({ authorization }: IncomingHttpHeaders): string | un
   return /^Bearer +(\S.*)$/i.exec(authorization ?? "")?.[1];
 }
 
+/** What a claim says that it stands for. */
+function claimantOf(actor: Actor): string {
+  return actor.sessionId === undefined ? fullName(actor) : SESSION_MARK + actor.sessionId;
+}
+
 function signedClaim(actor: Actor, secret: string, seconds: number): string {
-  const claim = `${Buffer.from(fullName(actor)).toString("base64url")}.${Date.now() + seconds * 1000}`;
+  const claim = `${Buffer.from(claimantOf(actor)).toString("base64url")}.${Date.now() + seconds * 1000}`;
   return `${claim}.${sign(secret, claim)}`;
 }
 
@@ -32,18 +42,17 @@ function isFromAnotherPage(headers: IncomingHttpHeaders): boolean {
 
 /** Finds out who is calling, and counts the call against their rate limit, for requests and for WebSockets alike. */
 export class Auth {
-  /** Browsers share cookies between a host's ports, so each server's has a name of its own. */
-  private readonly cookieName: string;
+  readonly cookies: Cookies;
   private readonly admin: Credential;
 
   constructor(
     adminToken: string,
     private readonly noAuth: boolean,
-    private readonly tokens: TokenHolders,
+    private readonly core: Pick<Core, "tokenHolders" | "sessions">,
     private readonly rateLimit: RateLimit,
   ) {
     this.admin = { actor: ADMIN, secret: adminToken };
-    this.cookieName = `longrein_${sign(adminToken, "cookie name").slice(0, 8)}`;
+    this.cookies = new Cookies(adminToken);
   }
 
   /** A cookie may change things only from the server's own pages; pass `readOnly` for a request that changes nothing. */
@@ -59,19 +68,23 @@ export class Auth {
   }
 
   /** The `Set-Cookie` header that signs a browser in. The cookie does not hold the token. */
-  async signIn(token: string, headers: IncomingHttpHeaders): Promise<string> {
-    const { actor, secret } = this.noAuth ? this.admin : await this.byToken(token);
+  async signIn(token: string, request: IncomingMessage): Promise<string> {
+    const { actor } = this.noAuth ? this.admin : await this.byToken(token);
     this.count(actor);
-    return this.cookie(signedClaim(actor, secret, SESSION_SECONDS), SESSION_SECONDS, headers);
+    return this.beginSession(actor, SESSION_SECONDS, request);
   }
 
-  signOut(headers: IncomingHttpHeaders): string {
-    return this.cookie("", 0, headers);
+  /** The `Set-Cookie` header of a new session, for a browser that has proved to be this actor's. */
+  async beginSession(actor: Actor, seconds: number, { headers, socket }: IncomingMessage): Promise<string> {
+    const userAgent = headers["user-agent"]?.slice(0, MAX_USER_AGENT_LENGTH) ?? "";
+    const browser = { userAgent, address: socket.remoteAddress ?? "" };
+    const session = this.credentialIn(await this.core.sessions.begin(actor, browser, seconds));
+    return this.cookies.setSession(signedClaim(session.actor, session.secret, seconds), seconds, headers);
   }
 
-  /** Stands for the actor in the one `use`, and in no other, until it expires or their token is revoked. */
+  /** Stands for the actor in the one `use`, and in no other, until it expires or their token or session ends. */
   async issuePass(actor: Actor, use: string, seconds: number): Promise<string> {
-    const credential = await this.byName(fullName(actor));
+    const credential = await this.byClaimant(claimantOf(actor));
     // A token that was made under the same name meanwhile is another person's.
     if (credential && credential.actor.revoked === actor.revoked) {
       return signedClaim(actor, sign(credential.secret, use), seconds);
@@ -96,7 +109,7 @@ export class Auth {
     const token = bearerToken(headers);
     if (token !== undefined) return (await this.byToken(token)).actor;
 
-    const cookie = parse(headers.cookie ?? "", this.cookieName)[this.cookieName];
+    const cookie = this.cookies.session(headers);
     if (cookie === undefined) {
       const message =
         "Send the token as `Authorization: Bearer TOKEN`. It is in LONGREIN_TOKEN or the home's token file.";
@@ -111,7 +124,7 @@ export class Auth {
 
   private async byToken(token: string): Promise<Credential> {
     if (isSameSecret(token, this.admin.secret)) return this.admin;
-    const holder = token.startsWith(TOKEN_PREFIX) ? await this.tokens.bySecret(token) : undefined;
+    const holder = token.startsWith(TOKEN_PREFIX) ? await this.core.tokenHolders.bySecret(token) : undefined;
     if (holder) return this.credentialOf(holder);
     throw new LongreinError(
       "unauthenticated",
@@ -120,10 +133,18 @@ export class Auth {
     );
   }
 
-  private async byName(name: string): Promise<Credential | undefined> {
-    if (name === ADMIN.name) return this.admin;
-    const holder = await this.tokens.byName(name);
+  private async byClaimant(claimant: string): Promise<Credential | undefined> {
+    if (claimant === ADMIN.name) return this.admin;
+    if (claimant.startsWith(SESSION_MARK)) {
+      const session = await this.core.sessions.byId(claimant.slice(SESSION_MARK.length));
+      return session && this.credentialIn(session);
+    }
+    const holder = await this.core.tokenHolders.byName(claimant);
     return holder && this.credentialOf(holder);
+  }
+
+  private credentialIn({ actor, salt }: SignedIn): Credential {
+    return { actor, secret: sign(this.admin.secret, SESSION_MARK + salt) };
   }
 
   /** The hash alone signs nothing, so that a copy of the database cannot be turned into a cookie. */
@@ -133,13 +154,8 @@ export class Auth {
 
   private async bySignedClaim(claim: string, keyOf: (secret: string) => string): Promise<Actor | undefined> {
     const [name = "", expiresAt = "", signature = ""] = claim.split(".");
-    const credential = await this.byName(Buffer.from(name, "base64url").toString());
+    const credential = await this.byClaimant(Buffer.from(name, "base64url").toString());
     const isGenuine = credential && isSameSecret(signature, sign(keyOf(credential.secret), `${name}.${expiresAt}`));
     return isGenuine && Number(expiresAt) > Date.now() ? credential.actor : undefined;
-  }
-
-  private cookie(value: string, maxAge: number, headers: IncomingHttpHeaders): string {
-    const secure = headers.origin?.startsWith("https:") || headers["x-forwarded-proto"] === "https";
-    return serialize(this.cookieName, value, { path: "/", httpOnly: true, sameSite: "Strict", maxAge, secure });
   }
 }

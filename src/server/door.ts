@@ -39,7 +39,7 @@ export function openDoor(core: Core, { host, token, noAuth, log, report }: DoorO
   return {
     app: new OpenAPIHono<Env>(),
     core,
-    auth: new Auth(token, noAuth, core.tokenHolders, new RateLimit(core.settings.limits.requestsPerMinute)),
+    auth: new Auth(token, noAuth, core, new RateLimit(core.settings.limits.requestsPerMinute)),
     origins: { ...core.settings, host },
     streams,
     metrics,

@@ -1,5 +1,6 @@
 import type { AgentFields, AgentOverrides } from "../protocol/agents.js";
 import type { ApprovalAnswer } from "../protocol/approvals.js";
+import type { Answerer } from "../protocol/approvers.js";
 import type { AuditEntry } from "../protocol/audit.js";
 import type { RunPlan } from "../protocol/controls.js";
 import type { EnvironmentFields } from "../protocol/environments.js";
@@ -36,6 +37,8 @@ export interface RunNeeds {
   /** `run`: what its commands leave running ends with it. `process`: it is cancelled if its process dies. */
   lasting?: "run" | "process";
   model?: string;
+  /** Who else asked for this work, and so counts as having started it. */
+  alsoStartedBy?: string[];
   gate?: {
     /** A preset that judges each call beside the agent's own policy; the stricter verdict holds. */
     alsoPolicy?: string;
@@ -47,6 +50,8 @@ export interface RunNeeds {
 
 export interface StoredRequest extends Omit<RunRequest, "threadId" | "whenBusy" | "images"> {
   imageCount?: number;
+  /** Set when a signed-in person sent it. */
+  personId?: string;
   needs?: RunNeeds;
 }
 
@@ -69,6 +74,8 @@ export interface RunResult {
 export interface UserMessage {
   text: string;
   images?: Image[];
+  /** Who sent it. */
+  by?: string;
 }
 
 export interface StoredWait {
@@ -88,6 +95,8 @@ export interface StoredWait {
 export interface StoredAnswer extends Pick<ApprovalAnswer, "input" | "answers" | "reason" | "useGitCredential"> {
   /** A client tool's. */
   result?: { output: string; isError: boolean };
+  /** Who gave it, for the gate to hold against the rules that apply when the call starts. */
+  answerer?: Answerer;
 }
 
 /** Which files a run's calls could be changing. */

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { sql } from "kysely";
 import type { UserMessage } from "./records.js";
+import { type RunRow, readRequest } from "./runs.js";
 import { type Db, fromJson } from "./schema.js";
 
 export interface Steer extends UserMessage {
@@ -33,4 +34,11 @@ export async function readSteers(db: Db, runId: string, skip: number): Promise<S
 export async function closeSteering(db: Db, runId: string, answered: number): Promise<boolean> {
   const run = db.updateTable("runs").set({ steerable: 0 }).where("id", "=", runId);
   return (await run.where("steer_count", "=", answered).executeTakeFirst()).numUpdatedRows > 0n;
+}
+
+/** Everyone whose words the run has been given so far. */
+export async function startersOf(db: Db, run: Pick<RunRow, "id" | "started_by">): Promise<string[]> {
+  const { needs } = (await readRequest(db, run.id)).request;
+  const steerers = (await readSteers(db, run.id, 0)).flatMap(({ by }) => by ?? []);
+  return [...new Set([run.started_by, ...(needs?.alsoStartedBy ?? []), ...steerers])];
 }

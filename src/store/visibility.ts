@@ -1,5 +1,6 @@
 import { sep } from "node:path";
 import { type Expression, type SqlBool, sql } from "kysely";
+import type { Scope } from "../protocol/overview.js";
 
 /** What decides which threads exist for a caller. An actor is one, and `{}` sees them all. */
 export interface Visibility {
@@ -9,6 +10,15 @@ export interface Visibility {
   agents?: readonly string[];
   /** Only those in or under these absolute folders. */
   workspaces?: readonly string[];
+  /** Only those within one of these. A person has one for each of their groups. */
+  grants?: readonly Grant[];
+}
+
+type Limits = Pick<Visibility, "agents" | "workspaces">;
+
+/** What one group may do. Its scopes hold within its own limits, whatever a person's other groups allow. */
+export interface Grant extends Limits {
+  scopes: readonly Scope[];
 }
 
 /** Threads, and the records that outlive one or come before it. Each has its `tenant`, `agent` and `workspace`. */
@@ -22,21 +32,26 @@ export function isAmong(column: string, values: readonly string[] | undefined): 
   return anyOf(values?.map((value) => sql`${sql.ref(column)} = ${value}`));
 }
 
-/** The one rule of who sees which thread. Every look-up, list, stream and search goes by it. */
-export function visibleIn(table: ThreadRecords, { tenant, agents, workspaces }: Visibility): Expression<SqlBool> {
+function isWithin(table: ThreadRecords, { agents, workspaces }: Limits): Expression<SqlBool> {
   const folder = sql`(${sql.ref(`${table}.workspace`)} || ${sql.lit(sep)})`;
   const isUnder = workspaces
     ?.map((path) => (path.endsWith(sep) ? path : path + sep))
     .map((prefix) => sql`substr(${folder}, 1, length(${prefix})) = ${prefix}`);
+  return sql`(${isAmong(`${table}.agent`, agents)} and ${anyOf(isUnder)})`;
+}
+
+/** The one rule of who sees which thread. Every look-up, list, stream and search goes by it. */
+export function visibleIn(table: ThreadRecords, visibility: Visibility): Expression<SqlBool> {
+  const { tenant, grants } = visibility;
   const tests = [
     isAmong(`${table}.tenant`, tenant === undefined ? undefined : [tenant]),
-    isAmong(`${table}.agent`, agents),
-    anyOf(isUnder),
+    isWithin(table, visibility),
+    anyOf(grants?.map((limits) => isWithin(table, limits))),
   ];
   return sql`(${sql.join(tests, sql` and `)})`;
 }
 
 /** Whether `visibleIn` holds for every row, so that there is no need to ask. */
-export function seesEveryThread({ tenant, agents, workspaces }: Visibility): boolean {
-  return tenant === undefined && !agents && !workspaces;
+export function seesEveryThread({ tenant, agents, workspaces, grants }: Visibility): boolean {
+  return tenant === undefined && !agents && !workspaces && !grants;
 }

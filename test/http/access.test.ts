@@ -21,7 +21,13 @@ describe("the token", () => {
         if (status !== 401) open.push(`${method} ${path} ${status}`);
       }
     }
-    expect(open).toEqual(["get /health/ready 200", "get /health 200"]);
+    expect(open).toEqual([
+      "get /session/methods 200",
+      "get /session/oidc 404",
+      "get /session/oidc/callback 404",
+      "get /health/ready 200",
+      "get /health 200",
+    ]);
     expect(Object.keys(paths)).toEqual(expect.arrayContaining(["/runs/{id}/events", "/skills/{name}", "/events"]));
     const events = components.schemas.RunEvent.anyOf.map(({ $ref }) => components.schemas[$ref.split("/").at(-1)]);
     const documented = events.flatMap(({ properties }) => properties.type.enum);

@@ -22,13 +22,10 @@ export interface UiOptions extends BrowserContextOptions {
 }
 
 /**
- * Signs in to the built UI through its link, in a context of its own in the file's one browser. The test fails if any
- * page of that context logs an error or asks another host for anything.
+ * A blank page in a context of its own in the file's one browser. The test fails if any page of that context logs an
+ * error or asks for anything outside `origins`.
  */
-export async function openUi(
-  server: { url: string; token: string },
-  { path, expectedErrors, ...options }: UiOptions = {},
-) {
+export async function newPage(origins: string[], { expectedErrors, ...options }: Omit<UiOptions, "path"> = {}) {
   launched ??= chromium.launch({ executablePath: chromiumPath });
   const context = await (await launched).newContext({ viewport: { width: 1280, height: 800 }, ...options });
   context.setDefaultTimeout(WAIT_MS);
@@ -39,14 +36,19 @@ export async function openUi(
     if (message.type() === "error" && !expectedErrors?.test(line)) faults.push(line);
   });
   context.on("request", (request) => {
-    if (!request.url().startsWith(`${server.url}/`)) faults.push(`The page asked for ${request.url()}`);
+    if (!origins.some((origin) => request.url().startsWith(`${origin}/`)))
+      faults.push(`The page asked for ${request.url()}`);
   });
   onTestFinished(async () => {
     await context.close();
     expect(faults).toEqual([]);
   });
+  return context.newPage();
+}
 
-  const page = await context.newPage();
+/** Signs in to the built UI through its link, in a `newPage`. */
+export async function openUi(server: { url: string; token: string }, { path, ...options }: UiOptions = {}) {
+  const page = await newPage([server.url], options);
   await page.goto(`${server.url}/ui/#token=${encodeURIComponent(server.token)}`);
   await page.getByRole("heading", { level: 1 }).waitFor();
   if (path) await visit(page, path);

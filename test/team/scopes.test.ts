@@ -42,6 +42,13 @@ const RULES: Record<string, Rule> = {
   "GET /health/ready": { needs: "nothing" },
   "POST /session": { needs: "read" },
   "DELETE /session": read,
+  "GET /session/methods": { needs: "nothing" },
+  "GET /session/oidc": { needs: "nothing" },
+  "GET /session/oidc/callback": { needs: "nothing" },
+  "GET /sessions": read,
+  "DELETE /sessions/{id}": read,
+  "GET /people": { needs: "admin", spans: EVERYTHING },
+  "DELETE /people/{id}": { needs: "admin", spans: EVERYTHING },
   "GET /openapi.json": read,
   "GET /info": read,
   "GET /metrics": { needs: "read", spans: EVERYTHING },
@@ -152,7 +159,8 @@ async function setUp() {
   /** What each route says to these headers: `allowed`, or the refusal. */
   async function sweep(headers: Record<string, string>) {
     const answers = {};
-    for (const route of routes) {
+    // Signing out ends the cookie's session, so it comes last.
+    for (const route of [...routes.filter((each) => each !== "DELETE /session"), "DELETE /session"]) {
       const [method = "", pattern = ""] = route.split(" ");
       const { query = "", json } = RULES[route] ?? {};
       const url = `${team.url}${pattern.replace(/\{\w+\}/g, "none")}?${query}`;
@@ -185,7 +193,7 @@ it.each(SCOPES)("gives the %s scope its routes and no others, by token and by co
   expect(await sweep(browser)).toEqual({ ...expected(holding(scope)), "POST /session": "401" });
 });
 
-it("refuses a missing, a wrong and a revoked token everywhere but the health routes", async () => {
+it("refuses a missing, a wrong and a revoked token everywhere but the routes for health and signing in", async () => {
   const { team, sweep, expected } = await setUp();
   const { token } = await team.member("leaver", { scopes: ["admin"] });
   const cookie = await signIn(team.url, token);

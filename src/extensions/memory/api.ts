@@ -15,7 +15,7 @@ import {
 import type { Scope } from "../../protocol/overview.js";
 import { MAX_PAGE_SIZE, type Page } from "../../protocol/paging.js";
 import { parseRequest } from "../../protocol/parse.js";
-import { type Actor, mayUseAgent, requireAgent, requireScope } from "../../runtime/actor.js";
+import { type Actor, mayUseAgent, requireAgent, requireScope, requireScopeAt, subjectOf } from "../../runtime/actor.js";
 import type { Core } from "../../runtime/core.js";
 import { deleteMemory, findMemory, listMemories, toMemory } from "./store/memories.js";
 import { readProfile, writeProfileEntry } from "./store/profiles.js";
@@ -35,14 +35,15 @@ export function memoriesApi({ store }: Pick<Core, "store">, actor: Actor): Memor
   const allow = (scope: Scope, agent?: string): void => {
     requireScope(actor, scope);
     if (agent !== undefined) requireAgent(actor, agent);
-    if (!actor.workspaces) return;
-    const message = `The token "${actor.name}" is limited to some workspaces, and memories come from them all.`;
+    if (!actor.workspaces) return agent === undefined ? undefined : requireScopeAt(actor, scope, { agent });
+    const message = `${subjectOf(actor)} is limited to some workspaces, and memories come from them all.`;
     throw new LongreinError("forbidden", "token_limited", message);
   };
   const memoryFor = async (scope: Scope, memoryId: string): Promise<Memory> => {
     allow(scope);
     const row = await findMemory(store.db, memoryId);
     if (!row || !mayUseAgent(actor, row.agent)) throw noSuchMemory(memoryId);
+    allow(scope, row.agent);
     return toMemory(row);
   };
   const profileOf = async (owner: MemoryOwner): Promise<Profile> => ({

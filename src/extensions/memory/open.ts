@@ -1,4 +1,5 @@
 import type { Context } from "../../runtime/context.js";
+import { acrossWorkspaces } from "../../runtime/people/actors.js";
 import { ownSubprocess } from "../../runtime/tools/subprocess.js";
 import type { OpenExtension } from "../extension.js";
 import { memoriesApi } from "./api.js";
@@ -17,7 +18,7 @@ export function openMemory(context: Context): OpenExtension {
     return socket;
   };
   return {
-    api: (actor) => ({ memories: memoriesApi(context, actor) }),
+    api: (actor) => ({ memories: memoriesApi(context, acrossWorkspaces(actor)) }),
     embedded: ["memories"],
     preamble: async ({ agent, userId }, actor) =>
       agent.memory ? preambleFor(store.db, { agent: agent.name, userId: userId ?? "" }, actor) : undefined,

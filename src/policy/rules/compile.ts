@@ -1,3 +1,4 @@
+import type { Approvers } from "../../protocol/approvers.js";
 import type { Tier, Verdict } from "../../protocol/tiers.js";
 import { expandBraces } from "../../util/braces.js";
 import type { Action } from "../findings.js";
@@ -14,6 +15,7 @@ export interface RuleSource {
   path?: string | string[] | undefined;
   tier: Tier;
   reason?: string | undefined;
+  approvers?: Approvers | undefined;
 }
 
 /** A rule of a policy file, ready to be tried. */
@@ -35,12 +37,19 @@ const OUTCOMES: Record<Tier, string> = {
 const FAMILIES: Record<FileUse["use"], string> = { write: "Edit", read: "Read", list: "Read", search: "Read" };
 
 /** `name` says where the rule stands, as `FILE:LINE`. */
-export function compileRule({ pattern, command, path, tier, reason }: RuleSource, name: string): FileRule {
+export function compileRule({ pattern, command, path, tier, reason, approvers }: RuleSource, name: string): FileRule {
+  if (approvers && tier !== "confirm")
+    throw new Error(`approvers: nobody is asked at the tier ${tier}. Make the tier confirm, or leave approvers out.`);
   const targets = [pattern].flat().flatMap(targetsOf).map(targetTest);
   const conditions = [command ? commandTest([command].flat()) : [], path ? pathsTest(globsIn(path)) : []].flat();
   const subject = [pattern, command, path].flatMap((each) => (each ? [each].flat().join(", ") : [])).join(" ");
   return {
-    verdict: { tier, reason: reason || `The policy ${OUTCOMES[tier]} \`${subject}\`.`, rule: name },
+    verdict: {
+      tier,
+      reason: reason || `The policy ${OUTCOMES[tier]} \`${subject}\`.`,
+      rule: name,
+      ...(approvers && { approvers: [approvers] }),
+    },
     match(tool: ToolName, action: Action): Match {
       const named = strongest(targets.map((test) => test(tool, action)));
       return named === "none" ? named : weakest([named, ...conditions.map((test) => test(action))]);

@@ -2,7 +2,7 @@ import { LongreinError } from "../../protocol/errors.js";
 import type { Scope } from "../../protocol/overview.js";
 import { findRun, type RunRow } from "../../store/runs.js";
 import { findThread, type ThreadRow } from "../../store/threads.js";
-import { type Actor, requireScope } from "../actor.js";
+import { type Actor, requireScope, requireScopeAt } from "../actor.js";
 import type { Context } from "../context.js";
 
 export function notFound(what: "thread" | "run" | "approval", id: string): LongreinError {
@@ -18,6 +18,7 @@ export async function threadFor(context: Context, actor: Actor, scope: Scope, th
   requireScope(actor, scope);
   const thread = await visibleThread(context, actor, threadId);
   if (!thread) throw notFound("thread", threadId);
+  if (actor.grants) requireScopeAt(actor, scope, thread);
   return thread;
 }
 
@@ -31,6 +32,7 @@ export async function runFor(
   const run = await findRun(context.store.db, runId);
   const thread = run && (await visibleThread(context, actor, run.thread_id));
   if (!run || !thread) throw notFound("run", runId);
+  if (actor.grants) requireScopeAt(actor, scope, thread);
   return { run, thread };
 }
 

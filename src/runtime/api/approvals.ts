@@ -1,6 +1,7 @@
 import { rememberScope } from "../../policy/index.js";
 import type { ApprovalsApi } from "../../protocol/api.js";
 import { type ApprovalAnswer, approvalAnswerSchema, approvalQuerySchema } from "../../protocol/approvals.js";
+import { describeApprovers, excludesStarter, isApprover } from "../../protocol/approvers.js";
 import { LongreinError } from "../../protocol/errors.js";
 import type { Scope } from "../../protocol/overview.js";
 import { parseRequest } from "../../protocol/parse.js";
@@ -9,6 +10,7 @@ import type { ThreadRow } from "../../store/threads.js";
 import { findWait, listApprovals, type Settlement, toApproval, type Wait } from "../../store/waits.js";
 import { type Actor, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
+import { answererOf, mayAnswer } from "../people/answering.js";
 import { agentOf } from "../plan/agents.js";
 import { folderOf } from "../plan/folder.js";
 import { judge, policyContextOf } from "../plan/judge.js";
@@ -18,18 +20,25 @@ import { expire, settle } from "../waits/settle.js";
 import { notFound, visibleThread } from "./access.js";
 
 /** Judges an edited input at once, so that the person hears of a refusal and can still answer. The gate judges it again. */
-function scopeOfEdit(context: Context, thread: ThreadRow, { shown, cwd }: Wait, input: unknown): string | undefined {
+function scopeOfEdit(
+  context: Context,
+  actor: Actor,
+  thread: ThreadRow,
+  { shown, cwd }: Wait,
+  input: unknown,
+): string | undefined {
   const agent = agentOf(context.settings, thread);
   const place = { ...policyContextOf(context, agent, folderOf(thread)), cwd };
   const call = { tool: shown.toolName, input };
-  const { tier, reason, rule } = judge(context.settings, agent, call, place);
-  if (tier !== "forbidden") return rememberScope(call, place)?.key;
-  throw new LongreinError(
-    "invalid",
-    "edit_refused",
-    `The policy forbids the edited input: ${reason} The approval is still pending.`,
-    { details: { rule } },
-  );
+  const { tier, reason, rule, approvers } = judge(context.settings, agent, call, place);
+  const refusal = (why: string): Error =>
+    new LongreinError("invalid", "edit_refused", `${why} The approval is still pending.`, { details: { rule } });
+  if (tier === "forbidden") throw refusal(`The policy forbids the edited input: ${reason}`);
+  if (excludesStarter(shown.approvers) || excludesStarter(approvers))
+    throw refusal("This takes two people, and nobody else would see your edit. Deny it, and say what should change.");
+  if (!isApprover({ approvers }, answererOf(actor)))
+    throw refusal(`The edited input is not yours to approve. ${describeApprovers({ approvers })}`);
+  return approvers ? undefined : rememberScope(call, place)?.key;
 }
 
 /** The credential goes only to the remote that was shown, and only once. */
@@ -55,13 +64,18 @@ function settlementOf(
   if (decision === "deny") return { status: "denied", by, answer: { reason } };
   waitKindOf(approval.shown.toolName).check(approval, answer);
   if (useGitCredential) checkLoan(actor, approval, answer);
-  const scopeKey = input ? scopeOfEdit(context, thread, approval, input) : approval.scopeKey;
+  const scopeKey = input ? scopeOfEdit(context, actor, thread, approval, input) : approval.scopeKey;
   return {
     status: "approved",
     by,
-    answer: { input, answers, reason, useGitCredential },
+    answer: { input, answers, reason, useGitCredential, answerer: answererOf(actor) },
     rememberedKey: remember ? scopeKey : undefined,
   };
+}
+
+function notAnApprover({ name }: Actor, { shown }: Wait): LongreinError {
+  const who = describeApprovers(shown) ?? "It takes the approve scope for this thread's agent and workspace.";
+  return new LongreinError("forbidden", "not_an_approver", `This approval is not for ${name} to answer. ${who}`);
 }
 
 export function approvalsApi(context: Context, actor: Actor): ApprovalsApi {
@@ -81,6 +95,7 @@ export function approvalsApi(context: Context, actor: Actor): ApprovalsApi {
     get: async (approvalId) => redacted(context, toApproval((await find("read", approvalId)).approval)),
     async answer(approvalId, input) {
       const { approval, thread } = await find("approve", approvalId);
+      if (!mayAnswer(actor, approval.shown, thread)) throw notAnApprover(actor, approval);
       const answer = parseRequest(approvalAnswerSchema, input);
       if (approval.status === "pending" && approval.shown.expiresAt <= now()) await expire(context, approval);
       else if (approval.status === "pending") {

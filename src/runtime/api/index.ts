@@ -1,9 +1,16 @@
 import { auditQuerySchema } from "../../protocol/audit.js";
-import { policyQuestionSchema, usageQuerySchema } from "../../protocol/overview.js";
+import { type Info, policyQuestionSchema, usageQuerySchema } from "../../protocol/overview.js";
 import { parseRequest } from "../../protocol/parse.js";
 import { listAudit, verifyAudit } from "../../store/audit.js";
 import { summariseSpending } from "../../store/spending.js";
-import { type Actor, requireAgent, requireScope, requireUnlimited, requireWorkspace } from "../actor.js";
+import {
+  type ActingPerson,
+  type Actor,
+  requireAgent,
+  requireScope,
+  requireUnlimited,
+  requireWorkspace,
+} from "../actor.js";
 import type { CoreApi } from "../core.js";
 import { latestAgent } from "../definitions/choose.js";
 import { judge, policyContextOf } from "../plan/judge.js";
@@ -15,12 +22,17 @@ import { approvalsApi } from "./approvals.js";
 import { Chats } from "./chats.js";
 import type { ApiContext } from "./context.js";
 import { environmentsApi } from "./environments.js";
+import { peopleApi, sessionsApi } from "./people.js";
 import { dialPort, listPorts } from "./ports.js";
 import { openLog, runsApi } from "./runs.js";
 import { startRun } from "./start-run.js";
 import { threadsApi } from "./threads.js";
 import { tokensApi } from "./tokens.js";
 import { WorkspacesApi } from "./workspaces.js";
+
+function personOf({ id, groups, ...rest }: ActingPerson): Info["caller"]["person"] {
+  return { personId: id, ...rest, groups: [...groups] };
+}
 
 /** The API for one actor. Every method checks its input and the actor's rights, so no door has to. */
 export function apiFor(context: ApiContext, actor: Actor): CoreApi {
@@ -34,6 +46,8 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
     approvals,
     chats: new Chats(context, actor, { threads, runs, approvals }),
     tokens: tokensApi(context, actor),
+    sessions: sessionsApi(context, actor),
+    people: peopleApi(context, actor),
     workspaces: new WorkspacesApi(context, actor, threads),
     startRun: (request, options) => startRun(context, actor, request, options),
     openLog: (runId, options) => openLog(context, actor, runId, options),
@@ -79,6 +93,7 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
         name: actor.name,
         scopes: [...actor.scopes],
         ...(actor.tenant && { tenant: actor.tenant }),
+        ...(actor.person && { person: personOf(actor.person) }),
         ...(limitedTo.length > 0 && { limitedTo }),
       };
       const sandbox = { on: context.sandbox.on, reason: context.sandbox.reason };

@@ -91,9 +91,9 @@ export async function startRun(
       current &&
       !isCommand &&
       (await canSteer(trx, request, current)) &&
-      (await addSteer(trx, current.id, { text: request.prompt, images }));
+      (await addSteer(trx, current.id, { text: request.prompt, images, by: actor.name }));
     if (!steered && whenBusy !== "interrupt") await checkRoom(trx, settings, queue);
-    const stored = { ...wanted, imageCount: images?.length, needs };
+    const stored = { ...wanted, imageCount: images?.length, needs, personId: actor.person?.id };
     const owner = context.worker ? context.processId : null;
     const run = steered
       ? await describeRun(trx, current.id)

@@ -29,7 +29,7 @@ import {
   updateThread,
 } from "../../store/threads.js";
 import { Transcripts } from "../../store/transcripts.js";
-import { type Actor, requireScope, requireWorkspace } from "../actor.js";
+import { type Actor, requireScope, requireScopeAt } from "../actor.js";
 import { checkpointLabels } from "../changes/labels.js";
 import { type CopyColumns, inItsPlace, removeCopyOf, requireSaved } from "../copies/threads.js";
 import { agentOf } from "../plan/agents.js";
@@ -139,7 +139,7 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
       const request = parseRequest(threadRequestSchema, input);
       const { agent, setup } = await setUpThread(context, actor, request);
       const workspace = workspaceOf(settings, actor.tenant, request.workingDirectory);
-      requireWorkspace(actor, workspace);
+      requireScopeAt(actor, "run", { agent: agent.name, workspace });
       const userId = request.userId ?? null;
       const preambles = await Promise.all(context.hooks.map((each) => each.preamble?.({ agent, userId }, actor)));
       const preamble = preambles.filter(Boolean).join("\n\n");

@@ -3,6 +3,7 @@ import type { Image, Run } from "../../protocol/runs.js";
 import type { StoredRequest } from "../../store/records.js";
 import { findRun, insertRun, readRequest, runsFrom, unfinishedRuns } from "../../store/runs.js";
 import type { Db } from "../../store/schema.js";
+import { startersOf } from "../../store/steers.js";
 import { type ThreadRow, titleColumns, touchThread, updateThread } from "../../store/threads.js";
 import { namedAfter } from "../../workspaces/copies/branch-name.js";
 import type { Context } from "../context.js";
@@ -71,7 +72,7 @@ export async function enqueueUnpromptedRun(
       ...limits,
       mode: mode && (await Recap.read(trx, last.id, last.next_seq)).plan?.accepted ? undefined : mode,
       prompt: summary || "A background command ended.",
-      needs: { ...needs, work: { kind: "reaction" } as const },
+      needs: { ...needs, alsoStartedBy: await startersOf(trx, last), work: { kind: "reaction" } as const },
     };
     // Like every run, it has its prompt's id, which is how a rewind finds it in the transcript.
     const id = promptId !== undefined && !(await findRun(trx, promptId)) ? promptId : undefined;

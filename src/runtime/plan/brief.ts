@@ -4,6 +4,7 @@ import type { SoleCall, StoredRequest } from "../../store/records.js";
 export interface Brief {
   prompt: string;
   imageCount: number | undefined;
+  isFromPerson: boolean;
   /** The engine began the turn itself, and `prompt` says why. */
   isReaction: boolean;
   /** The run makes this one call in the model's place, and ends with its result. */
@@ -16,11 +17,12 @@ export interface Brief {
   endsWithProcess: boolean;
 }
 
-export function briefOf({ prompt, imageCount, mode, needs = {} }: StoredRequest): Brief {
+export function briefOf({ prompt, imageCount, personId, mode, needs = {} }: StoredRequest): Brief {
   const { work, lasting } = needs;
   return {
     prompt,
     imageCount,
+    isFromPerson: personId !== undefined,
     isReaction: work?.kind === "reaction",
     call: work?.kind === "call" ? work : undefined,
     plansFirst: mode === "plan",

@@ -4,6 +4,7 @@ import type { SDKResultMessage } from "../../sdk/index.js";
 import { closeSteering, type Steer } from "../../store/steers.js";
 import type { Job } from "./job.js";
 import { type Content, contentOf } from "./prompts.js";
+import { announceSteer } from "./steers.js";
 
 function isUuid(id: string): id is ReturnType<typeof randomUUID> {
   return /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(id);
@@ -42,11 +43,9 @@ export class Conversation {
 
   /** Passes on messages that people have added. They count as unanswered before this returns. */
   sendSteers(steers: readonly Steer[]): Promise<unknown> {
-    const { journal, recap } = this.job;
+    const { recap } = this.job;
     this.#steersRead += steers.length;
-    for (const { id, text, images } of steers.filter((steer) => !recap.steerIds.has(steer.id))) {
-      journal.emit({ type: "ui.message.user", payload: { text, imageCount: images?.length, steerId: id } });
-    }
+    for (const steer of steers.filter(({ id }) => !recap.steerIds.has(id))) announceSteer(this.job, steer);
     return Promise.all(
       steers.filter(({ id }) => !this.delivered.has(id)).map((steer) => this.send(contentOf(steer), steer.id)),
     );

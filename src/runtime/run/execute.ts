@@ -64,11 +64,12 @@ function withModel(plan: Plan, model: string | undefined): Plan {
   return model === undefined ? plan : { ...plan, spec: { ...plan.spec, model } };
 }
 
-function announce({ thread, brief, journal }: Job, plan: Plan | undefined): void {
+function announce({ run, thread, brief, journal }: Job, plan: Plan | undefined): void {
   journal.emit({ type: "run.started", payload: { threadId: thread.id, skills: plan?.opening.skills ?? [] } });
   journal.bill();
+  const by = brief.isFromPerson ? run.started_by : undefined;
   if (brief.isReaction) journal.notice(brief.prompt);
-  else journal.emit({ type: "ui.message.user", payload: { text: brief.prompt, imageCount: brief.imageCount } });
+  else journal.emit({ type: "ui.message.user", payload: { text: brief.prompt, imageCount: brief.imageCount, by } });
   for (const event of plan?.opening.events ?? []) journal.emit(event);
 }
 

@@ -11,6 +11,7 @@ import { shorten } from "../../util/text.js";
 import { redacted } from "../redact.js";
 import { waitKindOf } from "../waits/kinds.js";
 import type { Ending, Job, Pause } from "./job.js";
+import { announceSteer } from "./steers.js";
 
 const QUOTED_LENGTH = 200;
 
@@ -36,7 +37,7 @@ function resultOf({ recap }: Job, ending: Ending): RunResult {
 }
 
 /** Someone was told that their message had joined this run, so it must not vanish without a word. */
-async function reportUnreadSteers({ context, run, recap, journal }: Job): Promise<void> {
+async function reportUnreadSteers({ context, run, brief, recap, journal }: Job): Promise<void> {
   await updateRun(context.store.db, run.id, { steerable: 0 });
   const steers = await readSteers(context.store.db, run.id, 0);
   if (steers.length === 0) return;
@@ -45,10 +46,9 @@ async function reportUnreadSteers({ context, run, recap, journal }: Job): Promis
   const entries = sessionId
     ? await new Transcripts(context.store.db).load(transcriptKey(run.thread_id, sessionId))
     : [];
-  for (const { id, text, images } of steers.filter((steer) => !holdsMessage(entries ?? [], steer.id))) {
-    if (!recap.steerIds.has(id))
-      journal.emit({ type: "ui.message.user", payload: { text, imageCount: images?.length, steerId: id } });
-    journal.notice(`The run ended before the agent read this message: ${shorten(text, QUOTED_LENGTH)}`);
+  for (const steer of steers.filter(({ id }) => !holdsMessage(entries ?? [], id))) {
+    if (!recap.steerIds.has(steer.id)) announceSteer({ run, journal, brief }, steer);
+    journal.notice(`The run ended before the agent read this message: ${shorten(steer.text, QUOTED_LENGTH)}`);
   }
 }
 

@@ -1,5 +1,6 @@
 import type { GateAnswer, GateRequest } from "../../engine/listener.js";
 import { type PolicyContext, rememberScope, WORKSPACE_ASK } from "../../policy/index.js";
+import { describeApprovers, excludesStarter, isApprover } from "../../protocol/approvers.js";
 import { WRITE_TOOL } from "../../protocol/box-tools.js";
 import { PLAN_TOOL, planIn } from "../../protocol/controls.js";
 import { messageOf } from "../../protocol/errors.js";
@@ -23,9 +24,10 @@ import type { Job } from "./job.js";
 import { underPlanMode } from "./planning.js";
 import { type Call, isHandedOver } from "./recap.js";
 import { ShownFiles } from "./shown-files.js";
-import { Waits } from "./waits.js";
+import { reservationOf, Waits } from "./waits.js";
 
 const FILE_CHANGED = "file-changed";
+const NOT_AN_APPROVER = "not-an-approver";
 
 interface Permit {
   input: ToolInput;
@@ -169,7 +171,8 @@ export class Gate {
   async #grantFor(call: Call, permit: Permit & { grounds: Grounds }, cwd: string, signal: AbortSignal): Promise<Grant> {
     const { approval, grounds } = permit;
     const { pushes, gitCredentialFor } = approval?.shown ?? (await this.#foresee(call, permit.input, cwd, signal));
-    return { pushes, gitCredentialFor, approver: grounds.approver, lent: approval?.answer.useGitCredential === true };
+    const lent = approval?.answer.useGitCredential === true;
+    return { pushes, gitCredentialFor, approver: grounds.approver, wait: permit.wait, lent };
   }
 
   #foresee({ toolName }: Call, input: ToolInput, cwd: string, signal: AbortSignal): Promise<ShownPushes> {
@@ -193,9 +196,10 @@ export class Gate {
     if (grounds.tier !== "confirm" && !call.wait) return { grounds, input };
 
     const push = call.toolName === WRITE_TOOL && !call.wait ? this.#pushes.covering(input) : undefined;
-    if (push?.approver) return { grounds: { ...grounds, decision: "remembered", approver: push.approver }, input };
+    const isCovered = push?.approver && !(await this.#whyNotEnough(push.wait, grounds));
+    if (isCovered) return { grounds: { ...grounds, decision: "remembered", approver: push.approver }, input };
     // A rule that lets a push run outweighs the preset, but not a rule about the wire itself.
-    if (push && grounds.rule === "credentialed-write") {
+    if (push && grounds.rule === "credentialed-write" && !grounds.approvers) {
       return {
         grounds: { ...grounds, tier: "autonomous", reason: "It is part of a push that the policy let run." },
         input,
@@ -203,7 +207,7 @@ export class Gate {
     }
 
     const scope =
-      grounds.rule === WORKSPACE_ASK
+      grounds.rule === WORKSPACE_ASK || grounds.approvers
         ? undefined
         : rememberScope({ tool: call.toolName, input }, { ...this.place, cwd });
     const rememberer = scope && !call.wait ? await rememberedBy(context.store.db, thread.id, scope.key) : undefined;
@@ -225,6 +229,8 @@ export class Gate {
     // Also unedited: a link on its path may lead elsewhere by now.
     const approved = waitKindOf(call.toolName).inputAfter(approval);
     const again = await this.#judge(call, approved, cwd);
+    const refusal = await this.#whyNotEnough(approval, again);
+    if (refusal) return { grounds: { ...again, ...answered, rule: NOT_AN_APPROVER }, refusal };
     const final = { ...(edited || again.tier === "forbidden" ? again : grounds), ...answered };
     return final.tier === "forbidden"
       ? { grounds: final, refusal: final.reason }
@@ -236,6 +242,19 @@ export class Gate {
           approval: edited ? undefined : approval,
           wait: approval,
         };
+  }
+
+  /** Why that approval does not do for a verdict which it was not asked under: the policy or a link has changed since. */
+  async #whyNotEnough(approval: Wait | undefined, verdict: Verdict): Promise<string | undefined> {
+    if (!verdict.approvers) return undefined;
+    const { answerer, input } = approval?.answer ?? {};
+    // Whoever steered only after the question was put had no hand in it.
+    const reserved = approval?.shown.excluded
+      ? { approvers: verdict.approvers, excluded: approval.shown.excluded }
+      : await reservationOf(this.job, verdict);
+    const isOwnWork = input !== undefined && excludesStarter(verdict.approvers);
+    if (answerer && isApprover(reserved, answerer) && !isOwnWork) return undefined;
+    return `The call did not run, as its approval is not from the right person. ${describeApprovers(reserved)} Ask again.`;
   }
 
   async #judge(call: Call, input: ToolInput, cwd: string): Promise<Grounds & Verdict> {

@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { RememberScope } from "../../policy/index.js";
+import { excludesStarter } from "../../protocol/approvers.js";
 import type { ToolInput } from "../../protocol/events.js";
 import type { Verdict } from "../../protocol/tiers.js";
 import type { StoredWait } from "../../store/records.js";
+import { startersOf } from "../../store/steers.js";
 import type { Wait } from "../../store/waits.js";
 import { abortable } from "../../util/abort.js";
 import type { ShownPushes } from "./box/pushes/grants.js";
@@ -18,6 +20,17 @@ export interface WaitRequest {
   scope: RememberScope | undefined;
   pushes: ShownPushes;
   files: StoredWait["files"];
+}
+
+/** Who may answer for a call of this run that has this verdict. */
+export async function reservationOf(
+  { context, journal }: Job,
+  { approvers }: Verdict,
+): Promise<Pick<StoredWait["shown"], "approvers" | "excluded">> {
+  if (!approvers) return {};
+  return excludesStarter(approvers)
+    ? { approvers, excluded: await startersOf(context.store.db, journal.run) }
+    : { approvers };
 }
 
 /** Holds each call that needs something from outside until the answer is in the database. */
@@ -75,8 +88,15 @@ export class Waits {
   async #request(call: Call, request: WaitRequest, signal: AbortSignal): Promise<void> {
     const { input, cwd, grounds, scope, pushes, files } = request;
     const diff = await previewEdit(call.toolName, input, this.job.folder);
+    const reserved = await reservationOf(this.job, grounds);
     signal.throwIfAborted();
-    const shown = { ...this.#shown(call, input, grounds), diff, rememberScope: scope?.description, ...pushes };
+    const shown = {
+      ...this.#shown(call, input, grounds),
+      diff,
+      rememberScope: scope?.description,
+      ...reserved,
+      ...pushes,
+    };
     this.job.calls.waitBegan(
       call,
       { shown, cwd, files, scopeKey: scope?.key, answerOptional: this.job.brief.call !== undefined },

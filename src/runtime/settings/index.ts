@@ -18,6 +18,7 @@ import {
   resolvePath,
 } from "./environment.js";
 import { readEnvironments } from "./environments.js";
+import { readOidc } from "./oidc.js";
 import { type Config, configSchema, type RuntimeOptions } from "./schema.js";
 import { faultAt, requireFolder, type SettingsReader, type Source, settingsError, sourceInMemory } from "./source.js";
 import type { ExtensionSettings, Settings } from "./types.js";
@@ -75,6 +76,7 @@ export function loadSettings(options: RuntimeOptions = {}, defaultRoot?: string)
     flag: (name) => readFlag(env, name),
     path: pathOf,
   };
+  const oidc = readOidc(reader, root);
   const added = EXTENSIONS.map(({ settings }) => settings?.(reader) ?? {});
   const ofExtensions: ExtensionSettings = Object.assign({}, ...added);
 
@@ -97,7 +99,8 @@ export function loadSettings(options: RuntimeOptions = {}, defaultRoot?: string)
     policyEnabled,
     tools: TOOLS,
     shownFolders: added.flatMap(({ shownFolders = [] }) => shownFolders),
-    secrets: added.flatMap(({ secrets = [] }) => secrets),
+    secrets: [...added.flatMap(({ secrets = [] }) => secrets), ...(oidc?.clientSecret ? [oidc.clientSecret] : [])],
+    oidc,
     trustedWorkspaces: readTrusted(sources, env),
     agents,
     environments,

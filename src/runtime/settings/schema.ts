@@ -8,6 +8,7 @@ import { MAX_APPROVAL_SECONDS, MAX_TURNS } from "../../protocol/runs.js";
 import { WEBHOOK_EVENTS } from "../../protocol/webhooks.js";
 import type { McpServerConfig } from "../../sdk/index.js";
 import { FREE_TEXT } from "../../util/as-typed.js";
+import { oidcSchema } from "./oidc-schema.js";
 import { previewUrlSchema } from "./previews.js";
 
 /** A timer of more than about 24 days would fire at once. */
@@ -142,6 +143,7 @@ export const configSchema = z.strictObject({
   allowedHosts: z.array(domain).nullish(),
   allowedOrigins: z.array(originSchema).nullish(),
   previewUrl: previewUrlSchema.nullish(),
+  oidc: oidcSchema.nullish(),
   engines: z
     .strictObject({
       spare: z.number().int().min(0).max(MAX_ENGINES),

@@ -7,6 +7,7 @@ import type { ClientTool } from "../../protocol/client-tools.js";
 import type { Effort } from "../../protocol/controls.js";
 import type { Tier } from "../../protocol/tiers.js";
 import type { McpServerConfig } from "../../sdk/index.js";
+import type { Grant } from "../actor.js";
 
 /** With `adapt`, the engine reaches it through a program of Longrein's that makes every tool fit the API. */
 export type AgentServer = McpServerConfig & { adapt?: boolean };
@@ -72,6 +73,21 @@ export interface ModelSettings {
   timeoutSeconds: number;
 }
 
+export interface OidcSettings {
+  issuer: string;
+  clientId: string;
+  /** Undefined for a public client. */
+  clientSecret: string | undefined;
+  clientAuth: "post" | "basic";
+  /** Undefined to go by the address that the browser used. */
+  redirectUrl: string | undefined;
+  /** What to ask the provider for, besides `openid`. */
+  scopes: readonly string[] | undefined;
+  groupsClaim: string;
+  sessionSeconds: number;
+  groups: ReadonlyMap<string, Grant>;
+}
+
 /** Each extension declares the fields that it reads into this. */
 // biome-ignore lint/suspicious/noEmptyInterface: only an interface can be added to.
 export interface ExtensionSettings {}
@@ -99,6 +115,7 @@ export interface Settings extends ExtensionSettings {
   workerAddress: { host: string; port: number } | undefined;
   /** From `LONGREIN_TOKEN`; otherwise the one in the home is used. */
   token: string | undefined;
+  oidc: OidcSettings | undefined;
   /** The configuration files that are, or would be, in force. No agent may write them. */
   configFiles: readonly string[];
   model: ModelSettings;

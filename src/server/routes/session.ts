@@ -18,14 +18,17 @@ export function sessionRoutes(door: Door): void {
       body: signInSchema,
       maxBodyBytes: MAX_SIGN_IN_BYTES,
     },
-    async ({ request: { headers }, response, body }) => {
-      const token = (await body()).token?.trim() ?? bearerToken(headers) ?? "";
-      response.setHeader("set-cookie", await door.auth.signIn(token, headers));
+    async ({ request, response, body }) => {
+      const token = (await body()).token?.trim() ?? bearerToken(request.headers) ?? "";
+      response.setHeader("set-cookie", await door.auth.signIn(token, request));
     },
   );
   route(
     door,
-    { id: "signOut", method: "delete", path: "/session", summary: "Remove the cookie" },
-    ({ request, response }) => void response.setHeader("set-cookie", door.auth.signOut(request.headers)),
+    { id: "signOut", method: "delete", path: "/session", summary: "End this browser's session" },
+    async ({ actor, api, request, response }) => {
+      if (actor.sessionId !== undefined) await api.sessions.end(actor.sessionId);
+      response.setHeader("set-cookie", door.auth.cookies.setSession("", 0, request.headers));
+    },
   );
 }

@@ -15,6 +15,7 @@ import { createPullRequestTable } from "./011-pull-requests.js";
 import { createTenantTables } from "./012-tenants.js";
 import { addResultWaits } from "./013-client-tools.js";
 import { createDefinitionTables } from "./014-definitions.js";
+import { createPeopleTables } from "./015-people.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -32,6 +33,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   createTenantTables,
   addResultWaits,
   createDefinitionTables,
+  createPeopleTables,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -9,6 +9,18 @@ export function takeLinkToken(): string | undefined {
   return tokenIn(hash);
 }
 
+/** Takes out of the address the code of a sign-in at the provider that failed. */
+export function takeSignInFailure(): string | undefined {
+  const code = new URLSearchParams(location.search).get("signIn") ?? undefined;
+  if (code) history.replaceState(null, "", location.pathname + location.hash);
+  return code;
+}
+
+/** Signs in at the provider, and comes back to the screen that was asked for. */
+export function providerHref(): string {
+  return `../session/oidc?${new URLSearchParams({ next: location.hash.slice(1) })}`;
+}
+
 /** People paste the whole link as often as the token. */
 export function tokenIn(pasted: string): string {
   const [, query] = pasted.trim().split("#token=");

@@ -7,9 +7,9 @@ import { preloadScreen } from "./routes.js";
 import { Shell } from "./shell.js";
 import { SignIn } from "./sign-in.js";
 
-export function App({ linkFailed }: { linkFailed: boolean }): ReactElement {
+export function App({ signInFailure }: { signInFailure: string | undefined }): ReactElement {
   const info = useInfo();
   useEffect(preloadScreen, []);
-  if (useStore(signedOut)) return <SignIn linkFailed={linkFailed} />;
+  if (useStore(signedOut)) return <SignIn failure={signInFailure} />;
   return <Loaded query={info}>{(data) => <Shell info={data} />}</Loaded>;
 }

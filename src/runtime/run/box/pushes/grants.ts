@@ -3,6 +3,7 @@ import type { Egress } from "../../../../box/egress/egress.js";
 import { isPartOf } from "../../../../box/egress/repositories.js";
 import { isLoopbackHost, type PolicyContext, stepsOfPush } from "../../../../policy/index.js";
 import type { EventPayload, Push, ToolInput } from "../../../../protocol/events.js";
+import type { Wait } from "../../../../store/waits.js";
 import { shellWord } from "../../../../util/text.js";
 import type { Call } from "../../recap.js";
 import { foreseePushes } from "./foresee.js";
@@ -28,6 +29,8 @@ export type ShownPushes = Pick<EventPayload<"approval.requested">, "pushes" | "g
 export interface Grant extends ShownPushes {
   /** Undefined when a rule let the call run. */
   approver: string | undefined;
+  /** Undefined also where an earlier answer was remembered. */
+  wait: Wait | undefined;
   /** An admin has lent the operator's git credential helper for `gitCredentialFor`. */
   lent: boolean;
 }

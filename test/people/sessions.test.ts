@@ -1,0 +1,81 @@
+import { once } from "node:events";
+import { expect, it, onTestFinished } from "vitest";
+import { WebSocket } from "ws";
+import { startProvider, withCookie } from "../support/people.js";
+import { hasPostgres, startPostgres } from "../support/postgres.js";
+import { outcome, signIn, startTeam } from "../team/team.js";
+
+const ANA = { login: "ana", groups: ["engineers"] };
+const BO = { login: "bo", groups: ["engineers"] };
+
+it.skipIf(!hasPostgres)("ends a session on every server, with its streams and sockets, and no other", async () => {
+  const postgres = await startPostgres();
+  onTestFinished(() => postgres.close());
+  const provider = await startProvider();
+  const databaseUrl = await postgres.createDatabase();
+  const options = { databaseUrl, token: "the-admin-token-of-both", ...provider.settings({ engineers: ["run"] }) };
+  const [one, two] = [await startTeam(options), await startTeam(options)];
+
+  // A sign-in that begins at one server may end at the other.
+  const { back, cookie } = await provider.leave(one.url, ANA);
+  const end = await fetch(back.replace(one.url, two.url), { redirect: "manual", headers: { cookie } });
+  const phone = withCookie(two.url, end.headers.getSetCookie()[0].split(";")[0]);
+  const [desk, bo] = [await provider.signIn(one.url, ANA), await provider.signIn(one.url, BO)];
+
+  const { items } = await desk.client.sessions.list();
+  expect(items).toMatchObject([
+    { name: "ana@example.org", current: true, address: "127.0.0.1", userAgent: "node" },
+    { name: "ana@example.org", current: false },
+  ]);
+  expect((await one.client.sessions.list()).items).toHaveLength(3);
+  expect((await bo.client.sessions.list({ name: "ana@example.org" })).items).toEqual([]);
+  await expect(bo.client.sessions.end(items[1].sessionId)).rejects.toMatchObject({ code: "session_not_found" });
+
+  const stream = await phone.request("GET", "/events");
+  const socket = new WebSocket(`${two.url.replace("http", "ws")}/gateway`, { headers: phone.headers });
+  await once(socket, "open");
+  const closed = once(socket, "close");
+  await desk.client.sessions.end(items[1].sessionId);
+  expect(await outcome(phone.request("GET", "/info"))).toBe("401 session_expired");
+  await stream.text();
+  expect((await closed)[0]).toBe(1008);
+
+  const last = await withCookie(two.url, desk.cookie).request("GET", "/events");
+  expect(last.status).toBe(200);
+  await one.client.people.remove(items[0].personId);
+  await last.text();
+  expect((await two.client.sessions.list()).items).toMatchObject([{ name: "bo@example.org" }]);
+});
+
+it("keeps people signed in and runs going while the provider is down, even through a restart", async () => {
+  const provider = await startProvider();
+  const team = await startTeam({ script: ["Done."], ...provider.settings({ engineers: ["run"] }) });
+  const { client } = await provider.signIn(team.url, ANA);
+  await provider.stop();
+  await team.restart();
+
+  expect(await outcome(fetch(`${team.url}/session/oidc`))).toBe("503 provider_unreachable");
+  const { threadId } = await client.threads.create({ workingDirectory: "." });
+  const { runId } = await client.runs.create({ threadId, prompt: "Go." });
+  expect(await client.runs.wait(runId)).toMatchObject({ text: "Done.", startedBy: "ana@example.org" });
+  await provider.startAgain();
+  expect(await outcome((await provider.signIn(team.url, BO)).request("GET", "/info"))).toBe("200");
+});
+
+it("ends a session when it is signed out of, when it expires and when its token does", async () => {
+  const provider = await startProvider();
+  const team = await startTeam(provider.settings({ engineers: ["run"] }, { sessionHours: 2 / 3600 }));
+  const expiresAt = new Date(Date.now() + 2000).toISOString();
+  const brief = await team.member("brief", { scopes: ["read"], expiresAt });
+  const [admin, byToken] = await Promise.all(
+    [team, brief].map(async ({ token }) => withCookie(team.url, await signIn(team.url, token))),
+  );
+  const callers = [admin, byToken, brief, await provider.signIn(team.url, ANA)];
+  const streams = await Promise.all(callers.map((each) => each.request("GET", "/events")));
+  expect(streams.map(({ status }) => status)).toEqual([200, 200, 200, 200]);
+
+  await admin.client.session.signOut();
+  await Promise.all(streams.map((each) => each.text()));
+  for (const each of callers) expect(await outcome(each.request("GET", "/info"))).toMatch(/^401/);
+  expect((await team.client.sessions.list()).items).toEqual([]);
+});
