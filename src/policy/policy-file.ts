@@ -46,19 +46,21 @@ const names = z
   .min(1, "is empty, so nobody could answer.")
   .max(MAX_APPROVERS);
 
-const approversSchema = z.union(
-  [
-    names.transform((groups) => ({ groups })),
-    z
-      .strictObject({
-        groups: names.optional(),
-        tokens: names.optional(),
-        excludeStarter: z.boolean().meta(NEVER_BLANK).optional(),
-      })
-      .refine((given) => Object.keys(given).length > 0, "is empty. Give groups, tokens or excludeStarter."),
-  ],
-  { error: "expected groups, such as [release-managers], or { groups, tokens, excludeStarter }." },
-);
+const approversSchema = z
+  .union(
+    [
+      names,
+      z
+        .strictObject({
+          groups: names.optional(),
+          tokens: names.optional(),
+          excludeStarter: z.boolean().meta(NEVER_BLANK).optional(),
+        })
+        .refine((given) => Object.keys(given).length > 0, "is empty. Give groups, tokens or excludeStarter."),
+    ],
+    { error: "expected groups, such as [release-managers], or { groups, tokens, excludeStarter }." },
+  )
+  .transform((given) => (Array.isArray(given) ? { groups: given } : given));
 
 const fileSchema = z.strictObject({
   extends: text.optional(),
