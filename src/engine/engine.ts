@@ -61,6 +61,7 @@ export class Engine {
   readonly told: ToldTopics;
   readonly fileNotes: FileNotes;
   binding: ThreadBinding | undefined;
+  /** Subagents are not counted: none outlasts its run. */
   backgroundTasks = 0;
   readonly #tools: ToolHost;
   readonly #closing = new AbortController();
@@ -221,7 +222,9 @@ export class Engine {
   #route(message: SDKMessage): void {
     if (!this.alive) return;
     if (message.type === "system" && message.subtype === "background_tasks_changed") {
-      this.backgroundTasks = message.tasks.filter(({ ambient }) => !ambient).length;
+      this.backgroundTasks = message.tasks.filter(
+        ({ ambient, task_type }) => !ambient && task_type !== "local_agent",
+      ).length;
     }
     if ((message.type === "assistant" || message.type === "user") && message.parent_tool_use_id === null)
       this.mirror.expect(message.uuid);

@@ -128,6 +128,10 @@ function environment(
     MCP_TOOL_TIMEOUT: String(spec.mcpTimeoutSeconds * 1000),
     // Its own limit on a silent call would cut a longer one short.
     CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: "0",
+    // Only the engine knows whether a subagent's report has yet to reach its parent.
+    CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1",
+    // A subagent in the background may wait for a person, or for the model, as long as any other.
+    CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS: NEVER_MS,
     // Otherwise the engine has task tools in place of TodoWrite.
     CLAUDE_CODE_ENABLE_TASKS: "0",
   };

@@ -29,6 +29,8 @@ export interface RelayPass {
   readonly token: string;
   /** Answers the main agent's next request, in the model's place. */
   staged: StagedResponse | undefined;
+  /** Likewise for subagents, by the engine's id for each. */
+  readonly stagedForSubagents: Map<string, StagedResponse>;
   /**
    * Set while a run answers for the engine. It resolves with true when it is time to try again, or with false to let
    * the call fail. Without it, the engine gets each fault and retries by itself.
@@ -49,9 +51,23 @@ function passedOn(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_PASSED_ON.has(name)));
 }
 
+function subagentOf({ headers }: IncomingMessage): string | undefined {
+  return headers["x-claude-code-agent-id"]?.toString();
+}
+
+function takeStaged(request: IncomingMessage, pass: RelayPass, isAgentTurn: boolean): StagedResponse | undefined {
+  const agentId = subagentOf(request) ?? "";
+  const isSubagentTurn = request.headers["x-claude-code-request-class"] === "subagent";
+  const staged = isAgentTurn ? pass.staged : isSubagentTurn ? pass.stagedForSubagents.get(agentId) : undefined;
+  if (isAgentTurn) pass.staged = undefined;
+  else if (staged) pass.stagedForSubagents.delete(agentId);
+  return staged;
+}
+
 async function bodyOf(request: IncomingMessage, { edits }: RelayPass, isAgentTurn: boolean): Promise<Buffer> {
-  if (!edits.areNeeded) return buffer(request);
-  return Buffer.from(JSON.stringify(edits.applyTo(await json(request), isAgentTurn)));
+  const agentId = subagentOf(request);
+  if (!edits.areNeededBy(agentId)) return buffer(request);
+  return Buffer.from(JSON.stringify(edits.applyTo(await json(request), isAgentTurn, agentId)));
 }
 
 function sendError(response: ServerResponse, status: number, type: string, message: string): void {
@@ -114,6 +130,7 @@ export class Relay {
       url: this.#url,
       token,
       staged: undefined,
+      stagedForSubagents: new Map(),
       edits,
       revoke: () => void this.#passes.delete(token),
     };
@@ -135,7 +152,7 @@ export class Relay {
       return sendError(response, 404, "not_found_error", "The relay serves only the Messages API.");
     }
     const isAgentTurn = path === "/v1/messages" && request.headers["x-claude-code-request-class"] === "main";
-    const staged = isAgentTurn ? pass.staged : undefined;
+    const staged = path === "/v1/messages" ? takeStaged(request, pass, isAgentTurn) : undefined;
     if (!staged) {
       const gone = new AbortController();
       response.on("close", () => response.writableFinished || gone.abort());
@@ -146,7 +163,6 @@ export class Relay {
         .then((body) => this.#forward(() => this.#send(request, body, call.signal), waitOut, response))
         .catch((error: unknown) => sendFailure(response, error));
     }
-    pass.staged = undefined;
     json(request).then(
       (body) => sendStaged(response, staged, body),
       () => response.destroy(),

@@ -1,16 +1,19 @@
 import { isRecord } from "../protocol/errors.js";
+import { ResumedSubagent } from "./resumed-subagent.js";
 import { isThinking } from "./transcript.js";
 
 /** What the relay changes in one engine's requests, because the engine has no setting for it. */
 export class RequestEdits {
   readonly #staleThinking = new Set<string>();
+  readonly #resumed = new Map<string | undefined, ResumedSubagent>();
   #isAllThinkingStale = false;
 
   /** `ownEnd` is the part of the system prompt that other threads do not share. */
   constructor(private readonly ownEnd: string | undefined) {}
 
   /** While it is false, a request is passed on unread. */
-  get areNeeded(): boolean {
+  areNeededBy(agentId: string | undefined): boolean {
+    if (this.#resumed.has(agentId)) return true;
     return this.ownEnd !== undefined || this.#isAllThinkingStale || this.#staleThinking.size > 0;
   }
 
@@ -22,10 +25,15 @@ export class RequestEdits {
     this.#isAllThinkingStale = true;
   }
 
-  applyTo(body: unknown, isAgentTurn: boolean): unknown {
+  resumeSubagent(agentId: string, steps: readonly unknown[]): void {
+    if (steps.length > 0) this.#resumed.set(agentId, new ResumedSubagent(steps));
+  }
+
+  applyTo(body: unknown, isAgentTurn: boolean, agentId: string | undefined): unknown {
     if (!isRecord(body) || !Array.isArray(body.messages)) return body;
     const system = Array.isArray(body.system) ? body.system.flatMap((block) => this.#split(block)) : body.system;
-    return { ...body, system, messages: this.#withoutStaleThinking(body.messages, isAgentTurn) };
+    const messages = this.#resumed.get(agentId)?.withSteps(body.messages) ?? body.messages;
+    return { ...body, system, messages: this.#withoutStaleThinking(messages, isAgentTurn) };
   }
 
   /** The cache's marker stays on the shared part. */

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { isRecord } from "../protocol/errors.js";
 import type { ToolInput } from "../protocol/events.js";
@@ -11,6 +12,18 @@ export interface StagedResponse {
   content: StagedBlock[];
   /** The thinking that came before the content, and the transcript's entries that the model was answering then. */
   thinking?: { blocks: Record<string, unknown>[]; answered: unknown };
+}
+
+const STAGED_ID = "msg_longrein";
+
+/** Undefined if there is nothing to serve. */
+export function stage(content: StagedBlock[]): StagedResponse | undefined {
+  return content.length > 0 ? { id: STAGED_ID + randomUUID().replaceAll("-", ""), content } : undefined;
+}
+
+/** Such a response takes no turn, and the log already has its text. */
+export function isStaged(responseId: string): boolean {
+  return responseId.startsWith(STAGED_ID);
 }
 
 /** Every line of every string in a message, a transcript entry, or a list of them. */

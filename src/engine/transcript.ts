@@ -100,6 +100,18 @@ export function settledEntries(
   return entries.slice(0, cut);
 }
 
+/** The calls that started a subagent in the background whose report is not among `entries`. */
+export function unreportedLaunches(entries: readonly SessionStoreEntry[]): string[] {
+  const reports = entries
+    .map(({ attachment, ...entry }) => (isRecord(attachment) ? attachment : entry))
+    .filter(({ origin }) => isRecord(origin) && origin.kind === "task-notification")
+    .map((report) => JSON.stringify(report));
+  return entries
+    .filter(({ toolUseResult }) => isRecord(toolUseResult) && toolUseResult.status === "async_launched")
+    .flatMap((entry) => idsIn(entry, "tool_result", "tool_use_id"))
+    .filter((id) => !reports.some((report) => report.includes(`<tool-use-id>${id}<`)));
+}
+
 export interface NewMessage {
   role: "user" | "assistant";
   content: unknown;

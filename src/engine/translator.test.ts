@@ -14,16 +14,13 @@ const toolResult = {
 
 function translate(messages) {
   const seen: string[] = [];
-  const translator = new Translator(
-    {
-      emit: ({ payload }) => seen.push(payload.textDelta),
-      turnBegan: () => seen.push("turn"),
-      callAsked: () => seen.push("call"),
-      callAnswered: () => seen.push("result"),
-      retrying: (_message, discarded) => seen.push(`discard ${discarded.length}`),
-    },
-    undefined,
-  );
+  const translator = new Translator({
+    emit: ({ payload }) => seen.push(payload.textDelta),
+    turnBegan: () => seen.push("turn"),
+    callAsked: () => seen.push("call"),
+    callAnswered: () => seen.push("result"),
+    retrying: (_message, discarded) => seen.push(`discard ${discarded.length}`),
+  });
   for (const message of messages) translator.translate(message);
   return seen;
 }

@@ -3,6 +3,7 @@ import { isRecord } from "../protocol/errors.js";
 import type { EventDraft, ToolInput } from "../protocol/events.js";
 import type { SDKAssistantMessage, SDKMessage, SDKPartialAssistantMessage, SDKUserMessage } from "../sdk/index.js";
 import { diffIn } from "./edit-diff.js";
+import { isStaged } from "./staged-response.js";
 
 /** What the engine's messages mean for a run. */
 export interface TranslatorOutput {
@@ -48,11 +49,7 @@ export class Translator {
   #repeatsTurn = false;
   #inputTokens = 0;
 
-  /** `stagedId` names a response that is served again, whose turn and text the log already has. */
-  constructor(
-    private readonly output: TranslatorOutput,
-    private readonly stagedId: string | undefined,
-  ) {}
+  constructor(private readonly output: TranslatorOutput) {}
 
   /** Whether a response of the main agent is arriving. */
   get streaming(): boolean {
@@ -89,7 +86,7 @@ export class Translator {
     if (parent) return response;
     // The engine asks again without a word when a stream breaks.
     if (this.#unfinished) this.#retry("The model's answer broke off. Trying again.");
-    if (!this.#repeatsTurn && id !== this.stagedId) this.output.turnBegan();
+    if (!this.#repeatsTurn && !isStaged(id)) this.output.turnBegan();
     if (!this.#repeatsTurn) this.answerSoFar = this.#cutShort ? this.answerSoFar + this.#cutShort.text : "";
     this.#cutShort = undefined;
     this.#repeatsTurn = false;
@@ -109,7 +106,7 @@ export class Translator {
     textDelta: string,
     parentToolId: string | undefined,
   ): void {
-    if (textDelta === "" || response.id === this.stagedId) return;
+    if (textDelta === "" || isStaged(response.id)) return;
     const payload = { messageId: this.#messageIdOf(response), textDelta };
     this.output.emit({ type: `ui.message.${kind}.delta`, payload, parentToolId });
   }
@@ -130,7 +127,7 @@ export class Translator {
     } else if (event.type === "message_delta") {
       this.#unfinished = undefined;
       if (OUT_OF_ROOM.has(event.delta.stop_reason)) this.#cutShort = response;
-      if (response.id !== this.stagedId) this.contextTokens = this.#inputTokens + event.usage.output_tokens;
+      if (!isStaged(response.id)) this.contextTokens = this.#inputTokens + event.usage.output_tokens;
     }
   }
 
@@ -146,7 +143,7 @@ export class Translator {
         this.output.callAsked({ toolId: block.id, toolName: block.name, input, parentToolId });
       } else if (block.type === "thinking" && !response.streamed) {
         this.#delta("thinking", response, block.thinking, parentToolId);
-      } else if (block.type === "text" && block.text !== "" && response.id !== this.stagedId) {
+      } else if (block.type === "text" && block.text !== "" && !isStaged(response.id)) {
         // Clients that only join deltas must get the text of a response that was not streamed, too.
         if (!response.streamed) this.#delta("assistant", response, block.text, parentToolId);
         const payload = { messageId: this.#messageIdOf(response), text: block.text };

@@ -144,17 +144,21 @@ describe.runIf(process.platform === "linux")("a killed engine", () => {
     expect(world.read("log")).toBe("1\n2\n3\n");
   });
 
-  it("withdraws a subagent's approval, which keeps its engine and cannot be parked", async () => {
-    const world = await startRuntime(
-      [calls("Agent", { description: "Do", prompt: "Touch." }), bash("touch a"), "It was cut short."],
-      parksAtOnce,
-    );
+  it("keeps a subagent's approval pending, and runs the call once it is approved", async () => {
+    const world = await startRuntime([
+      calls("Agent", { description: "Do", prompt: "Touch." }),
+      bash("echo once >> log"),
+      "Touched.",
+      "Done.",
+    ]);
     const { runId } = await world.start("Delegate.", { agent: "careful" });
-    await world.next(runId, "approval.requested");
+    const { approvalId } = await world.next(runId, "approval.requested");
     expect(killEngines()).toHaveLength(1);
+    await world.next(runId, "run.resumed");
+    await world.runtime.approvals.answer(approvalId, approve);
     const run = await world.finish(runId);
-    expect(run.of("approval.resolved")).toMatchObject([{ decision: "cancelled" }]);
-    expect(run.text).toBe("It was cut short.");
+    expect(run.of("approval.resolved")).toMatchObject([{ decision: "approve" }]);
+    expect([run.text, world.read("log")]).toEqual(["Done.", "once\n"]);
   });
 
   it("fails a run that keeps crashing", async () => {

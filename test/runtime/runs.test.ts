@@ -103,9 +103,9 @@ describe("a run", () => {
     expect(run.of("ui.tool.result")[0].output).toMatch(/too large|left out|truncated/i);
   });
 
-  it("nests a subagent's events under its call, even when it is asked to run in the background", async () => {
+  it("nests a subagent's events under its call, and waits for it unless told not to", async () => {
     const world = await startRuntime([
-      calls("Agent", { description: "Look", prompt: "List the files.", run_in_background: true }),
+      calls("Agent", { description: "Look", prompt: "List the files." }),
       { text: "Listing.", ...calls("ListDir", {}) },
       "One file.",
       "It found one file.",

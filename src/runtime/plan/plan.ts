@@ -15,7 +15,7 @@ import { policyContextOf } from "./judge.js";
 import { needsFilesAtOnce } from "./own-copy.js";
 import { type Place, placeOf } from "./place.js";
 import { systemPromptOf, topicsOf } from "./prompt.js";
-import { setupOf } from "./setup.js";
+import { setupOf, withoutWorktrees } from "./setup.js";
 import { todoEvents } from "./todos.js";
 import { ToolChoice } from "./tool-choice.js";
 import type { Plan, PlannedThread } from "./types.js";
@@ -63,7 +63,7 @@ export async function planRun(
     hasRelay: !cloudEnv,
   });
   const systemPrompt = systemPromptOf(settings, agent, thread, place, setup.instructions, parts);
-  const verdicts = verdictsOf(settings, agent, request, choice, parts, {
+  const verdicts = verdictsOf(settings, agent, request, choice, [...parts, withoutWorktrees(setup.subagentFor)], {
     ...policyContext,
     readableFolders: [...readableFolders, ...(policyContext.readableFolders ?? [])],
     own: place.own,
@@ -107,6 +107,7 @@ export async function planRun(
       ],
     },
     firstCalls: setup.firstCalls,
+    subagentFor: setup.subagentFor,
     instructionsFor: setup.instructionsFor,
     eventsAfter: (call) => [...todoEvents(call), ...parts.flatMap((part) => part.eventsAfter?.(call) ?? [])],
     // A flow reserves the engines of its own calls, and no other thread will work in this one's copy.

@@ -5,20 +5,22 @@ import type { EngineSpec } from "../../engine/options.js";
 import { actionsOf } from "../../policy/actions.js";
 import type { PolicyContext, ToolCall } from "../../policy/index.js";
 import { parseToolName } from "../../policy/tool-names.js";
+import { isRecord } from "../../protocol/errors.js";
 import type { WorkspaceSetup } from "../../protocol/setup.js";
 import { invocationIn } from "../../workspaces/setup/commands.js";
 import { Instructions } from "../../workspaces/setup/instructions.js";
-import { readSubagents } from "../../workspaces/setup/subagents.js";
+import { readSubagents, subagentNamed } from "../../workspaces/setup/subagents.js";
 import { survey } from "../../workspaces/setup/survey.js";
 import { recordsFolderOf } from "../copies/host.js";
 import type { Agent, Settings } from "../settings/types.js";
+import type { Contribution } from "./hooks.js";
 import { isTrusted } from "./judge.js";
 import type { Plan } from "./types.js";
 import { deniedReadsOf, noteDoubts, setupFilesOf } from "./workspace-rules.js";
 
 const MAX_TOUCHED_FILES = 50;
 
-export interface Setup extends Pick<Plan, "instructionsFor" | "firstCalls"> {
+export interface Setup extends Pick<Plan, "instructionsFor" | "firstCalls" | "subagentFor"> {
   spec: Pick<EngineSpec, "subagents" | "deniedReads" | "hasInstructions">;
   instructions: string | undefined;
   /** For the model, before the prompt. */
@@ -35,7 +37,7 @@ export function setupOf(
   // The engine reads a trusted workspace's instructions and subagents itself.
   const codes = agent.tools.some((name) => settings.tools.get(name)?.coding);
   const instructions = codes && !trusted ? new Instructions(files) : undefined;
-  const subagents = agent.tools.includes("Agent") && !trusted ? readSubagents(files, trusted) : {};
+  const subagents = agent.tools.includes("Agent") ? readSubagents(files, trusted) : {};
   const command = invocationIn(run.prompt ?? "", files);
   const shell = command?.shell ?? [];
   const aboutShell = run.hasRelay
@@ -43,11 +45,12 @@ export function setupOf(
     : `First run its shell commands with Bash:\n${shell.map((each, index) => `${index + 1}. ${each}`).join("\n")}`;
   return {
     spec: {
-      subagents,
+      subagents: trusted ? {} : subagents,
       deniedReads: deniedReadsOf(settings, workspace),
       hasInstructions: !!instructions && !instructions.isEmpty,
     },
     instructions: instructions?.text,
+    subagentFor: (input) => subagentNamed(subagents, String(input.subagent_type || "general-purpose")),
     instructionsFor: (call, place) =>
       instructions ? filesTouchedBy(call, place).flatMap((file) => instructions.forFile(file)) : [],
     firstCalls: run.hasRelay ? shell.map((line) => ({ name: "Bash", input: { command: line } })) : [],
@@ -57,6 +60,20 @@ export function setupOf(
           ...(shell.length > 0 ? [aboutShell] : []),
         ]
       : [],
+  };
+}
+
+/** A subagent that counts on files of its own must not be let loose on its parent's. */
+export function withoutWorktrees(subagentFor: Plan["subagentFor"]): Contribution {
+  return {
+    refusalOf({ tool, input }) {
+      if (tool !== "Agent" || !isRecord(input)) return undefined;
+      const ofFile = subagentFor(input)?.isolation;
+      const isolation = ofFile ?? input.isolation;
+      if (!isolation) return undefined;
+      const advice = ofFile ? "Its own file asks for that, so choose another" : "Ask again without `isolation`";
+      return `The subagent was not started: it would share this thread's files, and cannot have isolation: ${String(isolation)}. ${advice}, if sharing them is safe. For work on a copy, a person can start a thread on its own branch.`;
+    },
   };
 }
 

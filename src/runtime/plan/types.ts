@@ -5,6 +5,7 @@ import type { ToolSpec } from "../../policy/tools.js";
 import type { EventDraft, ToolInput } from "../../protocol/events.js";
 import type { Verdict } from "../../protocol/tiers.js";
 import type { ThreadRow } from "../../store/threads.js";
+import type { Subagent } from "../../workspaces/setup/subagents.js";
 import type { OutputContract } from "../tools/structured-output.js";
 import type { Opening, SucceededCall } from "./hooks.js";
 
@@ -52,6 +53,8 @@ export interface Plan extends EngineOrder {
   specOf(tool: string): ToolSpec | undefined;
   /** The workspace's instructions for the files that a call touches. It does not throw. */
   instructionsFor(call: ToolCall, place: PolicyContext): string[];
+  /** The one that a call of `Agent` asks for. Undefined for one of the engine's own. */
+  subagentFor(input: ToolInput): Subagent | undefined;
   /** What a call that has succeeded adds to the log. */
   eventsAfter(call: SucceededCall): EventDraft[];
 }

@@ -78,7 +78,8 @@ export class Attempt implements EngineListener {
     () => this.#obeyControls(),
     (error) => this.#fail(error),
   );
-  readonly #subagentTurns = new Map<string, number>();
+  /** The main agent's latest answer, which stands only if no subagent's report follows. */
+  #heldResult: SDKResultMessage | undefined;
   #state: State = { is: "starting" };
   #outputTries = 0;
   #windowTokens = 0;
@@ -104,17 +105,14 @@ export class Attempt implements EngineListener {
       leave: (call) => this.#leaveDuring(call),
     });
     this.#conversation = new Conversation(job, engine, start.deliveredSteers);
-    this.#translator = new Translator(
-      {
-        emit: (draft) => job.journal.emit(draft),
-        turnBegan: () => this.#onTurn(),
-        callAsked: (call) => traffic.asked(call),
-        callAnswered: (...answer) => traffic.answered(...answer),
-        retrying: (message, discardedMessageIds) =>
-          job.journal.emit({ type: "run.retrying", payload: { message, discardedMessageIds } }),
-      },
-      start.staged?.id,
-    );
+    this.#translator = new Translator({
+      emit: (draft) => job.journal.emit(draft),
+      turnBegan: () => this.#onTurn(),
+      callAsked: (call) => traffic.asked(call),
+      callAnswered: (...answer) => traffic.answered(...answer),
+      retrying: (message, discardedMessageIds) =>
+        job.journal.emit({ type: "run.retrying", payload: { message, discardedMessageIds } }),
+    });
   }
 
   /** Rejects if the run can no longer be recorded. */
@@ -149,6 +147,9 @@ export class Attempt implements EngineListener {
     this.#traffic.observe(message);
     this.#translator.translate(message);
     if (message.type === "result") this.#onResult(message);
+    else if (this.#heldResult && !this.#traffic.subagents.keepRunOpen) this.#onAnswer(this.#heldResult);
+    // The parent would begin a turn on the report of a subagent that a limit has stopped.
+    else if (this.#stopping && message.type === "system" && message.subtype === "task_notification") this.#endIfIdle();
   }
 
   onDeath(error: unknown): void {
@@ -190,11 +191,7 @@ export class Attempt implements EngineListener {
       error instanceof ClaudeAgentError ? this.onDeath(error) : this.#fail(error),
     );
     await filesSeen;
-    if (agentId !== undefined && !this.#stopping) {
-      const turns = (this.#subagentTurns.get(agentId) ?? 0) + 1;
-      this.#subagentTurns.set(agentId, turns);
-      return turns >= plan.limits.turns ? `The subagent has used its ${plan.limits.turns} turns.` : undefined;
-    }
+    if (agentId !== undefined && !this.#stopping) return this.#traffic.subagents.countTurn(agentId);
     if (endingFromCalls(job, plan)) return "The answer was recorded. This turn is over.";
     if (job.recap.turn >= plan.limits.turns) this.#stopAfterCalls(turnLimit(plan.limits.turns));
     return this.#stopping && "This run was stopped.";
@@ -246,12 +243,18 @@ export class Attempt implements EngineListener {
   }
 
   #onResult(result: SDKResultMessage): void {
-    const { job, plan, engine } = this;
-    this.#spend(engine.meter.take(result));
+    this.#spend(this.engine.meter.take(result));
     this.#windowTokens = Math.max(0, ...Object.values(result.modelUsage).map(({ contextWindow }) => contextWindow));
     this.#conversation.takeResult(result);
+    this.#onAnswer(result);
+  }
+
+  #onAnswer(result: SDKResultMessage): void {
+    const { job, plan, engine } = this;
+    const { keepRunOpen } = this.#traffic.subagents;
+    this.#heldResult = keepRunOpen ? result : undefined;
     const failure = failureOf(result);
-    this.engineIsIdle = !this.#conversation.awaitsAnswer;
+    this.engineIsIdle = !this.#conversation.awaitsAnswer && !keepRunOpen;
     const failed = this.#stopping ?? (failure && ({ kind: "failed", ...failure } as const));
     if (failed) return this.#end(failed);
     if (!this.engineIsIdle) return;
@@ -330,21 +333,22 @@ export class Attempt implements EngineListener {
 
   #pauseIfDue(): void {
     const shutdown = this.shutdown();
-    const { waits } = this.#traffic.gate;
-    // A subagent's call, and a command's wish for the network, keep the call around them running.
+    const { gate, subagents } = this.#traffic;
+    const { waits } = gate;
+    // A command's wish for the network keeps the call around it running.
     const quiet = !this.#traffic.anyRunning && !this.engine.mirror.isBehind;
     if (shutdown === "now" || (shutdown === "holding" && quiet && this.#state.is !== "answered")) {
       return this.#end(this.#stopping ?? { kind: "paused", reason: "Longrein was restarted." });
     }
     const { parkAfterSeconds } = this.plan.waits;
     if (parkAfterSeconds === undefined) return;
-    const canPark = quiet && !this.#translator.streaming && !this.#stopping;
+    const canPark = quiet && subagents.areAllHeld && !this.#translator.streaming && !this.#stopping;
     const patience = shutdown ? 0 : parkAfterSeconds * 1000;
     if (!canPark || Date.now() - waits.waitingSince < patience || this.#needsEngine()) return;
     const park = (): void => {
       const awaited = waits.waitingCalls.every(isHandedOver) ? "the client" : "approval";
-      if (waits.waitingCalls.length > 0 && !this.#traffic.anyRunning && !this.#needsEngine())
-        this.#end({ kind: "paused", reason: `The wait for ${awaited} is over.` });
+      if (waits.waitingCalls.length > 0 && !this.#traffic.anyRunning && subagents.areAllHeld && !this.#needsEngine())
+        this.#end({ kind: "paused", reason: `The wait for ${awaited} is over.`, parked: true });
     };
     this.#checkBudget().then(park, park);
   }
@@ -354,7 +358,7 @@ export class Attempt implements EngineListener {
     return this.#traffic.boxed?.isAsking ?? (this.engine.backgroundTasks > 0 && !this.shutdown());
   }
 
-  /** A subagent's work, like any call that has begun, would be lost with the engine. */
+  /** A call that has begun would be lost with the engine, and a subagent would stand still. */
   #canLeaveDuring({ isAgentTurn }: ModelCall): boolean {
     const isQuiet = this.job.recap.openCalls.length === 0 && (isAgentTurn || !this.#translator.streaming);
     return this.#state.is === "working" && isQuiet && !this.#needsEngine();
@@ -374,7 +378,17 @@ export class Attempt implements EngineListener {
     this.#state = { is: "stopping", ending };
     const timer = setTimeout(() => this.#end(ending), INTERRUPT_MS);
     this.#over.signal.addEventListener("abort", () => clearTimeout(timer));
-    this.engine.client.interrupt().catch(() => this.#end(ending));
+    if (!this.#endIfIdle()) this.engine.client.interrupt().catch(() => this.#end(ending));
+  }
+
+  /** While only subagents work, there is no turn whose result would end a run that is stopping. */
+  #endIfIdle(): boolean {
+    const ending = this.#stopping;
+    if (!ending || !this.#traffic.subagents.isParentIdle) return false;
+    this.engine.pass.revoke();
+    const end = (): void => this.#end(ending);
+    this.#checkBudget().then(end, end);
+    return true;
   }
 
   #end(outcome: Ending | Pause): void {

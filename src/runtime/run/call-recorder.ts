@@ -9,6 +9,7 @@ import { shorten } from "../../util/text.js";
 import { settle } from "../waits/settle.js";
 import type { CallAudit, Journal } from "./journal.js";
 import type { Call } from "./recap.js";
+import { reportOnWork } from "./subagents/work.js";
 
 const DECISIONS = { approved: "approve", denied: "deny", expired: "expired", cancelled: "cancelled" } as const;
 
@@ -120,6 +121,11 @@ export class CallRecorder {
     this.#audit(call, "allowed", { ...grounds, input });
   }
 
+  /** For a subagent that goes on in a new engine. */
+  async resumed(call: Call): Promise<void> {
+    this.#grounds.set(call, await this.#storedGrounds(call));
+  }
+
   finished(call: Call, output: string, isError: boolean, diff?: string): void {
     const { toolId, toolName, parentToolId } = call;
     const payload = {
@@ -141,7 +147,8 @@ export class CallRecorder {
     if (call.outcome) return;
     if (!call.started) return this.refused(call, reason, answerTo(call));
     const { toolId, toolName, parentToolId } = call;
-    const payload = { toolId, toolName, output: OUTCOME_UNKNOWN, isError: true, outcomeUnknown: true };
+    const output = `${OUTCOME_UNKNOWN}\n\n${reportOnWork(this.journal.recap, call)}`.trim();
+    const payload = { toolId, toolName, output, isError: true, outcomeUnknown: true };
     this.journal.emit({ type: "ui.tool.result", payload, parentToolId });
     this.#audit(call, "unknown", grounds);
   }

@@ -7,6 +7,7 @@ import { Attempt, type Shutdown } from "./attempt.js";
 import { finishRun, pauseRun } from "./finish.js";
 import type { Ending, Job, Pause } from "./job.js";
 import { endingFromCalls, spentBudget } from "./limits.js";
+import { isDelegation } from "./recap.js";
 import { freshStart, recover, type Start } from "./recovery.js";
 import { withEngine } from "./thread-engine.js";
 
@@ -43,7 +44,9 @@ export async function executeRun(job: Job, { pool, boxes, shutdown, ...means }: 
     (await withEngine(job, plan, pool, (engine) => new Attempt(job, plan, engine, boxes, start, shutdown)));
 
   // 4. Record how it ended. Calls that were to be served again are in no transcript yet, and perhaps neither is the prompt.
-  if (!isNew && outcome.kind !== "paused" && recap.openCalls.length > 0) await recover(job, plan, outcome);
+  // Nor is the work of a subagent that was cut short.
+  const lacksCalls = recap.openCalls.some((call) => !isNew || isDelegation(call));
+  if (outcome.kind !== "paused" && lacksCalls) await recover(job, plan, outcome);
   await leave(job, outcome);
 }
 
@@ -92,9 +95,15 @@ async function resume(job: Job, plan: Plan): Promise<Start | Ending | Pause> {
   // A call that was asked for beside the structured answer is still owed its run.
   const settled = (recap.openCalls.length === 0 && endingFromCalls(job, plan)) || givingUp;
   if (settled) return settled;
-  if (recap.isWaiting && !recap.openCalls.some(({ wait }) => wait && !wait.open)) {
+  // One agent's wait holds up no other.
+  const othersMayWork = recap.openCalls.some(isDelegation) && run.crashes < MAX_CRASHES;
+  if (
+    recap.isWaiting &&
+    !othersMayWork &&
+    !recap.openCalls.some(({ wait, started }) => wait && !wait.open && !started)
+  ) {
     journal.update({ crashes: 0 });
-    return { kind: "paused", reason };
+    return { kind: "paused", reason, parked: true };
   }
   const payload = { message: `${reason} The run goes on.`, discardedMessageIds: [...recap.latestMessages.keys()] };
   // Each try of an outage has been announced already.

@@ -92,6 +92,6 @@ export async function pauseRun(job: Job, pause: Pause): Promise<void> {
     crashes: run.crashes + (pause.crashed ? 1 : 0),
   });
   // A waiting run is parked by default; after a crash or a restart, some of its calls may first need closing.
-  if (cutShort) journal.update({ wake: 1 });
+  if (cutShort && !pause.parked) journal.update({ wake: 1 });
   await journal.flush();
 }

@@ -22,7 +22,7 @@ import {
 import { answerTo, type Grounds } from "./call-recorder.js";
 import type { Job } from "./job.js";
 import { underPlanMode } from "./planning.js";
-import { type Call, isHandedOver } from "./recap.js";
+import { type Call, isDelegation, isHandedOver } from "./recap.js";
 import { ShownFiles } from "./shown-files.js";
 import { reservationOf, Waits } from "./waits.js";
 
@@ -90,6 +90,11 @@ export class Gate {
 
   async decide(call: Call, request: GateRequest): Promise<GateAnswer> {
     if (call.outcome && isHandedOver(call)) return { allowed: true, input: inputThatEchoes(call.outcome) };
+    if (isDelegation(call) && !call.outcome && !this.#granted.has(call)) {
+      // Its subagent goes on from an earlier engine. Each of its calls is judged anew.
+      await this.job.calls.resumed(call);
+      this.#granted.set(call, { input: forEngine(call, call.input, undefined), cwd: request.cwd });
+    }
     const granted = this.#granted.get(call);
     const isReopened = this.isReopenedBy(call, request);
     if (granted && !call.outcome && !isReopened) {
@@ -153,7 +158,7 @@ export class Gate {
     if (plan) journal.emit({ type: "plan.accepted", payload: { toolId: call.toolId, plan, edited: !!ruling.edited } });
     await journal.flushAndHold();
     if (call.toolName === "Bash") await this.#pushes.begin(call, grant);
-    const input = forEngine(call.toolName, withWayToRemote(ruling.input, grant), cwd === request.cwd ? undefined : cwd);
+    const input = forEngine(call, withWayToRemote(ruling.input, grant), cwd === request.cwd ? undefined : cwd);
     this.#granted.set(call, { input, cwd });
     // An accepted plan is in the call's result already.
     const told = plan ? { ...ruling, edited: false } : ruling;
@@ -268,12 +273,9 @@ export class Gate {
 }
 
 /** `approvedIn` is the folder where a command was approved, when a new engine's shell is somewhere else. */
-function forEngine(toolName: string, input: ToolInput, approvedIn: string | undefined): ToolInput {
-  if (toolName === "Agent") {
-    // A subagent works inside its run and its workspace; a worktree would also run the repository's own hooks.
-    const { isolation, ...rest } = input;
-    return { ...rest, run_in_background: false };
-  }
+function forEngine({ toolName, parentToolId }: Call, input: ToolInput, approvedIn: string | undefined): ToolInput {
+  // Left to itself, the engine would put every subagent in the background.
+  if (toolName === "Agent") return { ...input, run_in_background: input.run_in_background === true && !parentToolId };
   if (toolName !== "Bash" || approvedIn === undefined) return input;
   return { ...input, command: `cd ${shellWord(approvedIn)} || exit\n${String(input.command)}` };
 }

@@ -46,6 +46,8 @@ export interface Pause {
   kind: "paused";
   reason: string;
   crashed?: boolean;
+  /** Nothing of it can go on before an answer comes. */
+  parked?: boolean;
 }
 
 /** Undefined if the run has changed hands or ended since it was `seen`. The request is for making its plan. */

@@ -1,3 +1,4 @@
+import type { StagedBlock } from "../../engine/staged-response.js";
 import type { RunPlan } from "../../protocol/controls.js";
 import type { EventDraft, EventPayload, Outage, RunEvent, ToolInput } from "../../protocol/events.js";
 import { readEvents } from "../../store/events.js";
@@ -11,7 +12,7 @@ export interface Call {
   parentToolId?: string;
   /** What the model said just before it. */
   textBefore: string;
-  /** The main agent's turn when it was asked. */
+  /** The turn of its agent, main or not, in which it was asked. */
   turn: number;
   /** It has begun on an engine, and would be cut short with that. A call that a client has is waiting instead. */
   started: boolean;
@@ -24,6 +25,17 @@ export interface Call {
 /** Whether the gate has let it go to the client that runs it. */
 export function isHandedOver({ wait }: Call): boolean {
   return wait !== undefined && "isForResult" in wait;
+}
+
+/** Whether it has set a subagent to work. Unlike any other call that has started, it can be served to a new engine. */
+export function isDelegation({ toolName, started }: Call): boolean {
+  return toolName === "Agent" && started;
+}
+
+/** The call as the model made it. */
+export function blocksOf({ textBefore, toolId, toolName, input }: Call): StagedBlock[] {
+  const call = { type: "tool_use", id: toolId, name: toolName, input } as const;
+  return textBefore ? [{ type: "text", text: textBefore }, call] : [call];
 }
 
 const ANSWERS = new Set<EventDraft["type"]>([
@@ -49,6 +61,8 @@ export class Recap {
   /** In plan mode, the latest that was proposed. */
   plan: RunPlan | undefined;
   turnOfAcceptance: number | undefined;
+  /** What each subagent has said since its last call, by the call that started it. */
+  readonly #said = new Map<string, string>();
 
   static async read(db: Db, runId: string, eventCount: number): Promise<Recap> {
     const recap = new Recap();
@@ -70,6 +84,10 @@ export class Recap {
     return this.openCalls.some((call) => call.wait?.open);
   }
 
+  saidBySubagent(toolId: string): string {
+    return this.#said.get(toolId) ?? "";
+  }
+
   apply({ type, payload, parentToolId }: EventDraft): void {
     const update = (toolId: string, changes: Partial<Call>): void =>
       void Object.assign(this.calls.get(toolId) ?? {}, changes);
@@ -85,6 +103,8 @@ export class Recap {
       case "ui.message.thinking.delta":
       case "ui.message.assistant.final":
         if (!parentToolId) this.latestMessages.set(payload.messageId, "text" in payload ? payload.text : "");
+        else if ("text" in payload)
+          this.#said.set(parentToolId, `${this.saidBySubagent(parentToolId)}\n\n${payload.text}`.trim());
         return;
       case "run.resumed":
       case "run.retrying":
@@ -94,9 +114,9 @@ export class Recap {
         this.fallbackModel ??= this.outage?.fallbackModel;
         return;
       case "ui.tool.call": {
-        const textBefore = parentToolId ? "" : [...this.latestMessages.values()].filter(Boolean).join("\n\n");
-        this.calls.set(payload.toolId, { ...payload, parentToolId, textBefore, turn: this.turn, started: false });
-        if (parentToolId) return;
+        if (parentToolId) return this.#askedBySubagent(payload, parentToolId);
+        const textBefore = [...this.latestMessages.values()].filter(Boolean).join("\n\n");
+        this.calls.set(payload.toolId, { ...payload, textBefore, turn: this.turn, started: false });
         this.latestMessages.clear();
         this.turnOfLastCall = this.turn;
         return;
@@ -126,5 +146,14 @@ export class Recap {
           if (wait && "id" in wait && wait.id === payload.approvalId)
             Object.assign(wait, { open: false, answer: payload });
     }
+  }
+
+  /** No event marks a subagent's turns, but it is not asked again until all its calls have their results. */
+  #askedBySubagent(call: EventPayload<"ui.tool.call">, parentToolId: string): void {
+    const earlier = [...this.calls.values()].filter((each) => each.parentToolId === parentToolId);
+    const turn = (earlier.at(-1)?.turn ?? 0) + (earlier.every(({ outcome }) => outcome) ? 1 : 0);
+    const textBefore = this.saidBySubagent(parentToolId);
+    this.calls.set(call.toolId, { ...call, parentToolId, textBefore, turn, started: false });
+    this.#said.delete(parentToolId);
   }
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { prefixIn } from "../../engine/prefix.js";
-import type { StagedBlock, StagedResponse } from "../../engine/staged-response.js";
+import { type StagedResponse, stage } from "../../engine/staged-response.js";
 import {
   callsIn,
   entriesBefore,
@@ -9,6 +9,7 @@ import {
   resultIn,
   settledEntries,
   thinkingBefore,
+  unreportedLaunches,
   withMessages,
 } from "../../engine/transcript.js";
 import type { SessionStoreEntry } from "../../sdk/index.js";
@@ -19,7 +20,7 @@ import { waitKindOf } from "../waits/kinds.js";
 import { closeOpenCalls } from "./finish.js";
 import type { Ending, Job } from "./job.js";
 import { type Content, openingOf } from "./prompts.js";
-import type { Call } from "./recap.js";
+import { blocksOf, type Call, isDelegation, type Recap } from "./recap.js";
 import { prefixKeyOf } from "./session.js";
 
 const NOT_RUN = "This call did not run, because its process stopped first. Make it again if it is still needed.";
@@ -34,13 +35,20 @@ export interface Start {
   deliveredSteers: ReadonlySet<string>;
 }
 
-function blocksOf({ textBefore, toolId, toolName, input }: Call): StagedBlock[] {
-  const call = { type: "tool_use", id: toolId, name: toolName, input } as const;
-  return textBefore ? [{ type: "text", text: textBefore }, call] : [call];
+/** Whether a new engine can be served the call: the main agent's, or that of a subagent that is itself served again. */
+function goesOn(call: Call, recap: Recap): boolean {
+  if (call.outcome || !waitKindOf(call.toolName).outlivesEngine || (call.started && !isDelegation(call))) return false;
+  const parent = recap.calls.get(call.parentToolId ?? "");
+  return parent ? goesOn(parent, recap) : call.parentToolId === undefined;
 }
 
-function stage(content: StagedBlock[]): StagedResponse | undefined {
-  return content.length > 0 ? { id: `msg_${randomUUID().replaceAll("-", "")}`, content } : undefined;
+/** A subagent in the background is settled only once its parent has the report. Until then its start is cut too. */
+function agreedEntries(entries: readonly SessionStoreEntry[], calls: Recap["calls"]): SessionStoreEntry[] {
+  const settled = settledEntries(entries, calls);
+  const unreported = unreportedLaunches(settled).map((id) => [id, {}] as const);
+  if (unreported.length === 0) return settled;
+  const shorter = settledEntries(settled, new Map<string, { outcome?: unknown }>([...calls, ...unreported]));
+  return shorter.length < settled.length ? agreedEntries(shorter, calls) : shorter;
 }
 
 function isModelsOwn({ parentToolId, toolName }: Call): boolean {
@@ -72,12 +80,17 @@ export async function recover(job: Job, plan: Plan | undefined, ending?: Ending)
   const key = transcriptKey(thread.id, sessionId);
   const stored = (await new Transcripts(context.store.db).load(key)) ?? [];
   const earlier = entriesBefore(stored, [run.id]);
-  const agreed = settledEntries(stored.slice(earlier.length), recap.calls);
+  const agreed = agreedEntries(stored.slice(earlier.length), recap.calls);
 
-  for (const call of recap.openCalls) {
+  // A subagent's calls close before the call that holds them.
+  const { openCalls } = recap;
+  for (const call of [
+    ...openCalls.filter((each) => !isDelegation(each)),
+    ...openCalls.filter(isDelegation).reverse(),
+  ]) {
     const wait = await calls.waitOf(call);
     if (wait) calls.waitEnded(call, wait);
-    if (call.started || !isModelsOwn(call) || plan?.spec.cloudEnv) await calls.abandon(call, NOT_RUN);
+    if (!goesOn(call, recap) || plan?.spec.cloudEnv) await calls.abandon(call, NOT_RUN);
   }
   if (ending) await closeOpenCalls(job, ending);
 
@@ -90,7 +103,7 @@ export async function recover(job: Job, plan: Plan | undefined, ending?: Ending)
   });
 
   const fresh = freshStart(job, plan);
-  const staged = recap.calls.size > 0 ? stage(recap.openCalls.flatMap(blocksOf)) : fresh.staged;
+  const staged = recap.calls.size > 0 ? stage(recap.openCalls.filter(isModelsOwn).flatMap(blocksOf)) : fresh.staged;
   if (entries.length === earlier.length) return { ...fresh, staged };
   const deliveredSteers = new Set([...recap.steerIds].filter((id) => holdsMessage(entries, id)));
   const follows = entries.length === earlier.length + agreed.length;
@@ -118,8 +131,8 @@ function completed(
     const result = {
       type: "tool_result",
       tool_use_id: call.toolId,
-      // The log has only a result's text.
-      content: (!call.outcome.isError && resultIn(cut, call.toolId)) || call.outcome.output,
+      // The log has only a result's text. The transcript has only the start of a subagent in the background.
+      content: (!call.outcome.isError && !isDelegation(call) && resultIn(cut, call.toolId)) || call.outcome.output,
       is_error: call.outcome.isError,
     };
     return [

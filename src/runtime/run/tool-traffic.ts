@@ -17,8 +17,9 @@ import { BoxTraffic } from "./box/traffic.js";
 import { Gate } from "./gate.js";
 import type { Job } from "./job.js";
 import { isPlanning } from "./planning.js";
-import type { Call } from "./recap.js";
+import { type Call, isDelegation } from "./recap.js";
 import { filesWrittenBy } from "./shown-files.js";
+import { Subagents } from "./subagents/subagents.js";
 
 /** A hook can overtake the message that holds its call. Waiting for the message keeps events in the model's order. */
 const MESSAGE_WAIT_MS = 2000;
@@ -41,13 +42,13 @@ function backgroundOf(engine: Engine): () => boolean {
 /** Follows one engine's tool calls from the model's request, through the gate, to their results. */
 export class ToolTraffic {
   readonly gate: Gate;
+  readonly subagents: Subagents;
   /** Undefined when the thread has no box. */
   readonly boxed: BoxTraffic | undefined;
   readonly #progress: ProgressReporter;
   /** Calls that this engine has announced and not yet answered. */
   readonly #announced = new Set<string>();
   readonly #awaited = new Map<string, () => void>();
-  readonly #callOfSubagent = new Map<string, string>();
   /** The calls that could be changing files. */
   readonly #changing = new Set<Call>();
   readonly #isBackgroundRunning: () => boolean;
@@ -75,6 +76,7 @@ export class ToolTraffic {
       box: async (): Promise<Box | undefined> => boxed?.box(),
     };
     this.gate = new Gate(job, plan, place, run);
+    this.subagents = new Subagents(job.recap, plan, engine.pass, (...report) => this.answered(...report));
     this.#progress = new ProgressReporter(
       engine.client,
       (payload) => {
@@ -86,15 +88,15 @@ export class ToolTraffic {
     controls.over.addEventListener("abort", () => this.#progress.stop());
   }
 
+  /** Whether a call would be lost with the engine. A subagent is not, where the relay can take it up again. */
   get anyRunning(): boolean {
-    return this.job.recap.openCalls.some(({ started }) => started);
+    const hasRelay = !this.plan.spec.cloudEnv;
+    return this.job.recap.openCalls.some((call) => call.started && !(hasRelay && isDelegation(call)));
   }
 
   observe(message: SDKMessage): void {
     this.#progress.observe(message);
-    if (message.type === "system" && message.subtype === "task_started" && message.tool_use_id) {
-      this.#callOfSubagent.set(message.task_id, message.tool_use_id);
-    }
+    this.subagents.observe(message);
   }
 
   asked(call: Pick<Call, "toolId" | "toolName" | "input" | "parentToolId">): void {
@@ -104,6 +106,7 @@ export class ToolTraffic {
   }
 
   answered(toolId: string, output: string, isError: boolean, diff?: string): void {
+    if (this.subagents.isInBackground(toolId)) return;
     const { recap, calls, journal } = this.job;
     const call = recap.calls.get(toolId);
     this.#announced.delete(toolId);
@@ -124,7 +127,7 @@ export class ToolTraffic {
 
   /** An agent's calls are over, whether or not their results have arrived. What changes while it thinks is not theirs. */
   batchEnded(agentId: string | undefined): Promise<void> {
-    const parent = this.#callOfSubagent.get(agentId ?? "");
+    const parent = this.subagents.callOf(agentId);
     const isKnown = agentId === undefined || parent !== undefined;
     return this.#closeFiles([...this.#changing].filter(({ parentToolId }) => isKnown && parentToolId === parent));
   }
@@ -187,7 +190,7 @@ export class ToolTraffic {
     const call = this.#announced.has(toolId) ? this.job.recap.calls.get(toolId) : undefined;
     if (call) return call;
     this.#announced.add(toolId);
-    return this.job.calls.asked({ toolId, toolName, input, parentToolId: this.#callOfSubagent.get(agentId ?? "") });
+    return this.job.calls.asked({ toolId, toolName, input, parentToolId: this.subagents.callOf(agentId) });
   }
 
   /** It also waits for calls that were closed before. */

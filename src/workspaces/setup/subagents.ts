@@ -12,15 +12,20 @@ export interface Subagent {
   disallowedTools: string[] | undefined;
   model: string | undefined;
   maxTurns: number | undefined;
+  background: boolean | undefined;
+  /** If it asks for any, it is refused. */
+  isolation: string | undefined;
 }
 
 const NEVER = new Map(
   Object.entries({
     permissionmode: "permissionMode grants nothing: the policy judges each call.",
     allowedtools: "allowed-tools grants nothing. Name a subagent's tools with `tools`.",
+    isolation:
+      "A subagent cannot have a copy of its own, so calls of this one are refused. Remove isolation to use it.",
   }),
 );
-const ONLY_IF_TRUSTED = new Set(["hooks", "mcpservers", "skills", "memory", "effort", "background", "isolation"]);
+const ONLY_IF_TRUSTED = new Set(["hooks", "mcpservers", "skills", "memory", "effort"]);
 
 /** Those of `.claude/agents`, by name. Of two with one name, the one nearer to the workspace counts. */
 export function readSubagents(files: SetupFiles, trusted: boolean): Record<string, Subagent> {
@@ -50,6 +55,8 @@ export function readSubagents(files: SetupFiles, trusted: boolean): Record<strin
         disallowedTools: listOf("disallowedtools"),
         model: textOf("model").text || undefined,
         maxTurns: Number(turns.text) || undefined,
+        background: /^true$/i.test(textOf("background").text) || undefined,
+        isolation: textOf("isolation").text || undefined,
       };
       subagents.set(name.text, subagent);
 
@@ -62,6 +69,17 @@ export function readSubagents(files: SetupFiles, trusted: boolean): Record<strin
     });
   }
   return Object.fromEntries(subagents);
+}
+
+/** The engine forgives a name's letter case and punctuation. */
+export function subagentNamed(subagents: Readonly<Record<string, Subagent>>, name: string): Subagent | undefined {
+  const bare = (text: string): string =>
+    text
+      .normalize("NFKC")
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}]/gu, "");
+  const all = Object.entries(subagents);
+  return (all.find(([each]) => each === name) ?? all.find(([each]) => bare(each) === bare(name)))?.[1];
 }
 
 function toolsOf({ tools }: Subagent): string {
