@@ -1,7 +1,9 @@
 // Limits that only a long flow run reaches, tried on the flow's state machine with no engine.
-import { parseFlow } from "../../src/flows/definition/load.js";
+
+import { parseFlow } from "../../src/flows/definition/catalogue.js";
 import { decide, type Outcome } from "../../src/flows/machine/decide.js";
 import { applyMove } from "../../src/flows/machine/moves.js";
+import { TOOLS } from "../../src/runtime/tools/index.js";
 import type { FlowRecord } from "../../src/store/flows.js";
 import { NOTHING_SPENT } from "../../src/util/spent.js";
 import { type Case, kept, times, x } from "./case.js";
@@ -21,7 +23,7 @@ const RAN: Outcome = {
 
 /** Plays a flow to its end, and gives its record and the prompt of its last step. */
 function play(steps: object[], reply: (record: FlowRecord) => Partial<Outcome>): FlowRecord & { prompt: string } {
-  const flow = parseFlow({ key: "a", steps: steps.map((step, i) => ({ id: `s${i}`, role: "Work.", ...step })) });
+  const flow = parseFlow({ key: "a", steps: steps.map((step, i) => ({ id: `s${i}`, role: "Work.", ...step })) }, TOOLS);
   const blank: FlowRecord = {
     ...{ id: "a", workspace: "/", agent: "default", version: 0, owner: null, createdAt: NOW, endedAt: null },
     ...{ error: null, maxBudgetUsd: null, unattended: true, cancelRequested: false, taskCount: 0, task: null },

@@ -1,11 +1,13 @@
 import type { LongreinApi } from "../protocol/api.js";
 import type { PeopleApi, SessionsApi } from "../protocol/people.js";
+import type { AutomationsApi } from "../protocol/automations.js";
 import type { PullRequestsApi } from "../protocol/pull-requests.js";
 import type { CommandsApi } from "../protocol/setup.js";
 import type { TokensApi } from "../protocol/tokens.js";
 import { approvalsClient } from "./approvals.js";
 import { type AuditClient, auditClient } from "./audit.js";
 import { definitionsClient } from "./definitions.js";
+import { automationsClient } from "./automations.js";
 import type { DiffsClient } from "./diffs.js";
 import { type FlowsClient, flowsClient } from "./flows.js";
 import { type ClientOptions, Http } from "./http.js";
@@ -24,6 +26,7 @@ export interface Client extends LongreinApi {
   threads: LongreinApi["threads"] & DiffsClient;
   runs: RunsClient;
   audit: AuditClient;
+  automations: AutomationsApi;
   activity: OverviewClient["activity"];
   skills: SkillsClient;
   workspaces: WorkspacesClient;
@@ -48,6 +51,7 @@ export function createClient(options: ClientOptions): Client {
     agents: definitionsClient(http, "/agents"),
     environments: definitionsClient(http, "/environments"),
     audit: auditClient(http),
+    automations: automationsClient(http),
     skills: skillsClient(http),
     workspaces: workspacesClient(http),
     commands: { list: (query) => http.json("GET", "/commands", { query }) },

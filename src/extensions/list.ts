@@ -1,4 +1,5 @@
 // The extensions, one a line. They are taken in the order of their names.
+export { automations } from "./automations/extension.js";
 export { forges } from "./forges/extension.js";
 export { healthcare } from "./healthcare/extension.js";
 export { memory } from "./memory/extension.js";

@@ -1,3 +1,4 @@
+import type { Toolbox } from "../policy/tools.js";
 import { LongreinError } from "../protocol/errors.js";
 import {
   type Flow,
@@ -17,7 +18,6 @@ import { latestAgent } from "../runtime/definitions/choose.js";
 import { ToolChoice } from "../runtime/plan/tool-choice.js";
 import type { Agent } from "../runtime/settings/types.js";
 import { workspaceOf } from "../runtime/tenants/root.js";
-import { TOOLS } from "../runtime/tools/index.js";
 import {
   actorOf,
   type FlowRecord,
@@ -32,8 +32,8 @@ import { now } from "../store/schema.js";
 import { findThread } from "../store/threads.js";
 import { requireProposable } from "../util/pull-requests.js";
 import { commit } from "./commit.js";
+import { findFlow, listFlows, parseFlow } from "./definition/catalogue.js";
 import { resolveInputs } from "./definition/inputs.js";
-import { findFlow, listFlows, parseFlow } from "./definition/load.js";
 import { driveFlowRun } from "./drive.js";
 import { identify, sameRequest } from "./idempotency.js";
 import { applyMove, MAX_VISITS, redo, reopen } from "./machine/moves.js";
@@ -44,10 +44,10 @@ const MAX_UNFINISHED_FLOW_RUNS = 1000;
 const CANCEL_WAIT_MS = 15_000;
 
 /** A step can only narrow its agent's tools, and would otherwise start without one that it counts on. */
-function checkTools(flow: Flow, agent: Agent): void {
+function checkTools(flow: Flow, agent: Agent, known: Toolbox): void {
   for (const { id, tools = [], verify } of flow.steps) {
     const needed = [...tools, ...(verify === undefined ? [] : ["Bash"])];
-    const [lacking] = new ToolChoice(TOOLS, agent, { tools: needed }).lacking(false);
+    const [lacking] = new ToolChoice(known, agent, { tools: needed }).lacking(false);
     if (!lacking) continue;
     const message = `Step "${id}" needs ${lacking}, which agent "${agent.name}" lacks. Add it to the agent in longrein.yaml, or choose another agent.`;
     throw new LongreinError("invalid", "tool_not_available", message);
@@ -116,8 +116,8 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
   }
 
   return {
-    list: async (query = {}) => listFlows(catalogueOf(query)),
-    get: async (key, query = {}) => findFlow(key, catalogueOf(query)),
+    list: async (query = {}) => listFlows(catalogueOf(query), settings.tools),
+    get: async (key, query = {}) => findFlow(key, catalogueOf(query), settings.tools),
 
     async start(input, { idempotencyKey } = {}) {
       requireScope(actor, "run");
@@ -131,8 +131,11 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
       const { id, requestHash } = identify(actor, request, idempotencyKey);
       const earlier = await findFlowRun(store.db, id);
       if (earlier) return describe(core, sameRequest(earlier, requestHash));
-      const flow = typeof request.flow === "string" ? findFlow(request.flow, workspace) : parseFlow(request.flow);
-      checkTools(flow, agent);
+      const flow =
+        typeof request.flow === "string"
+          ? findFlow(request.flow, workspace, settings.tools)
+          : parseFlow(request.flow, settings.tools);
+      checkTools(flow, agent, settings.tools);
       const setup = { flow, inputs: resolveInputs(flow, request.inputs), actor: rights, requestHash };
       if ((await unfinishedFlowRuns(store.db)).length >= MAX_UNFINISHED_FLOW_RUNS) {
         const message = `${MAX_UNFINISHED_FLOW_RUNS} flow runs are unfinished. Cancel some, or wait for them.`;

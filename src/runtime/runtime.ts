@@ -1,4 +1,5 @@
 import type { LongreinApi } from "../protocol/api.js";
+import type { AutomationsApi } from "../protocol/automations.js";
 import { LongreinError } from "../protocol/errors.js";
 import type { MemoriesApi } from "../protocol/memories.js";
 import type { PeopleApi, SessionsApi } from "../protocol/people.js";
@@ -11,6 +12,7 @@ import { loadSettings, type RuntimeOptions } from "./settings/index.js";
 
 /** Longrein inside your own program. */
 export interface Runtime extends LongreinApi, AsyncDisposable {
+  automations: AutomationsApi;
   commands: CommandsApi;
   memories: MemoriesApi;
   pullRequests: PullRequestsApi;

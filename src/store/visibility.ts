@@ -22,7 +22,7 @@ export interface Grant extends Limits {
 }
 
 /** Threads, and the records that outlive one or come before it. Each has its `tenant`, `agent` and `workspace`. */
-type ThreadRecords = "threads" | "audit" | "spending" | "flow_runs";
+type ThreadRecords = "threads" | "audit" | "spending" | "flow_runs" | "automations";
 
 function anyOf(tests: Expression<unknown>[] | undefined): Expression<SqlBool> {
   return tests ? sql`(${sql.join([sql`1 = 0`, ...tests], sql` or `)})` : sql`1 = 1`;

@@ -1,7 +1,8 @@
 import { expect, it } from "vitest";
 import { commit } from "../../src/flows/commit.js";
-import { parseFlow } from "../../src/flows/definition/load.js";
+import { parseFlow } from "../../src/flows/definition/catalogue.js";
 import { applyMove } from "../../src/flows/machine/moves.js";
+import { TOOLS } from "../../src/runtime/tools/index.js";
 import { findFlowRun, listFlowRuns, unfinishedFlowRuns } from "../../src/store/flows.js";
 import { now } from "../../src/store/schema.js";
 import { listThreads } from "../../src/store/threads.js";
@@ -13,7 +14,7 @@ const databases = testDatabases();
 it.each(DIALECTS)("on %s, stores one of two states that were decided from the same version", async (dialect) => {
   const store = await databases.newStore(dialect);
   const { db } = store;
-  const flow = parseFlow({ key: "demo", steps: [step("one", { role: "A NUL: \0" }), step("two")] });
+  const flow = parseFlow({ key: "demo", steps: [step("one", { role: "A NUL: \0" }), step("two")] }, TOOLS);
   const place = {
     id: "run",
     workspace: "/app",

@@ -126,8 +126,11 @@ export async function startGitea() {
       });
       return `${url}/${user}/${name}.git`;
     },
-    async createToken(scopes: string) {
-      const names = ["--username", user, "--token-name", randomBytes(6).toString("hex")];
+    /** Call the API as them by adding `?sudo=NAME`. */
+    createUser: (username: string) =>
+      api("POST", "admin/users", { username, email: `${username}@example.org`, password, must_change_password: false }),
+    async createToken(scopes: string, owner = user) {
+      const names = ["--username", owner, "--token-name", randomBytes(6).toString("hex")];
       return (
         await gitea("admin", "user", "generate-access-token", "--raw", "--scopes", scopes, ...names)
       ).stdout.trim();

@@ -16,6 +16,7 @@ const read: Rule = { needs: "read" };
 const run: Rule = { needs: "run" };
 const file = "workingDirectory=app&path=a.txt";
 const owner = { agent: "default", userId: "ana" };
+const automation = { on: { webhook: {} }, workingDirectory: "app", prompt: "Hello" };
 const memories = (needs: Rule["needs"], json?: unknown): Rule => ({
   needs,
   spans: ["workspaces"],
@@ -116,6 +117,17 @@ const RULES: Record<string, Rule> = {
   "POST /workspaces/clone": { needs: "admin", spans: EVERYTHING, json: { url: "no-such-folder", name: "app" } },
   "POST /workspaces/zip": { needs: "admin", spans: EVERYTHING, query: "name=app" },
   "DELETE /workspaces/{name}": { needs: "admin", spans: EVERYTHING },
+
+  "GET /automations": read,
+  "POST /automations": { needs: "run", json: { name: "made", ...automation } },
+  "GET /automations/{name}": read,
+  "PUT /automations/{name}": { needs: "run", json: automation },
+  "DELETE /automations/{name}": run,
+  "POST /automations/{name}/pause": run,
+  "POST /automations/{name}/resume": run,
+  "GET /automations/{name}/runs": read,
+  "POST /automations/{name}/runs": run,
+  "POST /automations/{name}/trigger": { needs: "nothing" },
 
   "GET /flows": read,
   "GET /flows/{key}": read,

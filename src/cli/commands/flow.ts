@@ -1,15 +1,10 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { withPullRequestOptions } from "../branch-options.js";
 import type { FlowOptions } from "../flow/actions.js";
+import { addInput } from "../input-option.js";
 import { dollars } from "./amounts.js";
 
 const actions = (): Promise<typeof import("../flow/actions.js")> => import("../flow/actions.js");
-
-function addInput(pair: string, inputs: Record<string, string> = {}): Record<string, string> {
-  const [, name, value = ""] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
-  if (!name) throw new InvalidArgumentError("Write it as NAME=VALUE.");
-  return { ...inputs, [name]: value };
-}
 
 function following(command: Command): Command {
   return command

@@ -3,6 +3,10 @@ import { unescape as percentDecoded } from "node:querystring";
 import type { OperatorEnv } from "../../network/operator-proxy.js";
 import { WayOut } from "../../network/way-out.js";
 import { LongreinError } from "../../protocol/errors.js";
+import { giteaTracker } from "./events/gitea.js";
+import { githubTracker } from "./events/github.js";
+import { gitlabTracker } from "./events/gitlab.js";
+import type { Tracker } from "./events/tracker.js";
 import { encodedPath, type ForgeRepository } from "./kinds/forge.js";
 import { giteaRepository } from "./kinds/gitea.js";
 import { githubRepository } from "./kinds/github.js";
@@ -12,6 +16,7 @@ import type { ForgeSettings } from "./settings.js";
 
 interface Kind {
   repository(rest: Rest, path: string): ForgeRepository;
+  tracker(rest: Rest, path: string): Tracker;
   headers(token: string): OutgoingHttpHeaders;
   /** The name that git gives beside the token. */
   gitUser: string;
@@ -20,16 +25,19 @@ interface Kind {
 const KINDS: Record<ForgeSettings["kind"], Kind> = {
   github: {
     repository: githubRepository,
+    tracker: githubTracker,
     headers: (token) => ({ authorization: `Bearer ${token}`, accept: "application/vnd.github+json" }),
     gitUser: "x-access-token",
   },
   gitlab: {
     repository: gitlabRepository,
+    tracker: gitlabTracker,
     headers: (token) => ({ authorization: `Bearer ${token}`, accept: "application/json" }),
     gitUser: "oauth2",
   },
   gitea: {
     repository: giteaRepository,
+    tracker: giteaTracker,
     headers: (token) => ({ authorization: `token ${token}`, accept: "application/json" }),
     gitUser: "oauth2",
   },
@@ -41,6 +49,7 @@ export interface Destination {
   /** Such as `team/shop`. */
   path: string;
   api: ForgeRepository;
+  tracker: Tracker;
   gitUrl: string;
   gitUser: string;
 }
@@ -85,9 +94,9 @@ export class Forges {
   at(forgeUrl: string, path: string): Destination {
     const rest = this.#apis.find(({ forge }) => forge.url === forgeUrl);
     if (!rest) throw noForge(`${forgeUrl}/${path}`);
-    const { repository, gitUser } = KINDS[rest.forge.kind];
+    const { repository, tracker, gitUser } = KINDS[rest.forge.kind];
     const gitUrl = `${forgeUrl}/${encodedPath(path)}.git`;
-    return { forge: rest.forge, path, api: repository(rest, path), gitUrl, gitUser };
+    return { forge: rest.forge, path, api: repository(rest, path), tracker: tracker(rest, path), gitUrl, gitUser };
   }
 
   close(): void {

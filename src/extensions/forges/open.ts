@@ -1,7 +1,7 @@
 import type { Scope } from "../../protocol/overview.js";
 import { parseRequest } from "../../protocol/parse.js";
 import { type PullRequestsApi, pullRequestRequestSchema } from "../../protocol/pull-requests.js";
-import type { Actor } from "../../runtime/actor.js";
+import { type Actor, requireScope, requireUnlimited } from "../../runtime/actor.js";
 import { notFound, threadFor } from "../../runtime/api/access.js";
 import type { Context } from "../../runtime/context.js";
 import { runsFrom } from "../../store/runs.js";
@@ -10,6 +10,7 @@ import type { OpenExtension } from "../extension.js";
 import { Forges } from "./forges.js";
 import { inTurn, publish } from "./publish.js";
 import { describe, findRecord, markDue } from "./records.js";
+import { repositoryAt } from "./repository.js";
 import { statusReader } from "./status.js";
 import { startUpdates } from "./updates.js";
 
@@ -47,7 +48,14 @@ export function openForges(shared: Context): OpenExtension {
   });
 
   return {
-    api: (actor) => ({ pullRequests: pullRequestsFor(actor) }),
+    api: (actor) => ({
+      pullRequests: pullRequestsFor(actor),
+      repositoryAt(url) {
+        requireScope(actor, "admin");
+        requireUnlimited(actor);
+        return repositoryAt(context, url);
+      },
+    }),
     embedded: ["pullRequests"],
     // Even with no forge here, since a worker's settings may lack those of the server that will push.
     onEvent: ({ type, runId }, threadId) => (type === "run.completed" ? [(trx) => markDue(trx, threadId, runId)] : []),

@@ -1,6 +1,7 @@
 import type { Kysely } from "kysely";
 import type { PullRequest } from "../../protocol/pull-requests.js";
 import { type Db, fromJson, now, type Tables } from "../../store/schema.js";
+import type { OwnPullRequest } from "../repositories.js";
 
 export type Problem = NonNullable<PullRequest["problem"]>;
 /** What the forge last said. */
@@ -124,4 +125,25 @@ export async function dueThreads(db: Db, forgeUrls: readonly string[], limit: nu
 export function describe({ opened, seen, pushProblem, dueRunId }: PullRequestRecord): PullRequest {
   const { threadBase, ...known } = opened;
   return { ...seen, ...known, updating: dueRunId !== null, problem: pushProblem ?? seen.problem };
+}
+
+/** By its number, or else by its latest commit. */
+export async function findUnmerged(
+  db: Db,
+  forgeUrl: string,
+  repository: string,
+  { number, commit }: { number?: number; commit?: string },
+): Promise<OwnPullRequest | undefined> {
+  const rows = await tables(db)
+    .selectFrom("pull_requests")
+    .select(["thread_id", "opened", "seen"])
+    .where("forge_url", "=", forgeUrl)
+    .where("seen", "like", `%${JSON.stringify(number === undefined ? { commit } : { number }).slice(1, -1)}%`)
+    .execute();
+  return rows
+    .filter(({ opened }) => fromJson<Opened>(opened).repository.toLowerCase() === repository.toLowerCase())
+    .map(({ thread_id, seen }) => ({ threadId: thread_id, ...fromJson<Seen>(seen) }))
+    .find(
+      (each) => each.state !== "merged" && (number === undefined ? each.commit === commit : each.number === number),
+    );
 }

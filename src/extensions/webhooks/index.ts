@@ -1,10 +1,10 @@
-import { createHmac } from "node:crypto";
 import { NetworkFailure } from "../../network/failure.js";
 import { retryAfterOf } from "../../network/retry-after.js";
 import { WayOut } from "../../network/way-out.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { Context } from "../../runtime/context.js";
 import { Routine } from "../../util/routine.js";
+import { signatureOf } from "../../util/standard-webhooks.js";
 import type { OpenExtension, Stop } from "../extension.js";
 import { addDelivery, type Delivery, dueDeliveries, removeDelivery, reschedule } from "./deliveries.js";
 import type { Webhook } from "./settings.js";
@@ -15,12 +15,6 @@ const LONGEST_WAIT_MS = Math.max(...RETRY_SECONDS) * 1000;
 const TIMEOUT_MS = 15_000;
 const MAX_IN_FLIGHT = 16;
 const POLL_MS = 1000;
-
-/** The Standard Webhooks signature. A secret that begins with `whsec_` is base64; any other is used as it is. */
-function signature(secret: string, signed: string): string {
-  const key = secret.startsWith("whsec_") ? Buffer.from(secret.slice("whsec_".length), "base64") : secret;
-  return `v1,${createHmac("sha256", key).update(signed).digest("base64")}`;
-}
 
 class Declined extends Error {
   constructor(
@@ -47,7 +41,7 @@ async function post(wayOut: WayOut, { url, secret }: Webhook, { id, body }: Deli
     "user-agent": "longrein",
     "webhook-id": id,
     "webhook-timestamp": timestamp,
-    "webhook-signature": signature(secret, `${id}.${timestamp}.${body}`),
+    "webhook-signature": signatureOf(secret, id, timestamp, body),
   };
   const response = await wayOut.open(new URL(url), {
     method: "POST",

@@ -1,6 +1,6 @@
+import type { Toolbox } from "../../policy/tools.js";
 import type { Flow, Routing, Step } from "../../protocol/flows.js";
 import { HANDOFF_STATUSES } from "../../protocol/handoff.js";
-import { TOOLS } from "../../runtime/tools/index.js";
 import type { YamlPath } from "../../util/yaml.js";
 import { checkGraph, type FaultAt } from "./graph.js";
 import { INPUT_NAME, inputsNamedIn, variableOf } from "./inputs.js";
@@ -58,7 +58,7 @@ function readRouting(
   };
 }
 
-function readStep(step: WrittenStep, surroundings: Surroundings): Step {
+function readStep(step: WrittenStep, surroundings: Surroundings, known: Toolbox): Step {
   const { inputs, faultAt } = surroundings;
   const undeclared = inputsNamedIn(step.role).find((name) => !Object.hasOwn(inputs, name));
   if (undeclared) throw faultAt(["role"], `unknown input "${undeclared}". Declare it under inputs.`);
@@ -69,9 +69,9 @@ function readStep(step: WrittenStep, surroundings: Surroundings): Step {
     throw faultAt(["max_attempts"], "a microloop's max_iterations bounds its attempts. Remove max_attempts.");
 
   const tools = step.tools?.map((name, index) => {
-    const tool = TOOLS.spell(name);
+    const tool = known.spell(name);
     if (tool) return tool;
-    throw faultAt(["tools", index], TOOLS.unknown(name));
+    throw faultAt(["tools", index], known.unknown(name));
   });
   return { ...step, ...(tools && { tools: [...new Set(tools)] }), routing: readRouting(step, surroundings) };
 }
@@ -89,19 +89,23 @@ function readInputs({ inputs = {} }: WrittenFlow, faultAt: FaultAt): Flow["input
 }
 
 /** Checks all that the schema cannot see, and fills in the defaults. */
-export function checkFlow(written: WrittenFlow, faultAt: FaultAt): Flow {
+export function checkFlow(written: WrittenFlow, faultAt: FaultAt, tools: Toolbox): Flow {
   const ids = written.steps.map(({ id }) => id);
   const twin = ids.findIndex((id, index) => ids.indexOf(id) < index);
   if (twin >= 0) throw faultAt(["steps", twin, "id"], `duplicate step id "${ids[twin]}". Give each step its own.`);
 
   const inputs = readInputs(written, faultAt);
   const steps = written.steps.map((step, index) =>
-    readStep(step, {
-      ids,
-      inputs,
-      following: ids[index + 1] ?? null,
-      faultAt: (path, message) => faultAt(["steps", index, ...path], `step "${step.id}": ${message}`),
-    }),
+    readStep(
+      step,
+      {
+        ids,
+        inputs,
+        following: ids[index + 1] ?? null,
+        faultAt: (path, message) => faultAt(["steps", index, ...path], `step "${step.id}": ${message}`),
+      },
+      tools,
+    ),
   );
   checkGraph(steps, faultAt);
   return { ...written, title: written.title ?? written.key, inputs, steps };

@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { scratchFolder } from "../../../test/support/scratch.js";
+import { TOOLS } from "../../runtime/tools/index.js";
+import { listFlows, parseFlow } from "./catalogue.js";
 import { resolveInputs } from "./inputs.js";
-import { listFlows, loadFlow, parseFlow } from "./load.js";
+import { loadFlow } from "./load.js";
 
 const load = (text: string) => loadFlow(join(scratchFolder({ "f.yaml": text }), "f.yaml"));
 /** The first step is on line 3. */
@@ -26,7 +28,7 @@ it("spells out the defaults, in a form that is itself a valid flow", () => {
       },
     },
   ]);
-  expect(parseFlow(JSON.parse(JSON.stringify(flow)))).toEqual(flow);
+  expect(parseFlow(JSON.parse(JSON.stringify(flow)), TOOLS)).toEqual(flow);
 });
 
 it("reads a file with a byte-order mark and CRLF like a clean one", () => {
@@ -81,7 +83,7 @@ it("starts no flow whose check would have nothing to do", () => {
   expect(() => resolveInputs(shipped, { task: "Go.", test_command: "" })).toThrow(/"test_command", which is blank/);
   expect(() => resolveInputs(shipped, { task: "Go.", test_command: "# none" })).toThrow(/would run nothing/);
   const checkedBy = (verify) =>
-    parseFlow({ key: "a", inputs: { more: { default: "" } }, steps: [{ id: "a", role: "Go.", verify }] });
+    parseFlow({ key: "a", inputs: { more: { default: "" } }, steps: [{ id: "a", role: "Go.", verify }] }, TOOLS);
   for (const verify of ['bash -c "$INPUT_MORE"', "$INPUT_MOER", "# later"])
     expect(() => resolveInputs(checkedBy(verify)), verify).toThrow(/would run nothing/);
   expect(resolveInputs(checkedBy("pytest $INPUT_MORE"))).toEqual({ more: "" });
@@ -93,7 +95,7 @@ it("stops reading a folder's flows once they have taken too much work", () => {
     `.longrein/flows/${n}.yaml`,
     `${flowOf("id: a").replace("demo", `f${n}`)}${"\n".repeat(120_000)}`,
   ]);
-  const { items, problems } = listFlows(scratchFolder(Object.fromEntries(files)));
+  const { items, problems } = listFlows(scratchFolder(Object.fromEntries(files)), TOOLS);
   expect(items.map(({ key }) => key).slice(0, 3)).toEqual(["f0", "f1", "audit"]);
   expect(problems).toEqual(Array(2).fill(expect.stringContaining("too much YAML")));
 });
@@ -108,10 +110,10 @@ it("gives the audit no tool that can change a file", () => {
 it("warns of what a flow seems to say and does not, at its line", () => {
   const text =
     'key: a\ninputs: { task: {} }\nsteps:\n  - id: a\n    role: Do {{ task }} in {{ vue }}\n    verify: grep "$INPUT_TSAK" a\n  - id: b\n    role: Go.\n    verify_timeout_seconds: 5';
-  expect(listFlows(scratchFolder({ ".longrein/flows/a.yaml": text })).warnings).toEqual([
+  expect(listFlows(scratchFolder({ ".longrein/flows/a.yaml": text }), TOOLS).warnings).toEqual([
     expect.stringMatching(/a\.yaml:5: .*Write \{\{inputs\.task\}\}/),
     expect.stringMatching(/a\.yaml:6: .*no input sets \$INPUT_TSAK/),
     expect.stringMatching(/a\.yaml:9: .*no effect without verify/),
   ]);
-  expect(listFlows(undefined).warnings).toBeUndefined();
+  expect(listFlows(undefined, TOOLS).warnings).toBeUndefined();
 });

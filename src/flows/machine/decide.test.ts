@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { TOOLS } from "../../runtime/tools/index.js";
 import { NOTHING_SPENT } from "../../util/spent.js";
-import { parseFlow } from "../definition/load.js";
+import { parseFlow } from "../definition/catalogue.js";
 import { decide } from "./decide.js";
 import { applyMove } from "./moves.js";
 
@@ -16,7 +17,7 @@ function advance(record, outcome = {}) {
 /** Plays a flow with no runtime, until it ends or pauses. `reply` gives each run's outcome; with none, it only begins. */
 function play(steps, reply, settings = {}) {
   const setup = {
-    flow: parseFlow({ key: "demo", steps: steps.map((step) => ({ role: "Go.", ...step })) }),
+    flow: parseFlow({ key: "demo", steps: steps.map((step) => ({ role: "Go.", ...step })) }, TOOLS),
     inputs: {},
   };
   const blank = { id: "run", setup, status: "running", maxBudgetUsd: null, taskCount: 0, visits: [], ...settings };

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { automationFieldsSchema, automationPromptSchema } from "../../protocol/automations.js";
 import { isolationSchema } from "../../protocol/branches.js";
 import { clientToolsSchema } from "../../protocol/client-tools.js";
 import { type Effort, effortSchema } from "../../protocol/controls.js";
@@ -127,6 +128,11 @@ const agentSchema = z.strictObject({
   approvalTimeoutSeconds: approvalSeconds.optional(),
 });
 
+const automationSchema = automationFieldsSchema.extend({
+  prompt: automationPromptSchema.meta(FREE_TEXT).optional(),
+  inputs: z.record(z.string(), z.string().meta(FREE_TEXT)).optional(),
+});
+
 const dollars = z.number({ error: "expected US dollars for a million tokens, such as 3 or 0.25." }).min(0).max(10_000);
 const priceSchema = z.strictObject({
   input: dollars,
@@ -173,6 +179,7 @@ export const configSchema = z.strictObject({
     )
     .nullish(),
   forges: z.array(z.strictObject({ kind: forgeKind, url: httpUrl, tokenEnv: variableName })).nullish(),
+  automations: z.record(z.string(), automationSchema).nullish(),
   gateway: z.strictObject({ approvalTimeoutSeconds: approvalSeconds }).partial().nullish(),
   limits: z
     .strictObject({ requestsPerMinute: positive, queuedRunsPerThread: positive, queuedRuns: positive })

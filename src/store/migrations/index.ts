@@ -16,6 +16,7 @@ import { createTenantTables } from "./012-tenants.js";
 import { addResultWaits } from "./013-client-tools.js";
 import { createDefinitionTables } from "./014-definitions.js";
 import { createPeopleTables } from "./015-people.js";
+import { createAutomationTables } from "./016-automations.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -34,6 +35,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   addResultWaits,
   createDefinitionTables,
   createPeopleTables,
+  createAutomationTables,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

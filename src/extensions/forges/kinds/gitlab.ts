@@ -38,7 +38,7 @@ function stateOf({ status, allow_failure: mayFail }: z.infer<typeof jobSchema>):
 }
 
 /** GitLab carries out a line such as `/merge` with the token's rights, and the agent may have written it. */
-function withoutQuickActions(body: string | undefined): string | undefined {
+export function withoutQuickActions(body: string | undefined): string | undefined {
   return body?.replaceAll("\r", "").replace(/^([ \t]*)(?=\/\w+(?:\s|$))/gm, "$1\\");
 }
 

@@ -1,0 +1,46 @@
+import { Cron } from "croner";
+import type { Trigger } from "../../protocol/automations.js";
+import { messageOf } from "../../protocol/errors.js";
+
+export type Schedule = Pick<Trigger, "cron" | "timezone">;
+
+/** With no callback, it sets no timer. */
+function parse(cron: string, timezone = "UTC"): Cron {
+  return new Cron(cron, { timezone, mode: "5-or-6-parts" });
+}
+
+export function timezoneFault(timeZone: string): string | undefined {
+  try {
+    new Intl.DateTimeFormat("en", { timeZone }).format();
+    return undefined;
+  } catch {
+    return `"${timeZone}" is no time zone. Name one such as Europe/Oslo or UTC.`;
+  }
+}
+
+export function cronFault(cron: string): string | undefined {
+  const advice = 'Give minute, hour, day, month and weekday, such as "0 3 * * *", and seconds before them if you wish.';
+  // The library would take a date for a schedule of one time.
+  if (cron.includes(":") || !/^(@[a-z]+|\S+(\s+\S+){4,5})$/i.test(cron)) return `"${cron}" is no cron line. ${advice}`;
+  try {
+    return parse(cron).nextRun() ? undefined : `"${cron}" names a day that never comes.`;
+  } catch (error) {
+    return `"${cron}" is no cron line (${messageOf(error).replace(/^CronPattern: |\.$/g, "")}). ${advice}`;
+  }
+}
+
+/** None if there is no schedule. */
+export function timesAfter({ cron, timezone }: Schedule, after: Date, count: number): string[] {
+  const times = cron === undefined ? [] : parse(cron, timezone).nextRuns(count, after);
+  return times.map((time) => time.toISOString());
+}
+
+export function nextTime(schedule: Schedule, after: Date): string | null {
+  return timesAfter(schedule, after, 1)[0] ?? null;
+}
+
+/** The latest of its times up to and including `limit`. */
+export function latestTime({ cron, timezone }: Schedule, limit: Date): string | undefined {
+  const nextSecond = new Date(Math.floor(limit.getTime() / 1000) * 1000 + 1000);
+  return cron === undefined ? undefined : parse(cron, timezone).previousRuns(1, nextSecond)[0]?.toISOString();
+}
