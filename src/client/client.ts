@@ -1,13 +1,13 @@
 import type { LongreinApi } from "../protocol/api.js";
-import type { PeopleApi, SessionsApi } from "../protocol/people.js";
 import type { AutomationsApi } from "../protocol/automations.js";
+import type { PeopleApi, SessionsApi } from "../protocol/people.js";
 import type { PullRequestsApi } from "../protocol/pull-requests.js";
 import type { CommandsApi } from "../protocol/setup.js";
 import type { TokensApi } from "../protocol/tokens.js";
 import { approvalsClient } from "./approvals.js";
 import { type AuditClient, auditClient } from "./audit.js";
-import { definitionsClient } from "./definitions.js";
 import { automationsClient } from "./automations.js";
+import { definitionsClient } from "./definitions.js";
 import type { DiffsClient } from "./diffs.js";
 import { type FlowsClient, flowsClient } from "./flows.js";
 import { type ClientOptions, Http } from "./http.js";

@@ -19,6 +19,8 @@ export interface Actor extends Visibility {
   /** For a person, these and the limits are all that any of their `grants` has. */
   scopes: readonly Scope[];
   person?: ActingPerson;
+  /** Those who set it going, if it is no caller itself. They count among the starters of its runs. */
+  actsFor?: readonly string[];
   /** The browser's session that the call came with. */
   sessionId?: string;
   /** That of its token. It makes no token that lasts longer. */

@@ -11,7 +11,7 @@ import { LongreinError } from "../../protocol/errors.js";
 import type { Scope } from "../../protocol/overview.js";
 import { pageQuerySchema } from "../../protocol/paging.js";
 import { parseRequest } from "../../protocol/parse.js";
-import { requireScope } from "../../runtime/actor.js";
+import { requireScope, requireScopeAt } from "../../runtime/actor.js";
 import { hashKeyed } from "../../runtime/api/idempotency.js";
 import type { Context } from "../../runtime/context.js";
 import { beforeCursor, timeCursor, toPage } from "../../store/paging.js";
@@ -31,7 +31,7 @@ import {
   updateAutomation,
   withAutomation,
 } from "./records.js";
-import { requireMaker, requireRightToChange, requireRightToRun } from "./rights.js";
+import { actorFor, requireRightToChange, requireRightToRun } from "./rights.js";
 import { createAutomation, replaceAutomation, type Saved, type Saver } from "./save.js";
 import { timesAfter } from "./schedule.js";
 import { type Keeper, tables } from "./tables.js";
@@ -74,8 +74,9 @@ function automationsApi(saver: Saver, declared: () => Promise<void>): Automation
     requireScope(actor, scope);
     await declared();
     const automation = await findAutomation(saver, name, actor);
-    if (automation) return automation;
-    throw notFound(name);
+    if (!automation) throw notFound(name);
+    requireScopeAt(actor, scope, automation);
+    return automation;
   }
   const get = async (name: string): Promise<Automation> => describe(saver, await find("read", name));
   const shown = async ({ id, secret }: Saved): Promise<SavedAutomation> => ({ ...(await get(id)), secret });
@@ -124,16 +125,17 @@ function automationsApi(saver: Saver, declared: () => Promise<void>): Automation
     },
     async resume(name) {
       const automation = await find("run", name);
-      requireRightToRun(actor, automation.fields);
-      await requireMaker(store.db, automation);
+      requireRightToRun(actor, automation);
+      await actorFor(saver, automation);
       await withAutomation(saver, automation.id, async (trx, { id, paused, fields }) => {
         if (paused) await updateAutomation(trx, id, { paused: null, failures: 0, ...planned(fields) });
       });
       return get(automation.id);
     },
     async run(name, { idempotencyKey = randomUUID() } = {}) {
-      const { id, fields } = await find("run", name);
-      requireRightToRun(actor, fields);
+      const found = await find("run", name);
+      requireRightToRun(actor, found);
+      const { id } = found;
       const key = ["manual", hashKeyed(actor, idempotencyKey, id).key];
       const firing = { cause: "manual", key, detail: { by: actor.name } } as const;
       const queued = await withAutomation(saver, id, (trx, automation) => enqueue(trx, automation, firing));

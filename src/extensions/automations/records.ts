@@ -14,9 +14,10 @@ import { type AutomationRow, type AutomationTables, type Keeper, tables } from "
 export type Problem = NonNullable<Firing["problem"]>;
 
 export interface Maker {
-  actor: Omit<Actor, "revoked">;
+  actor: Actor;
   /** If it was a stored token. Another may later be given its name. */
   tokenHash?: string;
+  personId?: string;
 }
 
 export interface AutomationRecord extends Omit<AutomationRow, "fields" | "maker" | "paused"> {

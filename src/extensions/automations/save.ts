@@ -3,9 +3,9 @@ import { findFlow } from "../../flows/definition/catalogue.js";
 import { resolveInputs } from "../../flows/definition/inputs.js";
 import type { AutomationFields } from "../../protocol/automations.js";
 import { LongreinError } from "../../protocol/errors.js";
-import { type Actor, requireAgent, requireWorkspace } from "../../runtime/actor.js";
+import type { Actor } from "../../runtime/actor.js";
 import type { CoreApi, ExtensionApis } from "../../runtime/core.js";
-import { agentNamed } from "../../runtime/plan/agents.js";
+import { latestAgent } from "../../runtime/definitions/choose.js";
 import { readText } from "../../runtime/settings/environment.js";
 import type { Settings } from "../../runtime/settings/types.js";
 import { workspaceOf } from "../../runtime/tenants/root.js";
@@ -13,7 +13,7 @@ import { now } from "../../store/schema.js";
 import { type Fault, faultIn, secretFault, secretVariableOf } from "./definition.js";
 import { withDelivery } from "./flow-request.js";
 import { type AutomationRecord, planned, replanned, updateAutomation, withAutomation } from "./records.js";
-import { makerFrom, requireRightToSave } from "./rights.js";
+import { isMaker, makerFrom, requireRightToRun, requireRightToTrigger } from "./rights.js";
 import { type AutomationRow, type Keeper, tables } from "./tables.js";
 
 /** For each tenant, and for the operator. */
@@ -48,13 +48,12 @@ async function columnsFor(
   { settings, store, actor, api }: Saver,
   fields: AutomationFields,
 ): Promise<Pick<AutomationRow, "agent" | "workspace" | "fields" | "maker" | "updated_at">> {
-  requireRightToSave(actor, fields);
+  requireRightToTrigger(actor, fields);
   const fault = faultIn(fields) ?? faultInSecret(settings, fields);
   if (fault) throw refusalOf(fault);
-  const agent = agentNamed(settings, fields.agent ?? "default").name;
+  const agent = (await latestAgent({ settings, store }, actor, fields.agent)).name;
   const workspace = workspaceOf(settings, actor.tenant, fields.workingDirectory);
-  requireAgent(actor, agent);
-  requireWorkspace(actor, workspace);
+  requireRightToRun(actor, { fields, agent, workspace });
   if (fields.on.forge) api.repositoryAt?.(fields.on.forge);
   if (fields.flow !== undefined) {
     const { flow, inputs } = withDelivery(
@@ -120,7 +119,7 @@ export async function replaceAutomation(
   const columns = await columnsFor(saver, fields);
   const secret = await withAutomation(saver, id, async (trx, before) => {
     // Whoever knew the secret could otherwise set off work with the new maker's rights.
-    const isSameMaker = before.maker?.actor.name === saver.actor.name;
+    const isSameMaker = isMaker(saver.actor, before.maker);
     const made = needsOwnSecret(fields) && !(before.secret && isSameMaker) ? newSecret() : undefined;
     const kept = needsOwnSecret(fields) ? (made ?? before.secret) : null;
     await updateAutomation(trx, id, { ...columns, ...replanned(before, fields), secret: kept });

@@ -23,13 +23,12 @@ export function readAutomations({ sources, text }: SettingsReader): Map<string, 
   const source = sources.findLast(({ config }) => config.automations);
   if (!source?.config.automations) return new Map();
   const forges = sources.findLast(({ config }) => config.forges)?.config.forges ?? [];
-  const agents = ["default", ...sources.flatMap(({ config }) => Object.keys(config.agents ?? {}))];
 
   const read = ([name, fields]: [string, AutomationFields]): [string, FileAutomation] => {
     const refuse = (path: readonly string[], message: string): never => {
       throw faultAt(source, ["automations", name, ...path], message);
     };
-    const { on, agent } = fields;
+    const { on } = fields;
     const fault = faultIn(fields);
     const misnamed = automationNameSchema.safeParse(name).error?.issues[0];
     if (misnamed) refuse([], `its name ${misnamed.message}`);
@@ -38,11 +37,6 @@ export function readAutomations({ sources, text }: SettingsReader): Map<string, 
       refuse(
         ["on", "forge"],
         "this is no repository on a forge of the settings. Add its {kind, url, tokenEnv} to forges.",
-      );
-    if (agent !== undefined && !agents.includes(agent))
-      source.warnAt(
-        ["automations", name, "agent"],
-        `automation "${name}" names "${agent}", which is no agent of this file.`,
       );
     if (on.cron) return [name, { fields, secret: undefined }];
     const { path, variable } = secretVariableOf(on);

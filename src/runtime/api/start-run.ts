@@ -66,7 +66,8 @@ export async function startRun(
   const { store, settings } = context;
   requireScope(actor, "run");
   const request = parseRequest(runRequestSchema, input);
-  const { idempotencyKey, needs } = options;
+  const { idempotencyKey } = options;
+  const needs = actor.actsFor ? { ...options.needs, alsoStartedBy: [...actor.actsFor] } : options.needs;
   const key = idempotencyKey === undefined ? undefined : hashKeyed(actor, idempotencyKey, request);
   const target = await threadFor(context, actor, "run", request.threadId);
   await checkRunnable(context, target, request);

@@ -7,7 +7,7 @@ import { pullRequestsIn } from "../../../util/pull-requests.js";
 import { shorten } from "../../../util/text.js";
 import { type AutomationRecord, pausedFor, updateAutomation, withAutomation } from "../records.js";
 import { MAX_ANSWER_LENGTH, type Outcome, reportOf } from "../reports.js";
-import { actorOf, MAKER_GONE, requireMaker } from "../rights.js";
+import { actorFor, MAKER_GONE, readerFor } from "../rights.js";
 import type { AutomationRow } from "../tables.js";
 import { NotYet, type Step } from "./hold.js";
 import { titleOf } from "./start.js";
@@ -37,10 +37,10 @@ export async function end({ core, automation, hold }: Step, outcome: Outcome, co
 }
 
 /** Opening it again finds the one that is there. With no change there is none, which is no failure. */
-async function propose(step: Step, api: ActorApi, threadId: string, answer: string): Promise<string | undefined> {
+async function propose(step: Step, threadId: string, answer: string): Promise<string | undefined> {
   const { origin } = step.hold.firing.detail;
   const body = [shorten(answer.replaceAll("\0", ""), MAX_ANSWER_LENGTH), origin && `Closes #${origin.number}`];
-  await requireMaker(step.core.store.db, step.automation);
+  const api = step.core.as(await actorFor(step.core, step.automation));
   try {
     const request = { title: titleOf(step), body: body.filter(Boolean).join("\n\n") };
     return (await pullRequestsIn(api).open(threadId, request)).url;
@@ -59,7 +59,7 @@ async function afterRun(step: Step, api: ActorApi, runId: string): Promise<Outco
     return {
       status,
       answer,
-      pullRequestUrl: fields?.pullRequest ? await propose(step, api, threadId, answer) : undefined,
+      pullRequestUrl: fields?.pullRequest ? await propose(step, threadId, answer) : undefined,
     };
   // The pull request pushes a completed run's work by itself, and tries again by itself.
   if (open.updating)
@@ -68,8 +68,8 @@ async function afterRun(step: Step, api: ActorApi, runId: string): Promise<Outco
   return { status: problem ? "failed" : status, problem, answer, pullRequestUrl: open.url, isUpdate: true };
 }
 
-async function afterFlow(step: Step, api: ActorApi, flowRunId: string): Promise<Outcome> {
-  const flowRun = await flowsApi(step.core, actorOf(step.automation)).getRun(flowRunId);
+async function afterFlow(step: Step, flowRunId: string): Promise<Outcome> {
+  const flowRun = await flowsApi(step.core, readerFor(step.automation)).getRun(flowRunId);
   const { status, error, steps, threadId, pullRequest } = flowRun;
   await step.hold.save({ run_id: steps.flatMap(({ runs }) => runs).at(-1)?.runId ?? null });
   if (status === "running" || status === "waiting") throw new NotYet();
@@ -84,7 +84,7 @@ async function afterFlow(step: Step, api: ActorApi, flowRunId: string): Promise<
   if (!problem || problem.code === "no_changes")
     return { status, answer, pullRequestUrl: pullRequest?.url ?? undefined };
   if (!threadId || !PASSING_CODES.includes(problem.code)) return { status: "failed", problem };
-  return { status, answer, pullRequestUrl: await propose(step, api, threadId, answer) };
+  return { status, answer, pullRequestUrl: await propose(step, threadId, answer) };
 }
 
 /** Spending outlives a thread, so deleting one frees no budget. */
@@ -105,7 +105,7 @@ export async function costOf({ core, hold }: Step): Promise<number> {
 /** For a firing whose run or flow has ended. */
 export async function finish(step: Step): Promise<void> {
   const { run_id, flow_run_id } = step.hold.firing;
-  const api = step.core.as(actorOf(step.automation));
-  const outcome = await (flow_run_id ? afterFlow(step, api, flow_run_id) : afterRun(step, api, run_id ?? ""));
+  const api = step.core.as(readerFor(step.automation));
+  const outcome = await (flow_run_id ? afterFlow(step, flow_run_id) : afterRun(step, api, run_id ?? ""));
   await end(step, outcome, await costOf(step));
 }

@@ -1,12 +1,13 @@
 import { flowsApi } from "../../../flows/api.js";
 import type { AutomationFields } from "../../../protocol/automations.js";
 import { LongreinError } from "../../../protocol/errors.js";
+import type { Actor } from "../../../runtime/actor.js";
 import type { ActorApi } from "../../../runtime/core.js";
 import { pullRequestsIn, requireProposable } from "../../../util/pull-requests.js";
 import { isolationOf } from "../definition.js";
 import { type FiringRecord, firingsOf } from "../firings.js";
 import { withDelivery } from "../flow-request.js";
-import { actorOf, requireMaker } from "../rights.js";
+import { actorFor } from "../rights.js";
 import type { Step } from "./hold.js";
 
 export function titleOf({ automation, hold }: Step): string {
@@ -59,10 +60,15 @@ async function startRun(step: Step, api: ActorApi, fields: AutomationFields): Pr
   return { run_id: (await api.runs.create(request, { idempotencyKey: id })).runId };
 }
 
-async function startFlow(step: Step, key: string, fields: AutomationFields): Promise<Partial<FiringRecord>> {
+async function startFlow(
+  step: Step,
+  actor: Actor,
+  key: string,
+  fields: AutomationFields,
+): Promise<Partial<FiringRecord>> {
   const { id, cost_usd: budget, detail } = step.hold.firing;
   const { workingDirectory, agent, base, unattended } = fields;
-  const flows = flowsApi(step.core, actorOf(step.automation));
+  const flows = flowsApi(step.core, actor);
   const { flow, inputs } = withDelivery(await flows.get(key, { workingDirectory }), fields.inputs, detail.delivered);
   const started = await flows.start(
     {
@@ -81,13 +87,13 @@ export async function start(step: Step): Promise<void> {
   const { core, automation, hold } = step;
   const { lane, thread_id, detail } = hold.firing;
   const { fields = automation.fields } = detail;
-  const api = core.as(actorOf(automation));
-  await requireMaker(core.store.db, automation);
+  const actor = await actorFor(core, automation, detail.by);
+  const api = core.as(actor);
   if (detail.origin?.isPullRequest) await requireOpenPullRequest(api, thread_id);
   const earlier = lane !== null && thread_id === null ? await threadOfIssue(step, api) : undefined;
   if (earlier) await hold.save({ thread_id: earlier, detail: { ...detail, continues: true } });
   const flow = hold.firing.detail.continues ? undefined : fields.flow;
-  const started = await (flow === undefined ? startRun(step, api, fields) : startFlow(step, flow, fields));
+  const started = await (flow === undefined ? startRun(step, api, fields) : startFlow(step, actor, flow, fields));
   const kept = { ...hold.firing.detail, delivered: undefined, problem: undefined };
   await hold.advance({ ...started, phase: "running", status: "running", detail: kept });
 }
