@@ -10,6 +10,7 @@ export function threadsClient(http: Http): ThreadsApi & DiffsClient {
     update: async (id, json) => http.json("PATCH", path`/threads/${id}`, { json }),
     delete: async (id, query) => void (await http.send("DELETE", path`/threads/${id}`, { query })),
     fork: async (id, json) => http.json("POST", path`/threads/${id}/fork`, { json }),
+    compact: async (id, json) => http.json("POST", path`/threads/${id}/compact`, { json }),
     runs: async (id, query) => http.json("GET", path`/threads/${id}/runs`, { query }),
     ...diffsClient(http, "threads"),
     branch: async (id) => http.json("GET", path`/threads/${id}/branch`),

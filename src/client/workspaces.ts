@@ -9,6 +9,7 @@ import type {
   CreateWorkspaceRequest,
   FileContent,
   FolderListing,
+  FoundFiles,
   ImportProgress,
   Workspace,
 } from "../protocol/workspaces.js";
@@ -34,6 +35,8 @@ export interface WorkspacesClient {
   /** What was found of its Claude Code set-up, what is in use, and why anything is not. */
   setup(workingDirectory: string): Promise<WorkspaceSetup>;
   browse(workingDirectory: string, path?: string): Promise<FolderListing>;
+  /** Files by name, as for completing an `@path`. */
+  find(workingDirectory: string, text: string): Promise<FoundFiles>;
   readFile(workingDirectory: string, path: string): Promise<FileContent>;
   download(workingDirectory: string, path: string): Promise<Response>;
   /** The same, as a link for a browser that has signed in. */
@@ -63,6 +66,7 @@ export function workspacesClient(http: Http): WorkspacesClient {
     branches: (workingDirectory) => http.json("GET", "/workspaces/branches", { query: { workingDirectory } }),
     setup: (workingDirectory) => http.json("GET", "/workspaces/setup", { query: { workingDirectory } }),
     browse: (workingDirectory, path) => http.json("GET", "/workspaces/files", { query: { workingDirectory, path } }),
+    find: (workingDirectory, text) => http.json("GET", "/workspaces/find", { query: { workingDirectory, text } }),
     readFile: (workingDirectory, path) => http.json("GET", "/workspaces/file", { query: { workingDirectory, path } }),
     download: (workingDirectory, path) =>
       http.send("GET", "/workspaces/download", { query: { workingDirectory, path } }),

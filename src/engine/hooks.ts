@@ -1,6 +1,7 @@
 import { isRecord, messageOf } from "../protocol/errors.js";
 import type { CanUseTool, ClaudeAgentOptions, HookCallback } from "../sdk/index.js";
-import { type FileNotes, PARTS_AT_ONCE, piecesOf } from "./file-notes.js";
+import { afterSummary } from "./after-summary.js";
+import { type FileNotes, PARTS_AT_ONCE } from "./file-notes.js";
 import type { EngineListener, GateAnswer } from "./listener.js";
 import type { EngineSpec } from "./options.js";
 import { workspaceAsks } from "./workspace-asks.js";
@@ -70,18 +71,6 @@ export function gateOptions(
     return additionalContext ? { hookSpecificOutput: { hookEventName, additionalContext } } : {};
   };
   const carriers = (count: number): HookCallback[] => Array.from({ length: count }, () => carryNotes);
-  // The last takes all that is left, which the engine puts in a file if it is too long.
-  const afterSummary = Array.from(
-    { length: PARTS_AT_ONCE },
-    (_, index): HookCallback =>
-      async (hook) => {
-        fileNotes.forget(hook.agent_id);
-        const notes = hook.agent_id === undefined ? (await listener()).notesAfterSummary() : [];
-        const end = index + 1 < PARTS_AT_ONCE ? index + 1 : undefined;
-        const additionalContext = piecesOf(notes.join("\n\n")).slice(index, end).join("");
-        return additionalContext ? { hookSpecificOutput: { hookEventName: "SessionStart", additionalContext } } : {};
-      },
-  );
   // A command may have made the change, and nobody approved it.
   const refuseNewSettings: HookCallback = async () => ({ decision: "block" });
   const canUseTool: CanUseTool = async (toolName, input, question) => {
@@ -108,7 +97,9 @@ export function gateOptions(
         },
       ],
       SubagentStart: [{ hooks: carriers(PARTS_AT_ONCE) }],
-      SessionStart: [{ matcher: "compact", hooks: afterSummary }],
+      SessionStart: [
+        { matcher: "compact", hooks: afterSummary(fileNotes, async () => (await listener()).notesAfterSummary()) },
+      ],
       ...(box && {
         PostToolUse: [{ matcher: "Bash", hooks: [afterCommand], timeout: HOOK_TIMEOUT_SECONDS }],
         ConfigChange: [{ hooks: [refuseNewSettings], onFailure: "block" }],

@@ -31,8 +31,8 @@ export interface EngineListener {
   confirm(request: GateRequest): Promise<GateAnswer>;
   /** Asked when a command has gone to the background. Text takes the place of the result that says so. */
   lateOutputOf(toolId: string): Promise<string | undefined>;
-  /** Asked when the conversation has been summarised, for what the model must still know word for word. */
-  notesAfterSummary(): string[];
+  /** Asked once when the conversation has been summarised, for what the model must still know word for word. */
+  notesAfterSummary(): Promise<string[]>;
   /** Asked when a subagent starts, for the instructions that it lacks with the system prompt. */
   notesForSubagent(): string[];
   /** Asked between a response's tool calls and the next model call. A reason ends the turn there. */

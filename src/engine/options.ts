@@ -212,8 +212,6 @@ export function engineOptions(
     disallowedTools: ["Agent(statusline-setup)"],
     settingSources: spec.trusted ? ["project", "local"] : [],
     strictMcpConfig: !spec.trusted,
-    // Otherwise `@path` in a prompt reads that file past the gate.
-    verbatimPrompts: true,
     includePartialMessages: true,
     forwardSubagentText: true,
     // With a title, the engine makes no model call to invent one.

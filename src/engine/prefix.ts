@@ -1,7 +1,7 @@
 import { isRecord } from "../protocol/errors.js";
 import type { SessionStoreEntry } from "../sdk/index.js";
 import type { Topics } from "./topics.js";
-import { isThinking } from "./transcript.js";
+import { isThinking, RUN_START } from "./transcript.js";
 
 const ENTRY_TYPE = "longrein-prefix";
 
@@ -40,5 +40,7 @@ function withoutThinking(entry: SessionStoreEntry): SessionStoreEntry {
 /** A stored transcript as an engine gets it. The API would refuse thinking from before the prefix last moved. */
 export function entriesForEngine(entries: readonly SessionStoreEntry[]): SessionStoreEntry[] {
   const movedAt = entries.findLastIndex((entry) => isPrefixEntry(entry) || entry.subtype === "compact_boundary");
-  return entries.flatMap((entry, at) => (isPrefixEntry(entry) ? [] : at < movedAt ? withoutThinking(entry) : entry));
+  return entries.flatMap((entry, at) =>
+    isPrefixEntry(entry) || entry.type === RUN_START ? [] : at < movedAt ? withoutThinking(entry) : entry,
+  );
 }

@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { isRecord } from "../protocol/errors.js";
+import type { ToolInput } from "../protocol/events.js";
 import type { SessionStoreEntry } from "../sdk/index.js";
+import { noteIn } from "../util/notes.js";
 
 /** Notes that an engine keeps about its own process. A later engine must not inherit them, its running cost least of all. */
 const PROCESS_NOTES = new Set([
@@ -35,9 +37,34 @@ export function holdsMessage(entries: readonly SessionStoreEntry[], id: string):
   return entries.some((entry) => [messageIdOf(entry), entry.mergedSendUuids].flat().includes(id));
 }
 
+export const RUN_START = "longrein-run";
+
+/** Marks where a run begins whose prompt the engine stores after its work, as it does with `/compact`. */
+export function runStart(runId: string): SessionStoreEntry {
+  return { type: RUN_START, runId };
+}
+
 /** A message that joins a turn under way is stored as an attachment. */
-function messageIdOf({ uuid, attachment }: SessionStoreEntry): unknown {
-  return (isRecord(attachment) && attachment.source_uuid) || uuid;
+function messageIdOf({ type, runId, uuid, attachment }: SessionStoreEntry): unknown {
+  return type === RUN_START ? runId : (isRecord(attachment) && attachment.source_uuid) || uuid;
+}
+
+/** A note that came with a prompt, or a call that succeeded. */
+export type Said = { note: string } | { toolName: string; input: ToolInput };
+
+/** In order, and from before any summary too. */
+export function saidIn(entries: readonly SessionStoreEntry[]): Said[] {
+  const results = entries.flatMap((entry) => blocksIn(entry, "tool_result"));
+  const succeeded = new Set(results.filter(({ is_error }) => !is_error).map(({ tool_use_id }) => tool_use_id));
+  return entries.flatMap((entry): Said[] => {
+    if (entry.type === "user")
+      return blocksIn(entry, "text")
+        .flatMap(({ text }) => noteIn(String(text)) ?? [])
+        .map((note) => ({ note }));
+    return blocksIn(entry, "tool_use").flatMap(({ id, name, input }) =>
+      succeeded.has(id) && isRecord(input) ? { toolName: String(name), input } : [],
+    );
+  });
 }
 
 export function blocksIn({ message }: SessionStoreEntry, blockType: string): Record<string, unknown>[] {

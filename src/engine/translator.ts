@@ -41,6 +41,7 @@ export class Translator {
   contextTokens = 0;
   /** The earlier parts of an answer too long for one response. The engine's result has only the last part. */
   answerSoFar = "";
+  wasSummarised = false;
   #cutShort: Response | undefined;
   /** The latest response of the main agent (under `undefined`) and of each subagent. */
   readonly #responses = new Map<string | undefined, Response>();
@@ -67,6 +68,7 @@ export class Translator {
       const cause = `${error}${message.error_status ? `, HTTP ${message.error_status}` : ""}`;
       this.#retry(`The model call failed (${cause}). Trying again: ${message.attempt} of ${message.max_retries}.`);
     } else if (message.subtype === "compact_boundary") {
+      this.wasSummarised = true;
       this.output.emit({
         type: "run.notice",
         payload: { message: "The conversation was summarised to free context." },

@@ -10,6 +10,7 @@ import type { Activity, Info, PolicyQuestion, UsageQuery, UsageRow } from "./ove
 import type { Page, PageQuery } from "./paging.js";
 import type { Rewind, RewindRequest, Run, RunRequest } from "./runs.js";
 import type {
+  CompactRequest,
   ForkRequest,
   Thread,
   ThreadDeletion,
@@ -58,6 +59,8 @@ export interface ThreadsApi extends Diffs, Branches {
   /** Cancels its runs first. The audit trail and the usage figures stay. Refuses with `unsaved_work` unless forced. */
   delete(threadId: string, query?: ThreadDeletion): Promise<void>;
   fork(threadId: string, request?: ForkRequest): Promise<Thread>;
+  /** Starts or queues a run that puts a summary in the conversation's place. */
+  compact(threadId: string, request?: CompactRequest): Promise<Run>;
   /** The newest first. */
   runs(threadId: string, query?: ThreadRunsQuery): Promise<Page<Run>>;
   /** What listens in the thread's box, the lowest port first. Activity has a `thread.changed` when that changes. */

@@ -43,6 +43,11 @@ export const folderQuerySchema = fileQuerySchema.extend({
 });
 export type FolderQuery = z.infer<typeof folderQuerySchema>;
 
+export const findQuerySchema = fileQuerySchema.pick({ workingDirectory: true }).extend({
+  text: z.string().max(1000).default("").describe("Part of a name or a path, or its letters in order, in any case."),
+});
+export type FindQuery = z.input<typeof findQuerySchema>;
+
 export const importMessageSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("progress"), progress: importProgressSchema }),
   z.object({ type: z.literal("done"), workspace: workspaceSchema }),

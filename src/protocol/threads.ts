@@ -50,6 +50,11 @@ export type ThreadPatch = z.infer<typeof threadPatchSchema>;
 export const forkRequestSchema = z.strictObject({ afterRunId: nameSchema.optional(), ...isolationFields });
 export type ForkRequest = z.infer<typeof forkRequestSchema>;
 
+export const compactRequestSchema = z.strictObject({
+  instructions: z.string().max(10_000).optional().describe("What the summary should take care to keep."),
+});
+export type CompactRequest = z.infer<typeof compactRequestSchema>;
+
 export const threadQuerySchema = pageQuerySchema.extend({
   search: z
     .string()

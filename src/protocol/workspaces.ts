@@ -58,6 +58,12 @@ export const folderListingSchema = z.object({
 });
 export type FolderListing = z.infer<typeof folderListingSchema>;
 
+export const foundFilesSchema = z.object({
+  paths: z.array(z.string()).describe("Relative to the workspace, the best first. A folder's ends in `/`."),
+  truncated: z.boolean().describe("The workspace is so large that its deepest folders were not searched."),
+});
+export type FoundFiles = z.infer<typeof foundFilesSchema>;
+
 export const fileContentSchema = z.object({
   path: z.string(),
   size: z.number().int(),

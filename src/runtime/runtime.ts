@@ -5,6 +5,7 @@ import type { MemoriesApi } from "../protocol/memories.js";
 import type { PeopleApi, SessionsApi } from "../protocol/people.js";
 import type { PullRequestsApi } from "../protocol/pull-requests.js";
 import type { CommandsApi } from "../protocol/setup.js";
+import type { FoundFiles } from "../protocol/workspaces.js";
 import { ADMIN } from "./actor.js";
 import type { Core } from "./core.js";
 import { openCore } from "./open-core.js";
@@ -14,6 +15,7 @@ import { loadSettings, type RuntimeOptions } from "./settings/index.js";
 export interface Runtime extends LongreinApi, AsyncDisposable {
   automations: AutomationsApi;
   commands: CommandsApi;
+  workspaces: { find(workingDirectory: string, text: string): Promise<FoundFiles> };
   memories: MemoriesApi;
   pullRequests: PullRequestsApi;
   people: PeopleApi;
@@ -29,10 +31,13 @@ export function runtimeOf(core: Core): Runtime {
   const { threads, runs, approvals, activity, agents, environments, audit, policy, usage, info } = api;
   const own: LongreinApi = { threads, runs, approvals, activity, agents, environments, audit, policy, usage, info };
   const commands: CommandsApi = { list: ({ workingDirectory }) => api.workspaces.commands(workingDirectory) };
+  const workspaces: Runtime["workspaces"] = {
+    find: (workingDirectory, text) => api.workspaces.find({ workingDirectory, text }),
+  };
   const closing = { close: core.close, [Symbol.asyncDispose]: () => core.close() };
   const runtime: Runtime = Object.assign(
     own,
-    { commands },
+    { commands, workspaces },
     { people: api.people, sessions: api.sessions },
     closing,
     ...core.embedded.map((part) => ({ [part]: api[part] })),

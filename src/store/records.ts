@@ -32,6 +32,8 @@ export interface RunNeeds {
     | ({ kind: "call" } & SoleCall)
     /** The structured answer alone. Every other call is refused. */
     | { kind: "answer" }
+    /** A summary of the conversation, in its place. The prompt is the engine's `/compact` command. */
+    | { kind: "compact" }
     /** A turn that the engine began itself, when a background command ended. */
     | { kind: "reaction" };
   /** `run`: what its commands leave running ends with it. `process`: it is cancelled if its process dies. */

@@ -5,6 +5,11 @@ export function reminder(text: string): string {
   return `<system-reminder>\n${text}\n</system-reminder>`;
 }
 
+/** Reads the text back from a `reminder`. */
+export function noteIn(block: string): string | undefined {
+  return /^<system-reminder>\n([\s\S]*)\n<\/system-reminder>\s*$/.exec(block)?.[1];
+}
+
 const TOPIC_NOTE =
   /^<system-reminder>\n# (.+) \(as of now, in place of any earlier version\)\n([\s\S]*)\n<\/system-reminder>\s*$/;
 const WITHDRAWN = "Nothing that was said under this heading applies any more.";

@@ -8,12 +8,14 @@ import {
   type CreateWorkspaceRequest,
   type FileContent,
   type FolderListing,
+  type FoundFiles,
   type Workspace,
   type WorkspaceSource,
   workspaceNameSchema,
 } from "../protocol/workspaces.js";
 import { Boundary, isFolder, isInside, resolveWorkspace } from "../util/paths.js";
 import { byName, listFolder, type OpenedFile, readTextFile, streamFile } from "./files.js";
+import { findFiles } from "./find-files.js";
 import { cloneInto } from "./imports/clone.js";
 import { WorkspaceRecords } from "./imports/records.js";
 import { parseRemote, repositoryName } from "./imports/remote.js";
@@ -95,6 +97,10 @@ export class Workspaces {
 
   async browse(dir: string, path = "."): Promise<FolderListing> {
     return listFolder(this.boundaryOf(dir), path);
+  }
+
+  async find(dir: string, text: string): Promise<FoundFiles> {
+    return findFiles(this.boundaryOf(dir), text);
   }
 
   async readFile(dir: string, path: string): Promise<FileContent> {

@@ -1,10 +1,11 @@
 import { isRecord } from "../../protocol/errors.js";
 import type { Settings } from "../../runtime/settings/types.js";
 import type { OpenExtension } from "../extension.js";
+import { followNote, skillsAfterSummary } from "./after-summary.js";
 import { SkillsApi } from "./api.js";
 import { chooseSkills, skillsOf } from "./choose.js";
 import { SKILL_TOOL } from "./names.js";
-import { skillActivated, skillAskedFor, skillListing, skillText, skillTool } from "./tool.js";
+import { skillActivated, skillAskedFor, skillListing, skillTool } from "./tool.js";
 
 export function openSkills(settings: Settings): OpenExtension {
   return {
@@ -37,8 +38,9 @@ export function openSkills(settings: Settings): OpenExtension {
         opening: {
           skills: (named.length > 0 ? named : loadable).map(({ name }) => name),
           events: named.map((skill) => skillActivated(skill)),
-          notes: named.map((skill) => `Follow this skill.\n${skillText(skill)}`),
+          notes: named.map(followNote),
         },
+        notesAfterSummary: (history) => skillsAfterSummary(available, history),
         eventsAfter({ toolName, input, parentToolId }) {
           const skill = toolName === SKILL_TOOL ? skillAskedFor(skills, input) : undefined;
           return skill ? [skillActivated(skill, parentToolId)] : [];

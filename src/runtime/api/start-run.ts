@@ -52,9 +52,9 @@ async function canSteer(trx: Db, request: RunRequest, run: RunRow): Promise<bool
   const asksForMore =
     Boolean(skills?.length || followSkills?.length) || Object.values(settings).some((value) => value !== undefined);
   if (whenBusy !== "steer" || asksForMore || run.steer_count >= MAX_STEERS_PER_RUN) return false;
+  const current = (await readRequest(trx, run.id)).request;
   const given = (["model", "effort", "maxTurns"] as const).filter((key) => request[key] !== undefined);
-  const current = given.length > 0 ? (await readRequest(trx, run.id)).request : undefined;
-  return given.every((key) => request[key] === current?.[key]);
+  return current.needs?.work?.kind !== "compact" && given.every((key) => request[key] === current[key]);
 }
 
 export async function startRun(

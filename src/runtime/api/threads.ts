@@ -38,6 +38,7 @@ import { rootOf, workspaceOf } from "../tenants/root.js";
 import { notFound, threadFor } from "./access.js";
 import { branchesApi } from "./branches.js";
 import { cancelRun, untilEnded } from "./cancel.js";
+import { compactThread } from "./compact.js";
 import type { ApiContext } from "./context.js";
 import { threadDiffs } from "./diff.js";
 import { copyConversation, whileIdle } from "./history.js";
@@ -194,6 +195,7 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
       const source = await threadFor(context, actor, "run", threadId);
       return changed(await fork(context, source, parseRequest(forkRequestSchema, request)));
     },
+    compact: (threadId, request = {}) => compactThread(context, actor, threadId, request),
     async runs(threadId, query = {}) {
       await threadFor(context, actor, "read", threadId);
       return listRuns(store.db, threadId, parseRequest(threadRunsQuerySchema, query));

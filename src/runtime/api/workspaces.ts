@@ -3,14 +3,16 @@ import type { LongreinApi } from "../../protocol/api.js";
 import type { WorkspaceBranches } from "../../protocol/branches.js";
 import { isFinished } from "../../protocol/endings.js";
 import { LongreinError } from "../../protocol/errors.js";
-import type { FileQuery, FolderQuery } from "../../protocol/library.js";
+import { type FileQuery, type FindQuery, type FolderQuery, findQuerySchema } from "../../protocol/library.js";
 import type { Page } from "../../protocol/paging.js";
+import { parseRequest } from "../../protocol/parse.js";
 import type { CommandSummary, WorkspaceSetup } from "../../protocol/setup.js";
 import type {
   CloneWorkspaceRequest,
   CreateWorkspaceRequest,
   FileContent,
   FolderListing,
+  FoundFiles,
   Workspace,
 } from "../../protocol/workspaces.js";
 import { everyItem } from "../../util/pages.js";
@@ -90,6 +92,12 @@ export class WorkspacesApi {
   async browse({ workingDirectory, path }: FolderQuery): Promise<FolderListing> {
     const { workspaces, folder } = await this.filesAt(workingDirectory);
     return workspaces.browse(folder, path || ".");
+  }
+
+  async find(query: FindQuery): Promise<FoundFiles> {
+    const { workingDirectory, text } = parseRequest(findQuerySchema, query);
+    const { workspaces, folder } = await this.filesAt(workingDirectory);
+    return workspaces.find(folder, text);
   }
 
   async readFile({ workingDirectory, path }: FileQuery): Promise<FileContent> {

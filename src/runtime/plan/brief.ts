@@ -9,6 +9,8 @@ export interface Brief {
   isReaction: boolean;
   /** The run makes this one call in the model's place, and ends with its result. */
   call: SoleCall | undefined;
+  /** It only has the conversation summarised. */
+  compacts: boolean;
   /** It is in plan mode until a person accepts its plan. */
   plansFirst: boolean;
   /** What its commands leave running ends with it. */
@@ -25,6 +27,7 @@ export function briefOf({ prompt, imageCount, personId, mode, needs = {} }: Stor
     isFromPerson: personId !== undefined,
     isReaction: work?.kind === "reaction",
     call: work?.kind === "call" ? work : undefined,
+    compacts: work?.kind === "compact",
     plansFirst: mode === "plan",
     endsBackground: lasting === "run",
     endsWithProcess: lasting === "process",

@@ -1,5 +1,6 @@
 import type { HostedTool } from "../../engine/hosted-tools.js";
 import type { Topics } from "../../engine/topics.js";
+import type { Said } from "../../engine/transcript.js";
 import type { ToolCall } from "../../policy/index.js";
 import type { EventDraft, ToolInput } from "../../protocol/events.js";
 import type { McpServerConfig } from "../../sdk/index.js";
@@ -47,6 +48,8 @@ export interface Contribution {
   opening?: Partial<Opening>;
   /** Why this run may not make the call, whatever the policy says. It must not throw. */
   refusalOf?(call: ToolCall): string | undefined;
+  /** What the model must be told again, once all of `history` has been summarised. It must not throw. */
+  notesAfterSummary?(history: readonly Said[]): string[];
   /** What a call that has succeeded adds to the log. It must not throw. */
   eventsAfter?(call: SucceededCall): EventDraft[];
 }

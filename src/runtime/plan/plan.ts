@@ -16,7 +16,7 @@ import { needsFilesAtOnce } from "./own-copy.js";
 import { type Place, placeOf } from "./place.js";
 import { systemPromptOf, topicsOf } from "./prompt.js";
 import { setupOf, withoutWorktrees } from "./setup.js";
-import { todoEvents } from "./todos.js";
+import { todoEvents, todosAfterSummary } from "./todos.js";
 import { ToolChoice } from "./tool-choice.js";
 import type { Plan, PlannedThread } from "./types.js";
 import { verdictsOf } from "./verdicts.js";
@@ -109,6 +109,10 @@ export async function planRun(
     firstCalls: setup.firstCalls,
     subagentFor: setup.subagentFor,
     instructionsFor: setup.instructionsFor,
+    notesAfterSummary: (history) => [
+      ...todosAfterSummary(history),
+      ...parts.flatMap((part) => part.notesAfterSummary?.(history) ?? []),
+    ],
     eventsAfter: (call) => [...todoEvents(call), ...parts.flatMap((part) => part.eventsAfter?.(call) ?? [])],
     // A flow reserves the engines of its own calls, and no other thread will work in this one's copy.
     deservesSpare: work?.kind !== "call" && !copy,

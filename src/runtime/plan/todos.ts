@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Said } from "../../engine/transcript.js";
 import { TODO_TOOL, type Todo, todoSchema } from "../../protocol/controls.js";
 import type { EventDraft } from "../../protocol/events.js";
 import type { SucceededCall } from "./hooks.js";
@@ -12,4 +13,10 @@ function todosIn({ toolName, input }: SucceededCall): Todo[] | undefined {
 export function todoEvents(call: SucceededCall): EventDraft[] {
   const todos = todosIn(call);
   return todos ? [{ type: "ui.todos", payload: { todos }, parentToolId: call.parentToolId }] : [];
+}
+
+export function todosAfterSummary(history: readonly Said[]): string[] {
+  const todos = history.map((said) => ("note" in said ? undefined : todosIn(said))).findLast(Boolean) ?? [];
+  if (todos.every(({ status }) => status === "completed")) return [];
+  return [["Your to-do list:", ...todos.map(({ status, content }) => `- [${status}] ${content}`)].join("\n")];
 }

@@ -1,5 +1,6 @@
 import type { EngineOrder } from "../../engine/pool.js";
 import type { Topics } from "../../engine/topics.js";
+import type { Said } from "../../engine/transcript.js";
 import type { PolicyContext, ToolCall } from "../../policy/index.js";
 import type { ToolSpec } from "../../policy/tools.js";
 import type { EventDraft, ToolInput } from "../../protocol/events.js";
@@ -55,6 +56,8 @@ export interface Plan extends EngineOrder {
   instructionsFor(call: ToolCall, place: PolicyContext): string[];
   /** The one that a call of `Agent` asks for. Undefined for one of the engine's own. */
   subagentFor(input: ToolInput): Subagent | undefined;
+  /** What the model must be told again, once all of `history` has been summarised. */
+  notesAfterSummary(history: readonly Said[]): string[];
   /** What a call that has succeeded adds to the log. */
   eventsAfter(call: SucceededCall): EventDraft[];
 }

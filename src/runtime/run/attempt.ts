@@ -33,6 +33,7 @@ import { planTopics } from "./planning.js";
 import { afterNotes } from "./prompts.js";
 import { isHandedOver } from "./recap.js";
 import type { Start } from "./recovery.js";
+import { endingOfCompaction, lastingNotes } from "./summaries.js";
 import { ToolTraffic } from "./tool-traffic.js";
 
 /** How long an interrupted engine may take to report, before it is ended instead. */
@@ -172,11 +173,14 @@ export class Attempt implements EngineListener {
     return this.#traffic.boxed?.lateOutputOf(toolId);
   }
 
-  notesAfterSummary(): string[] {
-    const { engine, plan } = this;
+  async notesAfterSummary(): Promise<string[]> {
+    const { job, engine, plan } = this;
     engine.pass.edits.outdateThinking();
     engine.told.blur();
-    return [...this.#topicNotes(), ...(plan.output ? [plan.output.instruction] : [])];
+    const lasting = await lastingNotes(job, plan, engine).catch((error: unknown) => void this.#fail(error));
+    // No turn follows a summary that was asked for, and the next prompt brings the topics.
+    const topics = job.brief.compacts ? [] : this.#topicNotes();
+    return [...topics, ...(plan.output ? [plan.output.instruction] : []), ...(lasting ?? [])];
   }
 
   notesForSubagent(): string[] {
@@ -214,14 +218,18 @@ export class Attempt implements EngineListener {
     if (this.#over.signal.aborted) return;
     for (const notice of notices.splice(0)) job.journal.notice(notice);
     engine.pass.staged = start.staged;
-    const sent =
-      job.brief.isReaction && engine.hasUnpromptedTurn
-        ? undefined
-        : this.#conversation.send(afterNotes(this.#notesAtStart(), start.content), start.id);
+    const sent = this.#sendPrompt();
     this.#state = { is: "working" };
     engine.attach(this);
     await sent;
     this.#control.trigger();
+  }
+
+  async #sendPrompt(): Promise<void> {
+    const { job, engine, start } = this;
+    if (job.brief.compacts) return this.#conversation.compact();
+    if (job.brief.isReaction && engine.hasUnpromptedTurn) return;
+    return this.#conversation.send(afterNotes(this.#notesAtStart(), start.content), start.id);
   }
 
   #notesAtStart(): string[] {
@@ -259,6 +267,7 @@ export class Attempt implements EngineListener {
     if (failed) return this.#end(failed);
     if (!this.engineIsIdle) return;
 
+    if (job.brief.compacts) return void this.#endCompaction(result.subtype === "success" ? result.result : "");
     const settled = endingFromCalls(job, plan);
     if (!settled && plan.output) {
       if (++this.#outputTries >= MAX_OUTPUT_TRIES) return this.#end(missingOutput("It answered in prose."));
@@ -272,6 +281,13 @@ export class Attempt implements EngineListener {
     // A turn that the engine now begins by itself belongs to the next run.
     engine.detach();
     this.#control.trigger();
+  }
+
+  /** No response says how full the context is now, so the engine is asked. */
+  async #endCompaction(text: string): Promise<void> {
+    const use = await this.engine.client.getContextUsage({ detail: "summary" }).catch(() => undefined);
+    this.#translator.contextTokens = use?.totalTokens ?? 0;
+    this.#end(endingOfCompaction(this.#translator.wasSummarised, text));
   }
 
   /** Acts on what people have done meanwhile, and ends the run once nothing more is waiting for an answer. */

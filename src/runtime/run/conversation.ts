@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Engine } from "../../engine/engine.js";
+import { runStart } from "../../engine/transcript.js";
 import type { SDKResultMessage } from "../../sdk/index.js";
 import { closeSteering, type Steer } from "../../store/steers.js";
 import type { Job } from "./job.js";
@@ -30,10 +31,23 @@ export class Conversation {
     return this.#steersRead;
   }
 
-  async send(content: Content, id: string = randomUUID()): Promise<void> {
+  /** As composed text, or else `@path` in it would read that file past the gate, and `/NAME` would command the engine. */
+  send(content: Content, id: string = randomUUID()): Promise<void> {
+    return this.#deliver(content, id, { client_composed: true });
+  }
+
+  /** Has the engine summarise the conversation. The run's prompt is its `/compact` command. */
+  compact(): Promise<void> {
+    const { run, brief } = this.job;
+    this.engine.mirror.add(undefined, [runStart(run.id)]);
+    return this.#deliver(brief.prompt, run.id, {});
+  }
+
+  async #deliver(content: Content, id: string, how: { client_composed?: true }): Promise<void> {
     if (!isUuid(id)) throw new Error(`${id} cannot name a message.`);
     this.#unanswered.add(id);
     await this.engine.client.query({
+      ...how,
       type: "user",
       uuid: id,
       parent_tool_use_id: null,

@@ -1,5 +1,6 @@
 import { pageOf } from "../../protocol/paging.js";
 import {
+  compactRequestSchema,
   forkRequestSchema,
   threadDeletionSchema,
   threadPatchSchema,
@@ -97,5 +98,18 @@ export function threadRoutes(door: Door): void {
       answer: thread,
     },
     async ({ api, param, body }) => api.threads.fork(param("id"), await body()),
+  );
+  route(
+    door,
+    {
+      id: "compactThread",
+      method: "post",
+      path: "/threads/{id}/compact",
+      summary: "Start a run that puts a summary in the conversation's place",
+      body: compactRequestSchema,
+      status: 202,
+      answer: run,
+    },
+    async ({ api, param, body }) => api.threads.compact(param("id"), await body()),
   );
 }

@@ -1,6 +1,12 @@
 import { PassThrough } from "node:stream";
 import { z } from "zod";
-import { fileQuerySchema, folderQuerySchema, type ImportMessage, importMessageSchema } from "../../protocol/library.js";
+import {
+  fileQuerySchema,
+  findQuerySchema,
+  folderQuerySchema,
+  type ImportMessage,
+  importMessageSchema,
+} from "../../protocol/library.js";
 import { pageOf } from "../../protocol/paging.js";
 import { commandSchema, workspaceSetupSchema } from "../../protocol/setup.js";
 import {
@@ -8,6 +14,7 @@ import {
   createWorkspaceRequestSchema,
   fileContentSchema,
   folderListingSchema,
+  foundFilesSchema,
   type Workspace,
 } from "../../protocol/workspaces.js";
 import { type ImportOptions, MAX_ZIP_BYTES } from "../../workspaces/index.js";
@@ -127,6 +134,18 @@ export function workspaceRoutes(door: Door): void {
       answer: folderListingSchema,
     },
     ({ api, query }) => api.workspaces.browse(query()),
+  );
+  route(
+    door,
+    {
+      id: "findFiles",
+      method: "get",
+      path: "/workspaces/find",
+      summary: "Find a workspace's files by name, as for completing an @path",
+      query: findQuerySchema,
+      answer: foundFilesSchema,
+    },
+    ({ api, query }) => api.workspaces.find(query()),
   );
   route(
     door,
