@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { isolationSchema } from "./branches.js";
 import { clientToolsSchema } from "./client-tools.js";
-import { effortSchema } from "./controls.js";
+import { effortSchema } from "./control-schemas.js";
+import { MAX_TURNS } from "./controls.js";
 import {
   blanked,
   type DefinitionsApi,
@@ -12,7 +13,7 @@ import {
   replacingFields,
   storedFields,
 } from "./definitions.js";
-import { MAX_APPROVAL_SECONDS, MAX_PROMPT_LENGTH, MAX_TURNS, nameSchema } from "./runs.js";
+import { MAX_APPROVAL_SECONDS, MAX_PROMPT_LENGTH, nameSchema } from "./runs.js";
 import { tierSchema } from "./tiers.js";
 
 const MAX_CALL_SECONDS = 7 * 86_400;

@@ -1,34 +1,42 @@
-import { z } from "zod";
+// The console uses these, so their schemas are apart, in control-schemas.ts.
+import { isRecord } from "./errors.js";
 
 export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
-export const effortSchema = z.enum(EFFORTS);
-export type Effort = z.infer<typeof effortSchema>;
+export type Effort = (typeof EFFORTS)[number];
 
-export const modelNameSchema = z
-  .string()
-  .max(300)
-  .regex(/^[A-Za-z0-9][\w.:/@[\]-]*$/, "is not a model's name. Give an alias, such as opus, or a full model id.");
+export const MODEL_NAME = /^[A-Za-z0-9][\w.:/@[\]-]{0,299}$/;
+export const MAX_TURNS = 10_000;
 
 /** Its approval is the person's answer to a plan. Under the engine's name, ExitPlanMode, the plan would be dropped from the input. */
 export const PLAN_TOOL = "ProposePlan";
 export const MAX_PLAN_LENGTH = 50_000;
-
-/** The input of its call, and of an answer that edits the plan. */
-export const planInputSchema = z.object({ plan: z.string().max(MAX_PLAN_LENGTH).regex(/\S/) });
-
-/** Undefined for any other call. */
-export function planIn({ toolName, input }: { toolName: string; input: unknown }): string | undefined {
-  return toolName === PLAN_TOOL ? planInputSchema.safeParse(input).data?.plan : undefined;
-}
-
-export const runPlanSchema = z.object({ text: z.string(), accepted: z.boolean() });
-export type RunPlan = z.infer<typeof runPlanSchema>;
-
 export const TODO_TOOL = "TodoWrite";
 
-export const todoSchema = z.object({
-  content: z.string(),
-  status: z.enum(["pending", "in_progress", "completed"]),
-  activeForm: z.string().optional().describe("What to show while it is in progress."),
-});
-export type Todo = z.infer<typeof todoSchema>;
+export interface RunControls {
+  model?: string | undefined;
+  effort?: Effort | undefined;
+  mode?: "plan" | undefined;
+  maxTurns?: number | undefined;
+}
+
+export interface RunPlan {
+  text: string;
+  accepted: boolean;
+}
+
+export interface Todo {
+  content: string;
+  status: "pending" | "in_progress" | "completed";
+  activeForm?: string | undefined;
+}
+
+/** The plan that a call proposes. Undefined for any other call, and for a plan that is blank or too long. */
+export function planIn({ toolName, input }: { toolName: string; input: unknown }): string | undefined {
+  const plan = toolName === PLAN_TOOL && isRecord(input) ? input.plan : undefined;
+  return typeof plan === "string" && plan.length <= MAX_PLAN_LENGTH && plan.trim() ? plan : undefined;
+}
+
+/** What a prompt needs in order to go on as this run did. Plan mode lasts until a plan is accepted. */
+export function controlsAfter({ model, effort, mode, maxTurns, plan }: RunControls & { plan?: RunPlan }): RunControls {
+  return { model, effort, mode: plan?.accepted ? undefined : mode, maxTurns };
+}

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { doubtSchema, unseenChangeSchema } from "./changes.js";
 import { clientToolsSchema } from "./client-tools.js";
-import { effortSchema, modelNameSchema, runPlanSchema } from "./controls.js";
+import { runControlsSchema, runPlanSchema } from "./control-schemas.js";
 import { cacheReadShareSchema, contextUseSchema, spentShape } from "./events.js";
 import { metadataSchema } from "./metadata.js";
 
@@ -10,7 +10,6 @@ const MAX_IMAGES = 10;
 /** Base64 characters: the Messages API's own limit for one image. */
 const MAX_IMAGE_LENGTH = 5 * 1024 * 1024;
 const MAX_KEPT_FILES = 100_000;
-export const MAX_TURNS = 10_000;
 export const MAX_APPROVAL_SECONDS = 365 * 86_400;
 
 export const nameSchema = z
@@ -31,15 +30,6 @@ export const imageSchema = z.strictObject({
     .regex(/^[A-Za-z0-9+/]*={0,2}$/, "must be base64, with no data: prefix"),
 });
 export type Image = z.infer<typeof imageSchema>;
-
-/** Each holds for one run. A door that keeps them for a thread finds them on its latest run. */
-export const runControlsSchema = z.object({
-  model: modelNameSchema.optional().describe("In place of the agent's."),
-  effort: effortSchema.optional().describe("How hard the model thinks, in place of the agent's setting."),
-  mode: z.literal("plan").optional().describe("Nothing changes until a person accepts the agent's plan."),
-  maxTurns: z.number().int().min(1).max(MAX_TURNS).optional(),
-});
-export type RunControls = z.infer<typeof runControlsSchema>;
 
 export const runRequestSchema = z.strictObject({
   threadId: nameSchema,
@@ -86,11 +76,6 @@ export const runSchema = z.object({
   endedAt: z.string().nullable(),
 });
 export type Run = z.infer<typeof runSchema>;
-
-/** What a prompt needs in order to go on as this run did. Plan mode lasts until a plan is accepted. */
-export function controlsAfter({ model, effort, mode, maxTurns, plan }: RunControls & Pick<Run, "plan">): RunControls {
-  return { model, effort, mode: plan?.accepted ? undefined : mode, maxTurns };
-}
 
 export const rewindRequestSchema = z.strictObject({
   force: z.boolean().optional().describe("Go ahead where files may hold someone else's work. That can be undone."),

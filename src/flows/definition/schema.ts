@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { MAX_TURNS } from "../../protocol/controls.js";
 import { isRecord } from "../../protocol/errors.js";
 import { MAX_INPUT_LENGTH } from "../../protocol/flows.js";
-import { MAX_TURNS, nameSchema } from "../../protocol/runs.js";
+import { nameSchema } from "../../protocol/runs.js";
 import { FREE_TEXT, NEVER_BLANK } from "../../util/as-typed.js";
 
 const MAX_STEPS = 100;

@@ -1,6 +1,7 @@
+import { controlsAfter } from "../../protocol/controls.js";
 import { LongreinError } from "../../protocol/errors.js";
 import { parseRequest } from "../../protocol/parse.js";
-import { controlsAfter, type Run } from "../../protocol/runs.js";
+import type { Run } from "../../protocol/runs.js";
 import { type CompactRequest, compactRequestSchema } from "../../protocol/threads.js";
 import { listRuns } from "../../store/runs.js";
 import type { Actor } from "../actor.js";

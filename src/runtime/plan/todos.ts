@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Said } from "../../engine/transcript.js";
-import { TODO_TOOL, type Todo, todoSchema } from "../../protocol/controls.js";
+import { todoSchema } from "../../protocol/control-schemas.js";
+import { TODO_TOOL, type Todo } from "../../protocol/controls.js";
 import type { EventDraft } from "../../protocol/events.js";
 import type { SucceededCall } from "./hooks.js";
 

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import { MAX_TURNS } from "../../protocol/runs.js";
+import { MAX_TURNS } from "../../protocol/controls.js";
 import { credentialsIn, readCustomHeaders } from "./custom-headers.js";
 import { PREVIEW_URL_FORM, parsePreviewUrl } from "./previews.js";
 import { type Config, originSchema } from "./schema.js";

@@ -1,6 +1,6 @@
 import type { ApprovalAnswer } from "../../protocol/approvals.js";
 import { BOX_TOOLS } from "../../protocol/box-tools.js";
-import { MAX_PLAN_LENGTH, PLAN_TOOL, planInputSchema } from "../../protocol/controls.js";
+import { MAX_PLAN_LENGTH, PLAN_TOOL, planIn } from "../../protocol/controls.js";
 import { LongreinError } from "../../protocol/errors.js";
 import type { ToolInput } from "../../protocol/events.js";
 import type { Wait } from "../../store/waits.js";
@@ -43,7 +43,7 @@ const question: WaitKind = {
 const plan: WaitKind = {
   ...approval,
   check(_wait, { input }): void {
-    if (!input || planInputSchema.safeParse(input).success) return;
+    if (!input || planIn({ toolName: PLAN_TOOL, input })) return;
     const message = `An edited plan is {"plan": TEXT}, not blank and of at most ${MAX_PLAN_LENGTH} characters. The approval is still pending.`;
     throw new LongreinError("invalid", "edit_refused", message);
   },
