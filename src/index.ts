@@ -5,4 +5,5 @@ export type * from "./protocol/index.js";
 export { createRuntime, type Runtime } from "./runtime/runtime.js";
 export type { RuntimeOptions } from "./runtime/settings/index.js";
 export { loadPolicy } from "./runtime/tools/index.js";
+export { type ToolContext, toolContext } from "./runtime/tools/tool-context.js";
 export { createServer, type Server, type ServerOptions } from "./server/create-server.js";

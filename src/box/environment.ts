@@ -1,9 +1,22 @@
+/** A secret that is read for each request, so that a change to it holds at once. */
+export interface Vaulted {
+  id: string;
+  /** Undefined once it is gone. */
+  read(): Promise<string | undefined>;
+}
+
+/** A variable whose stand-in is swapped for the secret on the way to `hosts`. It adds no header, and opens no host. */
+export interface Swap extends Vaulted {
+  as: string;
+  hosts: readonly string[];
+}
+
 /** A secret that commands can use for the addresses under `url`, and never read. */
 export type Credential = {
   url: string;
   /** The variable in which commands find a stand-in for it. */
   as?: string;
-} & ({ token: string; username?: string } | { fromGit: true });
+} & ({ token: string; username?: string } | (Vaulted & { username?: string }) | { fromGit: true });
 
 export interface Mount {
   /** Absolute. It has the same path in the box. */
@@ -28,6 +41,7 @@ export interface Environment {
   /** The only entries, and credentials' hosts, that may lead to a private address. Undefined for all of them. */
   privateHosts?: readonly string[];
   credentials: readonly Credential[];
+  swaps?: readonly Swap[];
   view: "machine" | "system";
   mounts: readonly Mount[];
   setup: string | undefined;

@@ -20,6 +20,7 @@ import { type SessionClient, sessionClient } from "./session.js";
 import { type SkillsClient, skillsClient } from "./skills.js";
 import { threadsClient } from "./threads.js";
 import { tokensClient } from "./tokens.js";
+import { vaultsClient } from "./vaults.js";
 import { type WorkspacesClient, workspacesClient } from "./workspaces.js";
 
 export interface Client extends LongreinApi {
@@ -50,6 +51,7 @@ export function createClient(options: ClientOptions): Client {
     approvals: approvalsClient(http),
     agents: definitionsClient(http, "/agents"),
     environments: definitionsClient(http, "/environments"),
+    vaults: vaultsClient(http),
     audit: auditClient(http),
     automations: automationsClient(http),
     skills: skillsClient(http),

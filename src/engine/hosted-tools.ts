@@ -16,7 +16,8 @@ export const LONGEST_CALL_MS = 2 ** 31 - 1;
 /** A tool that runs in Longrein's process. The model sees it under exactly the name in its definition. */
 export interface HostedTool {
   definition: Tool;
-  call(input: ToolInput, signal: AbortSignal): CallToolResult | Promise<CallToolResult>;
+  /** `meta` is for a tool of an MCP server, which gets it as `_meta`. */
+  call(input: ToolInput, signal: AbortSignal, meta?: Record<string, unknown>): CallToolResult | Promise<CallToolResult>;
 }
 
 export function textResult(text: string, isError = false): CallToolResult {

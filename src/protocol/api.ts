@@ -22,6 +22,7 @@ import type {
   ThreadRunsQuery,
 } from "./threads.js";
 import type { Verdict } from "./tiers.js";
+import type { VaultsApi } from "./vaults.js";
 
 export interface StreamOptions {
   /** Aborting it ends the stream quietly. */
@@ -103,6 +104,7 @@ export interface LongreinApi {
   approvals: ApprovalsApi;
   agents: AgentsApi;
   environments: EnvironmentsApi;
+  vaults: VaultsApi;
   audit: { list(query?: AuditQuery): Promise<Page<AuditRecord>>; verify(): Promise<AuditCheck> };
   policy: { check(question: PolicyQuestion): Promise<Verdict> };
   usage(query?: UsageQuery): Promise<Page<UsageRow>>;

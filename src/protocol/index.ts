@@ -18,3 +18,4 @@ export type { PullRequest, PullRequestStatus } from "./pull-requests.js";
 export type { Rewind, RewindRequest, Run, RunRequest, RunStatus } from "./runs.js";
 export type { ForkRequest, Thread, ThreadPort, ThreadRequest } from "./threads.js";
 export type { Tier, Verdict } from "./tiers.js";
+export type { CredentialRequest, Vault, VaultCredential } from "./vaults.js";

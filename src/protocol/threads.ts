@@ -7,6 +7,7 @@ import { metadataFilterSchema, metadataPatchSchema, metadataSchema } from "./met
 import { pageQuerySchema } from "./paging.js";
 import { nameSchema, runStatusSchema } from "./runs.js";
 import { tenantNameSchema } from "./tenants.js";
+import { MAX_VAULTS_PER_THREAD } from "./vaults.js";
 
 export const folderSchema = z
   .string()
@@ -26,6 +27,11 @@ export const threadRequestSchema = z.strictObject({
     .describe("By default the latest. An earlier one needs `admin`."),
   environment: nameSchema.optional().describe("In place of the agent's."),
   overrides: agentOverridesSchema.optional().describe("In place of the agent's fields. It needs `admin`."),
+  vaults: z
+    .array(nameSchema)
+    .max(MAX_VAULTS_PER_THREAD)
+    .optional()
+    .describe("The ids of those that serve it, before its user's own."),
   title: nameSchema.optional(),
   userId: nameSchema.optional().describe("Whose memory the thread uses."),
   metadata: metadataSchema.optional(),
@@ -99,6 +105,7 @@ export const threadSchema = z.object({
   agentVersion: z.number().optional().describe("The one that it began with. An agent of the settings has none."),
   environment: z.string().optional().describe("Only if the thread or its stored agent named one."),
   environmentVersion: z.number().optional(),
+  vaults: z.array(z.string()).optional(),
   overrides: agentOverridesSchema.optional().describe("Without its servers' headers and variables."),
   title: z.string().nullable(),
   userId: z.string().nullable(),

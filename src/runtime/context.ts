@@ -8,6 +8,7 @@ import type { EventHub } from "./event-hub.js";
 import type { RunHooks } from "./plan/hooks.js";
 import type { Settings } from "./settings/types.js";
 import type { RemoteServers } from "./tools/remote-servers.js";
+import type { VaultKeys } from "./vaults/keys.js";
 
 /** Begins the `processId` of a SQLite home's one server. */
 export const SERVER_PREFIX = "server-";
@@ -23,6 +24,7 @@ export interface Context {
   readonly copies: Copies;
   readonly observers: Observers;
   readonly remoteServers: RemoteServers;
+  readonly vaultKeys: VaultKeys;
   readonly hub: EventHub;
   readonly dispatcher: Dispatcher;
   /** One for each extension. */

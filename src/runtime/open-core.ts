@@ -31,6 +31,7 @@ import { watchRunChanges } from "./run-changes.js";
 import type { Settings } from "./settings/types.js";
 import { TokenHolders } from "./token-holders.js";
 import { RemoteServers } from "./tools/remote-servers.js";
+import { VaultKeys } from "./vaults/keys.js";
 import { expireOverdueWaits } from "./waits/settle.js";
 
 const DEFAULT_DRAIN_SECONDS = 20;
@@ -104,6 +105,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     observers: new Observers(store, checkpoints, report),
     copies: new Copies(copyHostOf(settings)),
     remoteServers: new RemoteServers(settings.env),
+    vaultKeys: new VaultKeys(settings, store.db),
     hub: new EventHub(store, report),
     closed: closed.signal,
     secrets,
@@ -126,6 +128,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
   const expiry = new Routine(() => expireOverdueWaits(context), report, EXPIRY_CHECK_MS);
   const recovery = new Routine(() => checkpoints.recover(), report, RECOVERY_CHECK_MS);
   const swept = longLived ? shared.copies.sweep().catch(report) : undefined;
+  const resealed = longLived ? shared.vaultKeys.retireOldKeys(report).catch(report) : undefined;
   const stops = extensions.map((each) => each.start?.());
   if (worker && options.server) await warmUpLastWorkspace(context, worker);
 
@@ -145,7 +148,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     await Promise.all([expiry.stop(), recovery.stop()]);
     await Promise.all([tokenHolders.close(), sessions.close(), shared.observers.close(), shared.remoteServers.close()]);
     await Promise.all(stops.map((stop) => stop?.()));
-    await Promise.all([swept, shared.copies.close().catch(report)]);
+    await Promise.all([swept, resealed, shared.copies.close().catch(report)]);
     closed.abort();
     await store.close();
     releaseHome?.();

@@ -28,8 +28,20 @@ const cores = new WeakMap<Runtime, Core>();
 
 export function runtimeOf(core: Core): Runtime {
   const api = core.as(ADMIN);
-  const { threads, runs, approvals, activity, agents, environments, audit, policy, usage, info } = api;
-  const own: LongreinApi = { threads, runs, approvals, activity, agents, environments, audit, policy, usage, info };
+  const { threads, runs, approvals, activity, agents, environments, vaults, audit, policy, usage, info } = api;
+  const own: LongreinApi = {
+    threads,
+    runs,
+    approvals,
+    activity,
+    agents,
+    environments,
+    vaults,
+    audit,
+    policy,
+    usage,
+    info,
+  };
   const commands: CommandsApi = { list: ({ workingDirectory }) => api.workspaces.commands(workingDirectory) };
   const workspaces: Runtime["workspaces"] = {
     find: (workingDirectory, text) => api.workspaces.find({ workingDirectory, text }),

@@ -18,6 +18,7 @@ import { sessionRoutes } from "./routes/session.js";
 import { threadRoutes } from "./routes/threads.js";
 import { tokenRoutes } from "./routes/tokens.js";
 import { uiRoutes } from "./routes/ui.js";
+import { credentialRoutes, vaultRoutes } from "./routes/vaults.js";
 import { workspaceRoutes } from "./routes/workspaces.js";
 import { signInRoutes } from "./sign-in/routes.js";
 
@@ -35,6 +36,8 @@ const RESOURCES = [
   auditRoutes,
   overviewRoutes,
   definitionRoutes,
+  vaultRoutes,
+  credentialRoutes,
   sessionRoutes,
   signInRoutes,
   peopleRoutes,

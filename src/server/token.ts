@@ -1,7 +1,8 @@
 import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
-import { link, mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf, LongreinError } from "../protocol/errors.js";
+import { createOnce } from "../util/create-once.js";
 import { decodeText } from "../util/text.js";
 
 export function randomSecret(): string {
@@ -32,24 +33,10 @@ export async function ensureHomeToken(home: string): Promise<string> {
   const file = join(home, "token");
   const token = await readHomeToken(home);
   if (token === undefined) {
-    await createOnce(home, file);
+    await createOnce(file, `lr_${randomSecret()}\n`);
     return ensureHomeToken(home);
   }
   if (/^[\x21-\x7e]+$/.test(token)) return token;
   const message = `${file} must hold one token of printable ASCII with no spaces. Delete it to have a new one made.`;
   throw new LongreinError("invalid", "token_invalid", message);
-}
-
-/** A link appears whole and never replaces, so neither a crash nor a second server can spoil the token. */
-async function createOnce(home: string, file: string): Promise<void> {
-  const draft = `${file}.${randomSecret()}`;
-  await mkdir(home, { recursive: true, mode: 0o700 });
-  await writeFile(draft, `lr_${randomSecret()}\n`, { mode: 0o600 });
-  try {
-    await link(draft, file);
-  } catch (error) {
-    if (codeOf(error) !== "EEXIST" || (await readHomeToken(home)) === undefined) throw error;
-  } finally {
-    await rm(draft, { force: true });
-  }
 }

@@ -8,8 +8,9 @@ import { DATABASE_FILE, openReadOnly } from "./sqlite/index.js";
 
 /** In one step, since a backup that is made in several starts again after every write. */
 const ALL_PAGES = 2 ** 31 - 1;
-/** What in a home is the database itself, or means something only to a running process. */
-const NOT_COPIED = /^(longrein\.db.*|reserve|processes|server\..*)$/;
+export const VAULT_KEY_FILE = "vault.key";
+/** What in a home is the database itself, or means something only to a running process, or would unlock the vault. */
+const NOT_COPIED = /^(longrein\.db.*|reserve|processes|server\..*|vault\.key.*)$/;
 
 /** A file that a running server has just removed is no loss. */
 function unlessGone(error: unknown): undefined {

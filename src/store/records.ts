@@ -16,6 +16,9 @@ export interface ThreadSetup {
   /** With only a name, it is one of the settings'. Without it, the agent's own. */
   environment?: { name: string; version?: number; fields?: EnvironmentFields };
   overrides?: AgentOverrides;
+  vaults?: string[];
+  /** A person named someone else as its user, so that user's vaults do not serve it. */
+  isUserUnproven?: true;
 }
 
 export interface SoleCall {

@@ -133,7 +133,7 @@ export function setupOfThread({ setup }: { setup?: string | null }): ThreadSetup
 }
 
 export function toThread(row: ThreadRow & Partial<SummaryRow>): Thread {
-  const { agent, environment, overrides } = setupOfThread(row);
+  const { agent, environment, overrides, vaults } = setupOfThread(row);
   return {
     threadId: row.id,
     workingDirectory: row.workspace,
@@ -146,6 +146,7 @@ export function toThread(row: ThreadRow & Partial<SummaryRow>): Thread {
     ...(environment && { environment: environment.name }),
     ...(environment?.version && { environmentVersion: environment.version }),
     ...(overrides && { overrides: withoutServerSecrets(overrides) }),
+    ...(vaults && { vaults }),
     title: row.title,
     userId: row.user_id,
     tenant: row.tenant,

@@ -55,6 +55,25 @@ const RULES: Record<string, Rule> = {
   "GET /metrics": { needs: "read", spans: EVERYTHING },
   ...definitions("/agents"),
   ...definitions("/environments"),
+  ...Object.fromEntries(
+    ["/vaults", "/vaults/{id}/credentials"].flatMap((all) => {
+      const one = all === "/vaults" ? "/vaults/{id}" : `${all}/{credentialId}`;
+      const routes = [
+        `GET ${all}`,
+        `POST ${all}`,
+        `GET ${one}`,
+        `PATCH ${one}`,
+        `DELETE ${one}`,
+        `POST ${one}/archive`,
+      ];
+      return routes.map((route) => [route, { needs: "admin", spans: EVERYTHING }]);
+    }),
+  ),
+  "POST /vaults/{id}/credentials": {
+    needs: "admin",
+    spans: EVERYTHING,
+    json: { type: "mcp", url: "https://crm.test/", secret: "sesame" },
+  },
   "GET /usage": read,
   "GET /events": read,
   "POST /policy/check": { needs: "read", json: { tool: "Read", input: {}, workingDirectory: "app" } },

@@ -1,7 +1,9 @@
 import { randomBytes } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
-import type { Credential, OperatorEnv } from "../environment.js";
+import type { Credential, OperatorEnv, Vaulted } from "../environment.js";
 import { askGitHelper, type Login } from "./git-helper.js";
+import { Refusal } from "./refusal.js";
+import { basicPairIn } from "./swaps.js";
 
 /** GitHub wants this name with an app's token. Other forges take any. */
 const TOKEN_USER = "x-access-token";
@@ -13,8 +15,41 @@ export function newStandIn(): string {
   return `longrein-stand-in-${randomBytes(12).toString("hex")}`;
 }
 
+export interface Signed {
+  headers: IncomingHttpHeaders;
+  /** Every form in which a server might send the secret back. */
+  forms: string[];
+}
+
+/** What puts secrets in a request. */
+export interface Signer {
+  sign(given: IncomingHttpHeaders, forGit: boolean): Promise<Signed>;
+  /** The server has refused it. Gives its name, for a message. */
+  refused(): string;
+}
+
+export async function secretOf({ read }: Vaulted, name: string): Promise<string> {
+  const secret = await read();
+  if (secret === undefined) throw new Refusal(`The credential for ${name} has been taken out of its vault.`);
+  return secret;
+}
+
+export function swapped(given: IncomingHttpHeaders, standIn: string | undefined, secret: string): Signed {
+  const forms = [secret, base64(secret), encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)];
+  const swap = (value: string): string => {
+    if (!standIn) return value;
+    const pair = basicPairIn(value);
+    if (!pair.includes(standIn)) return value.replaceAll(standIn, () => secret);
+    const encoded = base64(pair.replaceAll(standIn, () => secret));
+    forms.push(encoded);
+    return `Basic ${encoded}`;
+  };
+  const headers = Object.entries(given).map(([name, value]) => [name, typeof value === "string" ? swap(value) : value]);
+  return { headers: Object.fromEntries(headers), forms };
+}
+
 /** One credential, as the proxy holds it. */
-export class HeldCredential {
+export class HeldCredential implements Signer {
   readonly prefix: URL;
   #fromHelper: { login: Promise<Login>; until: number } | undefined;
 
@@ -26,27 +61,19 @@ export class HeldCredential {
     this.prefix = new URL(credential.url);
   }
 
-  /** The headers with the secret in them, and every form in which a server might send it back. */
-  async sign(given: IncomingHttpHeaders, forGit: boolean): Promise<{ headers: IncomingHttpHeaders; forms: string[] }> {
+  async sign(given: IncomingHttpHeaders, forGit: boolean): Promise<Signed> {
     const { username, secret } = await this.#login();
     const basic = base64(`${username}:${secret}`);
-    const forms = [secret, basic, base64(secret), encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)];
-    const swap = (value: string): string => {
-      const { standIn } = this;
-      if (!standIn) return value;
-      const pair = /^basic /i.test(value) ? Buffer.from(value.slice(6), "base64").toString() : "";
-      if (!pair.includes(standIn)) return value.replaceAll(standIn, () => secret);
-      const encoded = base64(pair.replaceAll(standIn, () => secret));
-      forms.push(encoded);
-      return `Basic ${encoded}`;
-    };
-    const headers: IncomingHttpHeaders = Object.fromEntries(
-      Object.entries(given).map(([name, value]) => [name, typeof value === "string" ? swap(value) : value]),
-    );
+    const { headers, forms } = swapped(given, this.standIn, secret);
     if (headers.authorization === given.authorization) {
       headers.authorization = forGit ? `Basic ${basic}` : `Bearer ${secret}`;
     }
-    return { headers, forms };
+    return { headers, forms: [...forms, basic] };
+  }
+
+  refused(): string {
+    this.forget();
+    return this.prefix.href;
   }
 
   /** The next request asks the helper again. */
@@ -57,6 +84,8 @@ export class HeldCredential {
   async #login(): Promise<Login> {
     const { credential } = this;
     if ("token" in credential) return { username: credential.username ?? TOKEN_USER, secret: credential.token };
+    if ("read" in credential)
+      return { username: credential.username ?? TOKEN_USER, secret: await secretOf(credential, credential.url) };
     if (!this.#fromHelper || this.#fromHelper.until < Date.now()) {
       const login = askGitHelper(credential.url, this.operatorEnv);
       this.#fromHelper = { login, until: Date.now() + HELPER_ANSWER_HOLDS_MS };

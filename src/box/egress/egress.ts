@@ -63,7 +63,7 @@ export class Egress {
     private readonly folder: FileHandle,
   ) {
     this.#questions = new Questions(options.ask);
-    this.#keyring = new Keyring(options.environment.credentials, options.operatorEnv);
+    this.#keyring = new Keyring(options.environment, options.operatorEnv);
     this.#writes = new Writes(this.#questions);
     this.#upstream = new Upstream(Trust.of(options.operatorEnv));
     const routes = new Routes(options, this.#questions);
@@ -110,7 +110,11 @@ export class Egress {
 
   async #start(): Promise<void> {
     const { folder, shownAt, environment, operatorEnv } = this.options;
-    const place = { folder, shownAt, hasCredentials: environment.credentials.length > 0 };
+    const place = {
+      folder,
+      shownAt,
+      hasCredentials: environment.credentials.length > 0 || Boolean(environment.swaps?.length),
+    };
     const certificates = await Trust.of(operatorEnv).share(this.#authority.certificate, place);
     Object.assign(this.commandEnv, certificates, this.#keyring.standIns);
     this.#writeGitConfig();

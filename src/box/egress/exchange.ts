@@ -4,7 +4,7 @@ import type { Readable, Transform } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import type { Upstream } from "../../network/upstream.js";
-import type { HeldCredential } from "./credentials.js";
+import type { Signer } from "./credentials.js";
 import { intentOf } from "./intent.js";
 import type { Keyring } from "./keyring.js";
 import { Mask } from "./mask.js";
@@ -54,7 +54,8 @@ export class Exchange {
     const { keyring, routes, writes } = this.parts;
     const { credential, pushes } = keyring.find(url) ?? {};
     const route = await routes.to(url, signal, pushes !== undefined);
-    if (!credential) return this.#plainly(route);
+    const signer = (pushes ? undefined : keyring.swapperFor(url, request.headers)) ?? credential;
+    if (!signer) return this.#plainly(route);
 
     if (this.#method === "POST") this.#countPost();
     const { intent, body } = await intentOf(request, url);
@@ -70,9 +71,9 @@ export class Exchange {
     // The answer is searched for the secret, so it must come in a form that can be unpacked.
     given["accept-encoding"] = given["accept-encoding"]?.includes("gzip") ? "gzip" : "identity";
     const forGit = repositoryOf(url) !== undefined || /^git(-lfs)?\//.test(given["user-agent"] ?? "");
-    const { headers, forms } = await credential.sign(given, forGit);
+    const { headers, forms } = await signer.sign(given, forGit);
     const answer = await this.#send(route, headers, body?.whole() ?? request);
-    if (answer.statusCode === 401) this.#rejected(credential);
+    if (answer.statusCode === 401) this.#rejected(signer);
     await this.#answerMasked(answer, new Mask(forms));
   }
 
@@ -120,10 +121,9 @@ export class Exchange {
     await pipeline([answer, ...unpack, mask, this.response]);
   }
 
-  #rejected(credential: HeldCredential): void {
-    credential.forget();
+  #rejected(signer: Signer): void {
     this.parts.report(
-      `${this.url.host} did not accept the credential for ${credential.prefix}. The operator can check that it is current, and has the rights for this.`,
+      `${this.url.host} did not accept the credential for ${signer.refused()}. The operator can check that it is current, and has the rights for this.`,
     );
   }
 }

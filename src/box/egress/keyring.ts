@@ -1,10 +1,12 @@
+import type { IncomingHttpHeaders } from "node:http";
 import { isSameTarget, type Target, targetOf } from "../../network/target.js";
 import type { Push } from "../../protocol/events.js";
-import type { Credential, OperatorEnv } from "../environment.js";
-import { HeldCredential, newStandIn } from "./credentials.js";
+import type { Environment, OperatorEnv, Swap } from "../environment.js";
+import { HeldCredential, newStandIn, type Signed, type Signer, secretOf, swapped } from "./credentials.js";
 import { type Rewrite, sshRewrites } from "./git-config.js";
 import { isUnder } from "./prefix.js";
 import { repositoryNamed, repositoryOf } from "./repositories.js";
+import { holdsStandIn, isSwappedAt, originsAt } from "./swaps.js";
 
 /** The operator's git credential helper, lent for the pushes of one call to one remote. */
 export interface Loan {
@@ -18,13 +20,18 @@ export class Keyring {
   readonly standIns: Record<string, string>;
   /** The longest prefix first. */
   readonly #credentials: HeldCredential[];
+  readonly #swaps: (Swap & { standIn: string })[];
   readonly #loans = new Set<Loan>();
 
   constructor(
-    credentials: readonly Credential[],
+    { credentials, swaps = [] }: Pick<Environment, "credentials" | "swaps">,
     private readonly operatorEnv: OperatorEnv,
   ) {
-    this.standIns = Object.fromEntries(credentials.flatMap(({ as }) => (as ? [[as, newStandIn()]] : [])));
+    this.#swaps = swaps.map((swap) => ({ ...swap, standIn: newStandIn() }));
+    this.standIns = Object.fromEntries([
+      ...credentials.flatMap(({ as }) => (as ? [[as, newStandIn()]] : [])),
+      ...this.#swaps.map(({ as, standIn }) => [as, standIn]),
+    ]);
     this.#credentials = credentials
       .toSorted((a, b) => b.url.length - a.url.length)
       .map((credential) => new HeldCredential(credential, operatorEnv, credential.as && this.standIns[credential.as]));
@@ -41,7 +48,25 @@ export class Keyring {
   /** The address of a credential on this host and port. Only such a connection is opened and read. */
   prefixAt(target: Target): URL | undefined {
     const all = [...this.#credentials, ...[...this.#loans].map(({ credential }) => credential)];
-    return all.find(({ prefix }) => isSameTarget(targetOf(prefix), target))?.prefix;
+    const [origin] = this.#swaps.flatMap(({ hosts }) => originsAt(hosts, target));
+    return all.find(({ prefix }) => isSameTarget(targetOf(prefix), target))?.prefix ?? origin;
+  }
+
+  /** For the stand-ins in these headers whose secrets may go to `url`. Undefined if there is none. */
+  swapperFor(url: URL, headers: IncomingHttpHeaders): Signer | undefined {
+    const used = this.#swaps.filter(({ hosts, standIn }) => holdsStandIn(headers, standIn) && isSwappedAt(hosts, url));
+    if (used.length === 0) return undefined;
+    return {
+      async sign(given): Promise<Signed> {
+        let signed: Signed = { headers: given, forms: [] };
+        for (const swap of used) {
+          const next = swapped(signed.headers, swap.standIn, await secretOf(swap, swap.as));
+          signed = { ...next, forms: [...signed.forms, ...next.forms] };
+        }
+        return signed;
+      },
+      refused: () => used.map(({ as }) => as).join(", "),
+    };
   }
 
   /** `pushes` is set when the credential is a lent one. */

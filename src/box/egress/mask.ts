@@ -1,7 +1,7 @@
 import { Transform, type TransformCallback } from "node:stream";
 
 /** Anything shorter turns up in downloads by chance, and masking it would damage them. */
-const MIN_MASKED_LENGTH = 8;
+export const MIN_MASKED_LENGTH = 8;
 
 /** Overwrites secrets in a response with asterisks, so that its length stays. */
 export class Mask extends Transform {

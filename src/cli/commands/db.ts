@@ -1,4 +1,5 @@
-import { resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
 import type { Command } from "commander";
 import { usageError } from "../exit.js";
 import { note, print, printJson } from "../terminal/output.js";
@@ -35,6 +36,7 @@ async function copy(url: string | undefined, { config, json }: Options): Promise
   if (json) tables.forEach(printJson);
   else print(`Copied ${plural(rows, "row")} of ${plural(tables.length, "table")} from ${home}.`);
   note(`Checkpoints are files, in ${checkpointsPath}. Every machine needs them at LONGREIN_CHECKPOINTS_PATH.`);
+  await noteVaultKey(home, "Give every machine its text as LONGREIN_VAULT_KEY.");
 }
 
 async function backUp(destination: string, { config, json }: Options): Promise<void> {
@@ -52,4 +54,10 @@ async function backUp(destination: string, { config, json }: Options): Promise<v
   else print(`Backed up ${home} to ${folder}. To restore it, use that folder as LONGREIN_HOME.`);
   if (!isInside(home, checkpointsPath))
     note(`The checkpoints and threads' copies in ${checkpointsPath} are not part of this backup.`);
+  await noteVaultKey(home, "Keep a copy elsewhere: the backup's secrets cannot be read without it.");
+}
+
+async function noteVaultKey(home: string, advice: string): Promise<void> {
+  const file = join(home, (await import("../../store/backup.js")).VAULT_KEY_FILE);
+  if (existsSync(file)) note(`The vault's key, ${file}, was not copied. ${advice}`);
 }

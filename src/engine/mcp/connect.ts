@@ -38,8 +38,8 @@ export async function toolsOfClient(server: string, client: Client): Promise<Hos
     const alias = usable === name ? undefined : `Its server calls it ${JSON.stringify(name)}.`;
     return {
       definition: { ...rest, name: usable, description: [alias, description].filter(Boolean).join(" ") },
-      call: (input, signal) =>
-        client.request({ method: "tools/call", params: { name, arguments: input } }, CallToolResultSchema, {
+      call: (input, signal, _meta) =>
+        client.request({ method: "tools/call", params: { name, arguments: input, _meta } }, CallToolResultSchema, {
           signal,
           // The signal ends the call; the client's own limit of one minute should not.
           timeout: LONGEST_CALL_MS,

@@ -10,7 +10,7 @@ import { pageQuerySchema } from "../../protocol/paging.js";
 import { parseRequest } from "../../protocol/parse.js";
 import { type Definition, type DefinitionKind, Definitions, type FieldsOf } from "../../store/definitions.js";
 import type { Db } from "../../store/schema.js";
-import { type Actor, requireScope, requireWholeTenant } from "../actor.js";
+import { type Actor, hasScope, requireScope, requireWholeTenant } from "../actor.js";
 import type { Context } from "../context.js";
 import { invalidField } from "../definitions/refusals.js";
 
@@ -51,7 +51,7 @@ export function definitionsApi<Name extends DefinitionKind, Listed, Stored exten
 ): DefinitionsApi<FieldsOf[Name], Listed, Stored> {
   const within = (db: Db): Definitions<Name> => new Definitions(db, kind.name, actor.tenant);
   const stored = within(store.db);
-  const seesAll = actor.scopes.includes("admin") && !actor.agents && !actor.workspaces;
+  const seesAll = hasScope(actor, "admin") && !actor.agents && !actor.workspaces;
   const show = (found: Definition<FieldsOf[Name]>): Stored =>
     kind.show(seesAll ? found : { ...found, definition: kind.hide(found.definition) });
   const conflict = (code: string, message: string, details = {}): LongreinError =>

@@ -28,6 +28,7 @@ import { openLog, runsApi } from "./runs.js";
 import { startRun } from "./start-run.js";
 import { threadsApi } from "./threads.js";
 import { tokensApi } from "./tokens.js";
+import { vaultsApi } from "./vaults.js";
 import { WorkspacesApi } from "./workspaces.js";
 
 function personOf({ id, groups, ...rest }: ActingPerson): Info["caller"]["person"] {
@@ -55,6 +56,7 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
     dialPort: (target) => dialPort(context, actor, target),
     activity: (options) => watchActivity(context, actor, options?.signal),
     agents: agentsApi(context, actor),
+    vaults: vaultsApi(context, actor),
     environments: environmentsApi(context, actor),
     audit: {
       async list(query = {}) {

@@ -6,7 +6,8 @@ import type { ThreadSetup } from "../../store/records.js";
 import { unfinishedRuns } from "../../store/runs.js";
 import type { Db } from "../../store/schema.js";
 import { setupOfThread, type ThreadRow } from "../../store/threads.js";
-import { type Actor, requireAgent, requireScope, requireWholeTenant } from "../actor.js";
+import { findVault } from "../../store/vaults.js";
+import { type Actor, hasScope, requireAgent, requireScope, requireWholeTenant } from "../actor.js";
 import type { Context } from "../context.js";
 import { chooseSetup, setupColumn } from "../definitions/choose.js";
 import { agentOf } from "../plan/agents.js";
@@ -28,6 +29,29 @@ function checkEnvironment(actor: Actor, environment: ThreadSetup["environment"])
   requireScope(actor, "admin");
 }
 
+/** A token is a program's, which is trusted to say who its user is. */
+function speaksFor(actor: Actor, userId: string | undefined): boolean {
+  return !actor.person || userId === undefined || userId === actor.name || hasScope(actor, "admin");
+}
+
+/** Only an admin can list vaults, so a caller that knows an id has been given it. */
+async function vaultsOf(
+  { store }: Context,
+  actor: Actor,
+  { vaults = [], userId }: ThreadRequest,
+): Promise<string[] | undefined> {
+  for (const [index, id] of vaults.entries()) {
+    const vault = await findVault(store.db, actor.tenant ?? null, id);
+    if (!vault)
+      throw new LongreinError("not_found", "vault_not_found", `vaults.${index}: there is no vault with that id.`);
+    if (vault.archived_at !== null)
+      throw new LongreinError("invalid", "vault_archived", `The vault ${id} is archived.`);
+    if (vault.user_id !== null && (vault.user_id !== userId || !speaksFor(actor, userId)))
+      throw new LongreinError("forbidden", "vault_not_allowed", `The vault ${id} serves only its own user's threads.`);
+  }
+  return vaults.length > 0 ? [...new Set(vaults)] : undefined;
+}
+
 /** A new thread's agent, and what the thread keeps in order to have the same one always. */
 export async function setUpThread(
   context: Context,
@@ -45,7 +69,12 @@ export async function setUpThread(
     agentVersion !== (await new Definitions(context.store.db, "agent", actor.tenant).find(name))?.version
   )
     requireScope(actor, "admin");
-  const setup = setupColumn({ ...chosen, overrides });
+  const setup = setupColumn({
+    ...chosen,
+    overrides,
+    vaults: await vaultsOf(context, actor, request),
+    isUserUnproven: speaksFor(actor, request.userId) ? undefined : true,
+  });
   return { agent: agentOf(context.settings, { agent: name, setup, tenant: actor.tenant }), setup };
 }
 

@@ -157,7 +157,7 @@ export class Worker {
         // The next step of a flow works in the same copy.
         if (job.thread.cwd && run.position === 1 && run.next_seq === 0 && !request.needs)
           void this.#warmUpNextCopy(job.thread);
-        const plan = (): Promise<Plan> => planRun(this.context, job.thread, request, { isFirst: run.position === 1 });
+        const plan = (): Promise<Plan> => planRun(this.context, job.thread, request, run);
         await executeRun(job, { plan, pool: this.pool, boxes: this.boxes, shutdown: () => this.#shutdown });
       } finally {
         job.files.release();

@@ -77,10 +77,15 @@ function skippedSettings(workspace: string): string[] {
 
 /** Commands must not run with more in sight than the operator chose, and nothing else is dropped in silence. */
 function withoutBox({ sandbox }: Context, { environment }: Agent): string[] {
-  const { name, view, setup, credentials, mounts, limits } = environment;
+  const { name, view, setup, credentials, swaps = [], mounts, limits } = environment;
   const cause = `needs a box, and there is none (${sandbox.reason})`;
   if (view === "system") throw new LongreinError("invalid", "box_unavailable", `environments.${name}.view ${cause}.`);
-  const given = { setup, credentials: credentials.length, mounts: mounts.length, limits: limits.memoryMb };
+  const given = {
+    setup,
+    credentials: credentials.length + swaps.length,
+    mounts: mounts.length,
+    limits: limits.memoryMb,
+  };
   return Object.entries(given).flatMap(([key, value]) =>
     value ? `Skipped environments.${name}.${key}: it ${cause}.` : [],
   );

@@ -1,5 +1,7 @@
 import { type HostedTool, textResult } from "../../engine/hosted-tools.js";
+import { metadataIn } from "../../store/metadata.js";
 import type { StoredRequest } from "../../store/records.js";
+import type { RunRow } from "../../store/runs.js";
 import type { Context } from "../context.js";
 import { copyAt } from "../copies/host.js";
 import type { Agent } from "../settings/types.js";
@@ -8,6 +10,8 @@ import * as ownTools from "../tools/list.js";
 import { proposePlan } from "../tools/propose-plan.js";
 import { serversOf } from "../tools/servers.js";
 import { idleOutputTool, outputContract } from "../tools/structured-output.js";
+import type { ToolCaller } from "../tools/tool-context.js";
+import { credentialsOf, withCredentials } from "../vaults/credentials.js";
 import { agentOf } from "./agents.js";
 import { checkedFolderOf } from "./folder.js";
 import type { Contribution, RunOutline } from "./hooks.js";
@@ -29,18 +33,26 @@ export async function planRun(
   context: Context,
   thread: PlannedThread,
   request: Request,
-  { isFirst = false } = {},
+  /** Left out for a spare. */
+  stored?: Pick<RunRow, "id" | "position">,
 ): Promise<Plan> {
   const { settings } = context;
   const { work, model, gate } = request.needs ?? {};
-  const agent = agentOf(settings, thread);
+  const credentials = await credentialsOf(context, thread);
+  const own = agentOf(settings, thread);
+  const agent = { ...own, environment: withCredentials(context, own.environment, credentials, Boolean(thread.tenant)) };
+  const isFirst = stored?.position === 1;
   const workspace = checkedFolderOf(settings, thread);
   const copy = copyAt(settings, workspace);
   const whole = async (): Promise<void> => copy && context.copies.whenReady(copy, thread.branch ?? undefined);
   if (copy && needsFilesAtOnce(settings, agent, copy)) await whole();
   const run = { agent, workspace, userId: thread.user_id, request };
   const choice = new ToolChoice(settings.tools, agent, request);
-  const parts = await contributionsTo(context, thread, run, choice);
+  const caller = stored && choice.needsServers ? callerOf(thread, stored.id, request) : undefined;
+  const parts = await Promise.all([
+    serversOf(context, agent, caller, credentials),
+    ...contributionsTo(context, run, choice),
+  ]);
   const readableFolders = parts.flatMap((part) => part.readableFolders ?? []);
   const place = placeOf(context, run, { threadId: thread.id, isFirst, hasBash: choice.lists("Bash"), readableFolders });
   const policyContext = policyContextOf(
@@ -137,14 +149,14 @@ function withoutTools(lacking: readonly string[], agent: Agent): string[] {
   return [`This run goes on without ${lacking.join(", ")}: its tools can only be some of agent "${agent.name}"'s.`];
 }
 
-function contributionsTo(
-  context: Context,
-  thread: PlannedThread,
-  run: RunOutline,
-  choice: ToolChoice,
-): Promise<Contribution[]> {
-  const parts = context.hooks.map(async (each) => each.contribute?.(run, (tool) => choice.lists(tool)) ?? {});
-  return Promise.all([serversOf(context, run.agent, choice.needsServers ? thread.id : undefined), ...parts]);
+function contributionsTo({ hooks }: Context, run: RunOutline, choice: ToolChoice): Promise<Contribution>[] {
+  return hooks.map(async (each) => each.contribute?.(run, (tool) => choice.lists(tool)) ?? {});
+}
+
+function callerOf(thread: PlannedThread, runId: string, request: Request): ToolCaller | undefined {
+  const { id: threadId, agent, user_id: userId, tenant = null } = thread;
+  const metadata = { ...metadataIn(thread.metadata ?? null), ...request.metadata };
+  return threadId === undefined ? undefined : { threadId, runId, agent, userId, tenant, metadata };
 }
 
 function ownToolsAt({ spec: { workspace }, own }: Place): HostedTool[] {

@@ -12,7 +12,7 @@ import type { Opening, SucceededCall } from "./hooks.js";
 
 /** With no `id`, it is a thread that is yet to be made. */
 export type PlannedThread = Pick<ThreadRow, "workspace" | "agent" | "user_id" | "preamble"> &
-  Partial<Pick<ThreadRow, "id" | "setup" | "tenant" | "cwd" | "branch">>;
+  Partial<Pick<ThreadRow, "id" | "metadata" | "setup" | "tenant" | "cwd" | "branch">>;
 
 /** All that `runtime/run` knows of a run's set-up. It is made anew each time that the run takes an engine. */
 export interface Plan extends EngineOrder {

@@ -8,7 +8,7 @@ import { findThread, updateThread } from "../../store/threads.js";
 import { Transcripts, transcriptKey } from "../../store/transcripts.js";
 import { deleteUnredacted } from "../../store/unredacted-calls.js";
 import { shorten } from "../../util/text.js";
-import { redacted } from "../redact.js";
+import { redacted, withoutSecrets } from "../redact.js";
 import { waitKindOf } from "../waits/kinds.js";
 import type { Ending, Job, Pause } from "./job.js";
 import { announceSteer } from "./steers.js";
@@ -65,7 +65,7 @@ export async function finishRun(job: Job, ending: Ending): Promise<void> {
   if (ending.kind !== "completed") await reportUnreadSteers(job);
   await files.leave({ isOver: true });
 
-  const result = redacted(context, resultOf(job, ending));
+  const result = redacted(context, withoutSecrets(journal.secrets, resultOf(job, ending)));
   journal.emit(finalEvent(job, ending));
   journal.setStatus(ending.kind);
   journal.update({ ended_at: now(), active: 0, steerable: 0 });

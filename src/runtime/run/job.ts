@@ -9,6 +9,8 @@ import { NOTHING_SPENT } from "../../util/spent.js";
 import type { Context } from "../context.js";
 import { type Brief, briefOf } from "../plan/brief.js";
 import { folderOf } from "../plan/folder.js";
+import { formsOf } from "../redact.js";
+import { vaultSecretsOf } from "../vaults/credentials.js";
 import { CallRecorder } from "./call-recorder.js";
 import { FileRecorder } from "./file-recorder.js";
 import { Journal } from "./journal.js";
@@ -65,7 +67,8 @@ export async function claimJob(
     spentByRuns(db, run.next_seq > 0 ? [run.id] : []),
   ]);
   if (!thread) return undefined;
-  const journal = new Journal(context, run, thread, recap, spending.get(run.id) ?? NOTHING_SPENT);
+  const secrets = formsOf(await vaultSecretsOf(context, thread));
+  const journal = new Journal(context, run, thread, recap, spending.get(run.id) ?? NOTHING_SPENT, secrets);
   const job = {
     context,
     run,

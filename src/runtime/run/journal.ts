@@ -14,6 +14,7 @@ import { saveUnredacted } from "../../store/unredacted-calls.js";
 import { whenReachable } from "../../store/when-reachable.js";
 import { addSpent, NOTHING_SPENT, type Spent, spentSince } from "../../util/spent.js";
 import type { Context } from "../context.js";
+import { withoutSecrets } from "../redact.js";
 import type { Recap } from "./recap.js";
 import { StreamRedactor } from "./stream-redactor.js";
 
@@ -59,9 +60,11 @@ export class Journal {
     private readonly thread: ThreadRow,
     readonly recap: Recap,
     public spent: Spent,
+    /** Those of the thread's vaults. */
+    readonly secrets: readonly string[] = [],
   ) {
     this.#committedSeq = run.next_seq;
-    this.#streams = new StreamRedactor(context.secrets);
+    this.#streams = new StreamRedactor(() => [...context.secrets(), ...secrets]);
   }
 
   /** Aborts, with the cause, when a commit fails or the run has been taken over. */
@@ -87,7 +90,7 @@ export class Journal {
           ...about,
           tenant: thread.tenant ?? undefined,
           startedBy: run.started_by,
-          ...entry,
+          ...withoutSecrets(this.secrets, entry),
         }),
       ),
     );
@@ -148,12 +151,12 @@ export class Journal {
 
   #record(draft: EventDraft): void {
     const { type, payload, parentToolId } = draft;
-    const event = { v: 1, runId: this.run.id, seq: this.run.next_seq++, at: now(), type, parentToolId, payload };
+    const asGiven = { v: 1, runId: this.run.id, seq: this.run.next_seq++, at: now(), type, parentToolId, payload };
+    const event = { ...asGiven, payload: withoutSecrets(this.secrets, payload) };
     this.recap.apply(draft);
-    const whole = JSON.stringify(event);
-    const json = this.context.redact(whole);
+    const json = this.context.redact(JSON.stringify(event));
     this.#open().events.push({ seq: event.seq, type, json });
-    if (type === "ui.tool.call" && json !== whole)
+    if (type === "ui.tool.call" && json !== JSON.stringify(asGiven))
       this.write((trx) => saveUnredacted(trx, this.run.id, payload.toolId, payload.input));
     for (const each of this.context.hooks) this.#open().writes.push(...(each.onEvent?.(event, this.thread.id) ?? []));
   }

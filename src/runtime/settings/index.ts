@@ -22,6 +22,7 @@ import { readOidc } from "./oidc.js";
 import { type Config, configSchema, type RuntimeOptions } from "./schema.js";
 import { faultAt, requireFolder, type SettingsReader, type Source, settingsError, sourceInMemory } from "./source.js";
 import type { ExtensionSettings, Settings } from "./types.js";
+import { readVaultKeys } from "./vault-keys.js";
 import { parseWorkerAddress } from "./worker-address.js";
 
 export { hasModelCredentials } from "./environment.js";
@@ -93,6 +94,7 @@ export function loadSettings(options: RuntimeOptions = {}, defaultRoot?: string)
     databaseUrl: checkDatabaseUrl(databaseUrl ?? readText(env, "LONGREIN_DATABASE_URL")),
     workerAddress: parseWorkerAddress(readText(env, "LONGREIN_WORKER_ADDRESS")),
     token: checkHeaderValue("LONGREIN_TOKEN", token ?? readText(env, "LONGREIN_TOKEN")),
+    vaultKeys: readVaultKeys(env),
     configFiles: [...new Set([...file.candidates, ...[...agents.values()].flatMap(({ policy }) => policy.files)])],
     model: readModel(env),
     prices: readPrices(sources),

@@ -116,6 +116,8 @@ export interface Settings extends ExtensionSettings {
   /** From `LONGREIN_TOKEN`; otherwise the one in the home is used. */
   token: string | undefined;
   oidc: OidcSettings | undefined;
+  /** From `LONGREIN_VAULT_KEY`. The first encrypts. */
+  vaultKeys: readonly string[];
   /** The configuration files that are, or would be, in force. No agent may write them. */
   configFiles: readonly string[];
   model: ModelSettings;

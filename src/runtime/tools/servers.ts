@@ -7,8 +7,10 @@ import { forOneConnection } from "../../sdk/tools.js";
 import type { Context } from "../context.js";
 import type { Contribution } from "../plan/hooks.js";
 import type { Agent, AgentServer } from "../settings/types.js";
+import { matchKeyOf, type ThreadCredential } from "../vaults/credentials.js";
 import type { RemoteServer } from "./remote-servers.js";
 import { throughAdapter } from "./subprocess.js";
+import { calledBy, type ToolCaller } from "./tool-context.js";
 
 /** An in-process server is connected once, whatever the number of agents and engines that use it. */
 const connected = new WeakMap<object, Map<string, Promise<HostedTool[]>>>();
@@ -54,21 +56,49 @@ function fromInstance(name: string, server: Extract<McpServerConfig, { type: "sd
   return tools;
 }
 
+/** The thread's credential for the server. A tenant's sets no other header than the operator has left blank for it. */
+function credentialFor(
+  { url, headers = {} }: { url: string; headers?: Record<string, string> },
+  credentials: readonly ThreadCredential[],
+  isForeign: boolean,
+): RemoteServer["credential"] {
+  const found = credentials.find((each) => each.type === "mcp" && matchKeyOf(each.url) === matchKeyOf(url));
+  if (found?.type !== "mcp") return undefined;
+  const { id, read, header } = found;
+  const isBlank = Object.entries(headers).some(
+    ([name, value]) => name.toLowerCase() === header?.toLowerCase() && !value,
+  );
+  return isForeign && header !== undefined && !isBlank ? undefined : { id, read, header };
+}
+
 /**
  * What an agent's MCP servers add to a run. The built-in ones are their extensions' business.
- * With no `threadId`, as for a spare, nothing is connected to.
+ * With no `caller`, as for a spare, nothing is connected to.
  */
-export async function serversOf(context: Context, agent: Agent, threadId: string | undefined): Promise<Contribution> {
+export async function serversOf(
+  context: Context,
+  agent: Agent,
+  caller: ToolCaller | undefined,
+  credentials: readonly ThreadCredential[],
+): Promise<Contribution> {
   const servers: Record<string, McpServerConfig> = {};
   const notices: string[] = [];
   const hostedFor = async (name: string, server: AgentServer): Promise<HostedTool[]> => {
-    if ("instance" in server) return fromInstance(name, server);
-    if (!("url" in server) || !agent.tenantsServers?.includes(name)) {
+    if ("instance" in server) return (await fromInstance(name, server)).map((tool) => calledBy(caller, tool));
+    const publicOnly = agent.tenantsServers?.includes(name) ?? false;
+    const credential =
+      "url" in server ? credentialFor(server, credentials, Boolean(caller?.tenant) && !publicOnly) : undefined;
+    if (!("url" in server) || !(publicOnly || credential)) {
       servers[name] = server.adapt ? throughAdapter(name, server) : server;
       return [];
     }
+    if (!caller) return [];
     const { type, url, headers = {} } = server;
-    return threadId ? fromRemote(context, { threadId, name, type, url, headers, publicOnly: true }, notices) : [];
+    return fromRemote(
+      context,
+      { threadId: caller.threadId, name, type, url, headers, credential, publicOnly },
+      notices,
+    );
   };
   const tools = Object.entries(agent.mcpServers).map(async ([name, server]) => {
     if (server === "builtin") return [];

@@ -17,6 +17,7 @@ import { addResultWaits } from "./013-client-tools.js";
 import { createDefinitionTables } from "./014-definitions.js";
 import { createPeopleTables } from "./015-people.js";
 import { createAutomationTables } from "./016-automations.js";
+import { createVaultTables } from "./017-vaults.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -36,6 +37,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   createDefinitionTables,
   createPeopleTables,
   createAutomationTables,
+  createVaultTables,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -1,0 +1,211 @@
+import type { Kysely } from "kysely";
+import type { Metadata } from "../protocol/metadata.js";
+import type { Page } from "../protocol/paging.js";
+import type { CredentialUse, Vault, VaultCredential } from "../protocol/vaults.js";
+import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
+import { type Db, fromJson, now, type Tables } from "./schema.js";
+
+interface Dated {
+  id: string;
+  /** JSON: its `Labels`. */
+  labels: string;
+  created_at: string;
+  updated_at: string;
+  archived_at: string | null;
+}
+
+export interface VaultRow extends Dated {
+  tenant: string | null;
+  user_id: string | null;
+}
+
+export interface CredentialRow extends Dated {
+  vault_id: string;
+  /** What no two of a vault's may share. Null once it is archived, like the secret and its key's id. */
+  slot: string | null;
+  /** JSON: its `CredentialUse`. */
+  target: string;
+  key_id: string | null;
+  sealed: string | null;
+}
+
+export interface Labels {
+  displayName: string | null;
+  metadata: Metadata;
+}
+
+interface Listing {
+  limit: number;
+  cursor?: string;
+  includeArchived?: boolean;
+}
+
+type OwnTables = { vaults: VaultRow; vault_credentials: CredentialRow };
+
+function withVaults(db: Db): Kysely<Tables & OwnTables> {
+  return db.withTables<OwnTables>();
+}
+
+function shownOf(row: Dated): Labels & Pick<Vault, "createdAt" | "updatedAt" | "archivedAt"> {
+  const times = { createdAt: row.created_at, updatedAt: row.updated_at, archivedAt: row.archived_at };
+  return { ...fromJson<Labels>(row.labels), ...times };
+}
+
+export function toVault(row: VaultRow): Vault {
+  return { vaultId: row.id, userId: row.user_id, ...shownOf(row) };
+}
+
+export function toCredential(row: CredentialRow): VaultCredential {
+  return { credentialId: row.id, vaultId: row.vault_id, ...fromJson<CredentialUse>(row.target), ...shownOf(row) };
+}
+
+export async function insertVault(db: Db, row: VaultRow): Promise<void> {
+  await withVaults(db).insertInto("vaults").values(row).execute();
+}
+
+export async function findVault(db: Db, tenant: string | null, id: string): Promise<VaultRow | undefined> {
+  const vaults = withVaults(db).selectFrom("vaults").selectAll();
+  return isId(id) ? vaults.where((row) => row.and({ tenant, id })).executeTakeFirst() : undefined;
+}
+
+/** Keeps every other change out of the vault until the transaction ends. */
+export async function lockVault(trx: Db, tenant: string | null, id: string): Promise<VaultRow | undefined> {
+  const touched = withVaults(trx)
+    .updateTable("vaults")
+    .set((row) => ({ labels: row.ref("labels") }))
+    .where((row) => row.and({ tenant, id }));
+  return isId(id) ? touched.returningAll().executeTakeFirst() : undefined;
+}
+
+export async function countVaults(db: Db, whose: { tenant: string | null; user_id?: string }): Promise<number> {
+  const live = withVaults(db)
+    .selectFrom("vaults")
+    .where((row) => row.and({ ...whose, archived_at: null }));
+  return Number((await live.select((row) => row.fn.countAll().as("count")).executeTakeFirstOrThrow()).count);
+}
+
+export async function listVaults(
+  db: Db,
+  tenant: string | null,
+  { limit, cursor, includeArchived, userId }: Listing & { userId?: string },
+): Promise<Page<Vault>> {
+  let query = withVaults(db)
+    .selectFrom("vaults")
+    .selectAll()
+    .where((row) => row.and({ tenant, user_id: userId, archived_at: includeArchived ? undefined : null }));
+  if (cursor) query = query.where(beforeCursor("created_at", "id", cursor));
+  const rows = await query
+    .orderBy("created_at", "desc")
+    .orderBy("id", "desc")
+    .limit(limit + 1)
+    .execute();
+  return toPage(rows, limit, toVault, (row) => timeCursor(row.created_at, row.id));
+}
+
+export function updateVault(db: Db, id: string, changes: Partial<VaultRow>): Promise<VaultRow> {
+  const vault = withVaults(db).updateTable("vaults").where("id", "=", id);
+  return vault
+    .set({ ...changes, updated_at: now() })
+    .returningAll()
+    .executeTakeFirstOrThrow();
+}
+
+export async function deleteVault(db: Db, id: string): Promise<void> {
+  await withVaults(db).deleteFrom("vaults").where("id", "=", id).execute();
+}
+
+export async function insertCredential(db: Db, row: CredentialRow): Promise<void> {
+  await withVaults(db).insertInto("vault_credentials").values(row).execute();
+}
+
+export async function findCredential(db: Db, id: string): Promise<CredentialRow | undefined> {
+  const credentials = withVaults(db).selectFrom("vault_credentials").selectAll();
+  return isId(id) ? credentials.where("id", "=", id).executeTakeFirst() : undefined;
+}
+
+export async function slotsIn(db: Db, vaultId: string): Promise<string[]> {
+  const credentials = withVaults(db).selectFrom("vault_credentials").select("slot");
+  const rows = await credentials.where("vault_id", "=", vaultId).where("slot", "is not", null).execute();
+  return rows.flatMap(({ slot }) => slot ?? []);
+}
+
+export async function listCredentials(
+  db: Db,
+  vaultId: string,
+  { limit, cursor, includeArchived }: Listing,
+): Promise<Page<VaultCredential>> {
+  let query = withVaults(db)
+    .selectFrom("vault_credentials")
+    .selectAll()
+    .where((row) => row.and({ vault_id: vaultId, archived_at: includeArchived ? undefined : null }));
+  if (cursor) query = query.where(beforeCursor("created_at", "id", cursor));
+  const rows = await query
+    .orderBy("created_at", "desc")
+    .orderBy("id", "desc")
+    .limit(limit + 1)
+    .execute();
+  return toPage(rows, limit, toCredential, (row) => timeCursor(row.created_at, row.id));
+}
+
+export function updateCredential(db: Db, id: string, changes: Partial<CredentialRow>): Promise<CredentialRow> {
+  const credential = withVaults(db).updateTable("vault_credentials").where("id", "=", id);
+  return credential
+    .set({ ...changes, updated_at: now() })
+    .returningAll()
+    .executeTakeFirstOrThrow();
+}
+
+/** One of the vault's, or all of them. */
+export async function archiveCredentials(db: Db, vaultId: string, id?: string): Promise<void> {
+  await withVaults(db)
+    .updateTable("vault_credentials")
+    .set({ slot: null, key_id: null, sealed: null, archived_at: now(), updated_at: now() })
+    .where((row) => row.and({ vault_id: vaultId, id, archived_at: null }))
+    .execute();
+}
+
+export async function deleteCredential(db: Db, id: string): Promise<void> {
+  await withVaults(db).deleteFrom("vault_credentials").where("id", "=", id).execute();
+}
+
+/** Those of the vaults that a thread names, in that order, and then those of its user's, the newest first. */
+export async function credentialsFor(
+  db: Db,
+  { tenant, userId, vaultIds }: { tenant: string | null; userId: string | null; vaultIds: readonly string[] },
+): Promise<CredentialRow[]> {
+  if (userId === null && vaultIds.length === 0) return [];
+  const rows = await withVaults(db)
+    .selectFrom("vault_credentials")
+    .innerJoin("vaults", "vaults.id", "vault_id")
+    .selectAll("vault_credentials")
+    .where((row) => row.and({ tenant }))
+    .where("sealed", "is not", null)
+    .where((row) =>
+      row.or([
+        ...(userId === null ? [] : [row("user_id", "=", userId)]),
+        ...(vaultIds.length === 0 ? [] : [row("vaults.id", "in", vaultIds).and("user_id", "is", null)]),
+      ]),
+    )
+    .orderBy("vaults.created_at", "desc")
+    .orderBy("vault_credentials.id")
+    .execute();
+  const rank = ({ vault_id }: CredentialRow): number =>
+    vaultIds.includes(vault_id) ? vaultIds.indexOf(vault_id) : vaultIds.length;
+  return rows.sort((a, b) => rank(a) - rank(b));
+}
+
+/** Some of those that are sealed with one of these keys, or with any if none is named. */
+export function someSealed(db: Db, keyIds: readonly string[] | undefined, limit: number): Promise<CredentialRow[]> {
+  const credentials = withVaults(db).selectFrom("vault_credentials").selectAll().limit(limit);
+  return (keyIds ? credentials.where("key_id", "in", keyIds) : credentials.where("key_id", "is not", null)).execute();
+}
+
+/** Unless the secret has been replaced or erased since `row` was read. */
+export async function reseal(
+  db: Db,
+  row: CredentialRow,
+  anew: Pick<CredentialRow, "key_id" | "sealed">,
+): Promise<void> {
+  const same = withVaults(db).updateTable("vault_credentials").where("id", "=", row.id);
+  await same.where("sealed", "=", row.sealed).set(anew).execute();
+}
