@@ -73,7 +73,11 @@ async function answer(via: Probes, fields: object): Promise<string> {
 }
 
 async function preview(via: Probes, before: string, after: string): Promise<string> {
-  const patch = await previewEdit("Write", { file_path: "a", content: after }, via.workspace({ a: before }));
+  const patch = await previewEdit(
+    "Write",
+    { file_path: "a", content: after },
+    { workspace: via.workspace({ a: before }), sandbox: false },
+  );
   return patch ? `200 ${patch}` : "No preview";
 }
 

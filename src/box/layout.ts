@@ -45,8 +45,12 @@ export class Layout {
 
   /** `own` are Longrein's additions, such as the thread's `/tmp`. */
   constructor(sight: Sight, own: ReadonlyMap<string, Layer>) {
-    if (sight.view === "machine") this.#show({ path: "/", writable: false });
-    else this.#showSystem();
+    const { aliases = [] } = sight;
+    // A mount needs a folder to stand on, which cannot be made in the machine's own root.
+    const taken = aliases.map(({ path }) => `/${path.split("/")[1]}`);
+    if (sight.view === "system") this.#showSystem();
+    else if (taken.length > 0) this.#showAllBut("/", ["/dev", "/proc", ...taken]);
+    else this.#show({ path: "/", writable: false });
     this.#layers.set("/run", { kind: "empty" });
     for (const [path, layer] of own) this.#layers.set(path, layer);
 
@@ -70,6 +74,10 @@ export class Layout {
     for (const path of hostSockets()) {
       const isChosen = chosen.some((mount) => isInside(realPathSoFar(mount.path), path));
       if (!isChosen && this.#hostLayerOver(path)) this.#layers.set(path, { kind: "mask" });
+    }
+    for (const { path, of } of aliases) {
+      const layer = this.#layers.get(of);
+      if (layer) this.#layers.set(path, layer);
     }
     this.#pinParents();
   }

@@ -43,6 +43,7 @@ export function entryOfTmp(path: string): string | undefined {
 /** Tells a thread's own folders from the host's, for code that runs outside the box and is given a path from inside. */
 export class OwnPaths {
   readonly home = IN_BOX.home;
+  readonly #aliases: ReadonlyMap<string, string>;
   readonly #shown: readonly string[];
   readonly #hidden: readonly string[];
   /** The entries of `/tmp` that keep the host's meaning. */
@@ -53,6 +54,7 @@ export class OwnPaths {
     sight: Sight,
     private readonly folder: string | undefined,
   ) {
+    this.#aliases = new Map(sight.aliases?.map(({ path, of }) => [path, of]));
     this.#shown = [sight.workspace, ...[...sight.mounts, ...sight.repository].map(({ path }) => path)];
     this.#hidden = [...sight.hidden, ...sight.withheld];
     this.#taken = new Set([...this.#shown, ...this.#hidden, ...sight.toolchains].map(entryOfTmp).filter(Boolean));
@@ -69,12 +71,22 @@ export class OwnPaths {
     return this.#holderOf(path)?.access;
   }
 
+  /** The host's folder that `path` is a second name for. */
+  aliasAt(path: string): string | undefined {
+    return this.#aliases.get(path);
+  }
+
+  /** Whether a path of the host's lies in a folder that has a second name. */
+  isAliased(path: string): boolean {
+    return [...this.#aliases.values()].some((folder) => isInside(folder, path));
+  }
+
   /** Where the host has what the box calls `path`. Undefined if nothing can be there. */
   onHost(path: string): string | undefined {
     const own = this.#holderOf(path);
     if (own) return this.folder && join(this.folder, own.name, relative(own.path, path));
     // The folders above the thread's own exist only in the box.
-    return isInside(path, IN_BOX.outputs) ? "/" : path;
+    return [IN_BOX.outputs, ...this.#aliases.keys()].some((below) => isInside(path, below)) ? "/" : path;
   }
 
   #holderOf(path: string): (typeof OWN_FOLDERS)[number] | undefined {

@@ -1,5 +1,11 @@
 import type { Environment, Mount } from "./environment.js";
 
+/** A second name in the box, `path`, for a folder of the host's that it shows. No command can rename that folder. */
+export interface Alias {
+  path: string;
+  of: string;
+}
+
 /** What a thread may see of the machine. Every path is absolute. */
 export interface Sight {
   workspace: string;
@@ -16,6 +22,8 @@ export interface Sight {
   withheld: readonly string[];
   /** Settings files, which stay read-only wherever they lie. */
   readOnly: readonly string[];
+  /** For a thread with no workspace: the workspace and some mounts also show at fixed paths, and it works at those. */
+  aliases?: readonly Alias[];
 }
 
 /** All that a box is made from. */
@@ -28,3 +36,8 @@ export interface BoxSpec {
 
 /** The programs that make a box, by absolute path. */
 export type Programs = Record<"bwrap" | "bash" | "socat" | "setsid" | "cat", string>;
+
+/** What commands and the engine call the workspace. */
+export function workingFolderOf({ workspace, aliases }: Sight): string {
+  return aliases?.find(({ of }) => of === workspace)?.path ?? workspace;
+}

@@ -13,7 +13,7 @@ import { IN_BOX } from "./paths.js";
 import { settingsAwaitApproval } from "./planted/guard.js";
 import { ProcessTable } from "./processes.js";
 import { quotedScriptIn, refuseCommand, type ShellCall, STAND_IN, shellScript, withoutQuoting } from "./shell-call.js";
-import type { BoxSpec } from "./spec.js";
+import { type BoxSpec, workingFolderOf } from "./spec.js";
 import type { Switchboard } from "./switchboard.js";
 
 /** The command that stands for one of the operator's MCP servers, before the server's name. */
@@ -110,7 +110,7 @@ export class View {
     this.#namespace = new Namespace({
       bwrap: host.programs.bwrap,
       layout: this.layout,
-      flags: ["--chdir", spec.sight.workspace],
+      flags: ["--chdir", workingFolderOf(spec.sight)],
       command: [launch.command, ...launch.args],
       env: this.#engineEnv,
     });

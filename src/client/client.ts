@@ -18,13 +18,14 @@ import { pullRequestsClient } from "./pull-requests.js";
 import { type RunsClient, runsClient } from "./runs.js";
 import { type SessionClient, sessionClient } from "./session.js";
 import { type SkillsClient, skillsClient } from "./skills.js";
+import type { ThreadFilesClient } from "./thread-files.js";
 import { threadsClient } from "./threads.js";
 import { tokensClient } from "./tokens.js";
 import { vaultsClient } from "./vaults.js";
 import { type WorkspacesClient, workspacesClient } from "./workspaces.js";
 
 export interface Client extends LongreinApi {
-  threads: LongreinApi["threads"] & DiffsClient;
+  threads: LongreinApi["threads"] & DiffsClient & { files: ThreadFilesClient };
   runs: RunsClient;
   audit: AuditClient;
   automations: AutomationsApi;

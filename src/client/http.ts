@@ -21,6 +21,7 @@ export interface RequestParts {
   query?: Query;
   json?: unknown;
   zip?: Upload;
+  file?: Upload;
   headers?: Record<string, string>;
   signal?: AbortSignal;
 }
@@ -45,13 +46,14 @@ export class Http {
   async send(
     method: Method,
     path: string,
-    { query, json, zip, headers, signal }: RequestParts = {},
+    { query, json, zip, file, headers, signal }: RequestParts = {},
   ): Promise<Response> {
     const { token, fetch: request = fetch } = this.options;
-    const body = zip ?? (json === undefined ? undefined : JSON.stringify(json));
+    const type = zip ? "zip" : file ? "octet-stream" : "json";
+    const body = zip ?? file ?? (json === undefined ? undefined : JSON.stringify(json));
     const allHeaders = {
       ...(token ? { authorization: `Bearer ${token}` } : {}),
-      ...(body === undefined ? {} : { "content-type": zip ? "application/zip" : "application/json" }),
+      ...(body === undefined ? {} : { "content-type": `application/${type}` }),
       ...headers,
     };
     const response = await request(this.url(path, query), { method, headers: allHeaders, body, signal }).catch(

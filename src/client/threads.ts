@@ -1,8 +1,9 @@
 import type { ThreadsApi } from "../protocol/api.js";
 import { type DiffsClient, diffsClient } from "./diffs.js";
 import { type Http, path } from "./http.js";
+import { type ThreadFilesClient, threadFilesClient } from "./thread-files.js";
 
-export function threadsClient(http: Http): ThreadsApi & DiffsClient {
+export function threadsClient(http: Http): ThreadsApi & DiffsClient & { files: ThreadFilesClient } {
   return {
     create: (json) => http.json("POST", "/threads", { json }),
     list: (query) => http.json("GET", "/threads", { query }),
@@ -17,6 +18,7 @@ export function threadsClient(http: Http): ThreadsApi & DiffsClient {
     updateBranch: async (id, json) => http.json("POST", path`/threads/${id}/branch/update`, { json }),
     apply: async (id) => http.json("POST", path`/threads/${id}/apply`),
     undoApply: async (id, json) => http.json("POST", path`/threads/${id}/apply/undo`, { json }),
+    files: threadFilesClient(http),
     ports: async (id, query) => http.json("GET", path`/threads/${id}/ports`, { query }),
   };
 }

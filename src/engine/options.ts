@@ -46,7 +46,9 @@ export interface EngineSpec {
   /** The variables of the agent's environment, for commands that have no box. */
   commandEnv: Readonly<Record<string, string>>;
   /** The engine's own sandbox, where no box can be made. */
-  sandbox: { denyRead: string[]; allowRead: string[]; denyWrite: string[]; allowedDomains: string[] } | undefined;
+  sandbox:
+    | { denyRead: string[]; allowRead: string[]; allowWrite?: string[]; denyWrite: string[]; allowedDomains: string[] }
+    | undefined;
   /** Bedrock or Vertex settings; with them the engine reaches the model without the relay. */
   cloudEnv: Readonly<Record<string, string>> | undefined;
   /** Only with `cloudEnv`, where the engine sees the model's faults and Longrein does not. */
@@ -139,7 +141,7 @@ function environment(
 
 function sandboxSettings(spec: EngineSpec, scratch: Scratch, cliPath: string): SandboxSettings {
   if (!spec.sandbox) return { enabled: false };
-  const { denyRead, allowRead, denyWrite, allowedDomains } = spec.sandbox;
+  const { denyRead, allowRead, allowWrite = [], denyWrite, allowedDomains } = spec.sandbox;
   const hidden = ["ANTHROPIC_API_KEY", ...Object.keys(spec.cloudEnv ?? {})];
   return {
     enabled: true,
@@ -151,7 +153,7 @@ function sandboxSettings(spec: EngineSpec, scratch: Scratch, cliPath: string): S
       denyRead: [...denyRead, scratchRoot()],
       // The engine runs its own program inside the sandbox, and may be installed under a hidden folder.
       allowRead: [...allowRead, scratch.folder, dirname(cliPath)],
-      allowWrite: [scratch.writable],
+      allowWrite: [scratch.writable, ...allowWrite],
       denyWrite,
     },
     credentials: { envVars: hidden.map((name) => ({ name, mode: "deny" })) },

@@ -44,7 +44,7 @@ function couldName(segment: string | undefined, name: string | undefined): boole
 }
 
 /** Where an absolute path leads, as the kernel would follow it. Unlike `realpath`, its end need not exist yet. */
-export function followSymlinks(path: string, own?: Pick<OwnFolders, "onHost">): string {
+export function followSymlinks(path: string, own?: Pick<OwnFolders, "onHost" | "aliasAt">): string {
   const pending = segmentsOf(path).reverse();
   const reached: string[] = [];
   let missingAt = Number.POSITIVE_INFINITY;
@@ -58,13 +58,20 @@ export function followSymlinks(path: string, own?: Pick<OwnFolders, "onHost">): 
     if (reached.length === 0 || reached[0] === "proc" || (reached[0] === "dev" && reached[1] !== "shm")) continue;
 
     const here = `/${reached.join("/")}`;
-    const { exists, target } = examine(own ? own.onHost(here) : here);
+    const alias = own?.aliasAt?.(here);
+    const { exists, target } = alias ? { exists: true, target: alias } : examine(own ? own.onHost(here) : here);
     missingAt = exists ? Number.POSITIVE_INFINITY : reached.length;
     if (target === undefined || ++links > MAX_SYMLINKS) continue;
     reached.length = target.startsWith("/") ? 0 : reached.length - 1;
     pending.push(...segmentsOf(target).reverse());
   }
   return `/${reached.join("/")}`;
+}
+
+/** Where this machine has the file that a tool would reach by an absolute path. Undefined if nothing can be there. */
+export function hostPathOf(path: string, own: OwnFolders | undefined): string | undefined {
+  const target = followSymlinks(path, own);
+  return own ? own.onHost(target) : target;
 }
 
 function examine(path: string | undefined): { exists: boolean; target?: string } {

@@ -41,7 +41,7 @@ export class Places {
     this.userHome = real(context.userHome ?? homedir());
     this.shellHome = context.own?.home ?? this.userHome;
     this.home = context.home ? real(context.home) : undefined;
-    this.writable = context.scratchFolder ? [this.workspace, real(context.scratchFolder)] : [this.workspace];
+    this.writable = [this.workspace, ...[context.scratchFolder ?? [], context.writableFolders ?? []].flat().map(real)];
     this.readable = [...this.writable, ...(context.readableFolders ?? []).map(real)];
   }
 
@@ -119,7 +119,7 @@ export class Places {
 
   private isInHome(access: "read" | "write", path: string): boolean {
     const { home } = this;
-    if (home === undefined || !couldBeInside(path, home)) return false;
+    if (home === undefined || !couldBeInside(path, home) || this.context.own?.isAliased?.(path)) return false;
     const isCarvedOut = (folder: string): boolean => folder !== home && isInside(home, folder);
     return !this.openFolders(access).some((folder) => isCarvedOut(folder) && isInside(folder, path));
   }

@@ -13,6 +13,10 @@ export interface OwnFolders {
   accessTo(path: string): "read" | "write" | undefined;
   /** Where this machine has what the box calls `path`. Undefined if nothing can be there. */
   onHost(path: string): string | undefined;
+  /** The folder of this machine's that `path` is a second name for. It is followed like a link. */
+  aliasAt?(path: string): string | undefined;
+  /** Whether a path of this machine's lies in such a folder. */
+  isAliased?(path: string): boolean;
 }
 
 /** Where a call would run. */
@@ -34,6 +38,8 @@ export interface PolicyContext {
   readableFolders?: readonly string[];
   /** Readable and writable, like the workspace. */
   scratchFolder?: string;
+  /** More of the same. */
+  writableFolders?: readonly string[];
   /** Set when the call runs in a box. */
   own?: OwnFolders;
   /** Host names; `*.example.org` covers the subdomains. */

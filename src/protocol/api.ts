@@ -9,6 +9,7 @@ import type { RunEvent } from "./events.js";
 import type { Activity, Info, PolicyQuestion, UsageQuery, UsageRow } from "./overview.js";
 import type { Page, PageQuery } from "./paging.js";
 import type { Rewind, RewindRequest, Run, RunRequest } from "./runs.js";
+import type { ThreadFiles } from "./thread-files.js";
 import type {
   CompactRequest,
   ForkRequest,
@@ -66,6 +67,7 @@ export interface ThreadsApi extends Diffs, Branches {
   runs(threadId: string, query?: ThreadRunsQuery): Promise<Page<Run>>;
   /** What listens in the thread's box, the lowest port first. Activity has a `thread.changed` when that changes. */
   ports(threadId: string, query?: PageQuery): Promise<Page<ThreadPort>>;
+  files: ThreadFiles;
 }
 
 /** For the tools that the caller runs. */

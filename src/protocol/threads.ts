@@ -16,7 +16,9 @@ export const folderSchema = z
   .regex(/^[^\0]*$/, "must not hold a NUL character");
 
 export const threadRequestSchema = z.strictObject({
-  workingDirectory: folderSchema.describe("Absolute, or relative to the workspaces root."),
+  workingDirectory: folderSchema
+    .optional()
+    .describe("Absolute, or relative to the workspaces root. With none, the thread gets an empty folder of its own."),
   agent: nameSchema.optional(),
   agentVersion: z
     .number()
@@ -97,6 +99,7 @@ export type ThreadDeletion = z.input<typeof threadDeletionSchema>;
 export const threadSchema = z.object({
   threadId: z.string(),
   workingDirectory: z.string(),
+  ownFolder: z.literal(true).optional().describe("It has no workspace, and its files are under `/threads/{id}`."),
   isolation: isolationSchema,
   cwd: z.string().describe("Where its files are: `workingDirectory`, or its copy of that."),
   branch: z.string().nullable().describe("Named after its title, or else after its first prompt once there is one."),

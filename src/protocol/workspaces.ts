@@ -42,7 +42,7 @@ export const importProgressSchema = z.object({
 });
 export type ImportProgress = z.infer<typeof importProgressSchema>;
 
-const folderEntrySchema = z.object({
+export const folderEntrySchema = z.object({
   name: z.string(),
   path: z.string().describe("Relative to the workspace."),
   type: z.enum(["file", "directory", "other"]).describe("`other` cannot be opened: a link to outside, a socket."),

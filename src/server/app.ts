@@ -15,6 +15,7 @@ import { portRoutes } from "./routes/ports.js";
 import { runRoutes } from "./routes/runs.js";
 import { serviceRoutes } from "./routes/service.js";
 import { sessionRoutes } from "./routes/session.js";
+import { threadFileRoutes } from "./routes/thread-files.js";
 import { threadRoutes } from "./routes/threads.js";
 import { tokenRoutes } from "./routes/tokens.js";
 import { uiRoutes } from "./routes/ui.js";
@@ -24,6 +25,7 @@ import { signInRoutes } from "./sign-in/routes.js";
 
 const RESOURCES = [
   threadRoutes,
+  threadFileRoutes,
   portRoutes,
   runRoutes,
   diffRoutes,

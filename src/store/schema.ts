@@ -14,7 +14,7 @@ export type Flag = 0 | 1;
 export interface ThreadsTable {
   id: string;
   workspace: string;
-  /** Its copy's counterpart of the workspace. Null, like `branch`, if it works in the workspace itself. */
+  /** Its copy's counterpart of the workspace, or its own folder. Null if it works in the workspace itself. */
   cwd: string | null;
   branch: string | null;
   base: string | null;

@@ -4,6 +4,7 @@ import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kys
 import { withoutServerSecrets } from "../protocol/agents.js";
 import type { ContextUse } from "../protocol/events.js";
 import type { Metadata } from "../protocol/metadata.js";
+import { NO_WORKSPACE, OWN_PATHS } from "../protocol/own-folder.js";
 import type { Page } from "../protocol/paging.js";
 import type { RunStatus } from "../protocol/runs.js";
 import type { Thread } from "../protocol/threads.js";
@@ -136,9 +137,10 @@ export function toThread(row: ThreadRow & Partial<SummaryRow>): Thread {
   const { agent, environment, overrides, vaults } = setupOfThread(row);
   return {
     threadId: row.id,
-    workingDirectory: row.workspace,
-    isolation: row.cwd === null ? "none" : "branch",
-    cwd: row.cwd ?? row.workspace,
+    ...(row.workspace === NO_WORKSPACE
+      ? { workingDirectory: OWN_PATHS.workspace, cwd: OWN_PATHS.workspace, ownFolder: true }
+      : { workingDirectory: row.workspace, cwd: row.cwd ?? row.workspace }),
+    isolation: row.branch === null ? "none" : "branch",
     branch: row.branch,
     base: row.base,
     agent: row.agent,
@@ -190,7 +192,7 @@ export async function listThreads(
   let query = summaries(db).where(visibleIn("threads", visibility));
   if (filter.cursor) query = query.where(beforeCursor("updated_at", "id", filter.cursor));
   if (filter.agent) query = query.where("agent", "=", filter.agent);
-  if (filter.isolation) query = query.where("cwd", filter.isolation === "none" ? "is" : "is not", null);
+  if (filter.isolation) query = query.where("branch", filter.isolation === "none" ? "is" : "is not", null);
   if (filter.userId) query = query.where("user_id", "=", filter.userId);
   if (filter.tenant) query = query.where("tenant", "=", filter.tenant);
   if (filter.metadata) query = query.where(hasMetadata("metadata", filter.metadata));

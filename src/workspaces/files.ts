@@ -7,7 +7,7 @@ import type { FileContent, FolderEntry, FolderListing } from "../protocol/worksp
 import { type Boundary, readStart } from "../util/paths.js";
 import { decodeText } from "../util/text.js";
 
-const MAX_LISTED_ENTRIES = 5000;
+export const MAX_LISTED_ENTRIES = 5000;
 export const MAX_TEXT_BYTES = 1024 * 1024;
 
 export interface OpenedFile {

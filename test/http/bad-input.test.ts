@@ -9,7 +9,7 @@ it("answers each bad request with a problem that names the cause, and starts not
   const deep = `{"tool":"Read","input":{"a":${"[".repeat(50_000)}${"]".repeat(50_000)}}}`;
   const unsized = new Blob([" ".repeat(MAX_BODY_BYTES + 1)]).stream();
   const cases = [
-    ["POST /threads", { json: {} }, 400, /workingDirectory/],
+    ["POST /threads", { json: { workingDirectory: "" } }, 400, /workingDirectory/],
     ["POST /threads", { json: { workingDirectory: "nowhere" } }, 400, /nowhere/],
     ["POST /threads", { json: { workingDirectory: ".." } }, 400, /outside/],
     ["POST /threads", { json: { workingDirectory: ".", agent: "nobody" } }, 400, /nobody/],

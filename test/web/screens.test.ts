@@ -30,6 +30,24 @@ describe.skipIf(!chromiumPath)("the console's other screens", () => {
     ),
   );
 
+  it("takes an upload for a thread with no workspace, and shows what the agent gave back", async () => {
+    const server = world();
+    const { threadId } = await server.client.threads.create({});
+    await server.client.threads.files.upload(threadId, "/mnt/session/outputs/out/report.md", "All is well.");
+    const page = await openUi(server, { path: `/threads/${threadId}/files` });
+
+    const file = { name: "orders.csv", mimeType: "text/csv", buffer: Buffer.from("pear,2") };
+    await page.locator("input[type=file]").setInputFiles(file);
+    await page.getByRole("link", { name: "orders.csv" }).waitFor();
+    await expectSound(page);
+    await page.getByRole("combobox", { name: "Folder" }).selectOption("outputs");
+    await page.getByRole("link", { name: /^out\b/ }).click();
+    await page.getByRole("link", { name: "report.md" }).click();
+
+    await page.getByText("All is well.").waitFor();
+    expect((await server.client.threads.files.read(threadId, "/mnt/session/uploads/orders.csv")).text).toBe("pear,2");
+  });
+
   it("reports what is used of a workspace's Claude Code set-up", async () => {
     const server = world();
     const folder = server.workspace("brought", {

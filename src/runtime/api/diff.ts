@@ -18,7 +18,7 @@ const MEDIA_TYPES = { patch: "text/x-patch", zip: "application/zip" };
 async function compareThread(context: Context, thread: ThreadRow, wholeFiles: boolean): Promise<Comparison> {
   const runs = (await runsFrom(context.store.db, thread.id, 1)).filter(({ rewound }) => !rewound);
   const changes = await changesOf(context, thread, runs, { late: true });
-  if (thread.cwd) {
+  if (thread.branch) {
     // A copy's trees hold large files too.
     const unseen = changes.unseen.filter(({ reason }) => reason === "ignored");
     const trees = await withCopy(context, thread, (copy) => treesOf(copy, { wholeFiles }));

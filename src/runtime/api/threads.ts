@@ -2,6 +2,7 @@ import { ThreadFolders } from "../../box/folders.js";
 import type { ThreadsApi } from "../../protocol/api.js";
 import { LongreinError } from "../../protocol/errors.js";
 import { patchedMetadata } from "../../protocol/metadata.js";
+import { NO_WORKSPACE } from "../../protocol/own-folder.js";
 import { parseRequest } from "../../protocol/parse.js";
 import {
   type ForkRequest,
@@ -43,6 +44,7 @@ import type { ApiContext } from "./context.js";
 import { threadDiffs } from "./diff.js";
 import { copyConversation, whileIdle } from "./history.js";
 import { listPorts } from "./ports.js";
+import { threadFilesApi } from "./thread-files.js";
 import { overridden, setUpThread } from "./thread-setup.js";
 
 const CANCEL_WAIT_MS = 15_000;
@@ -139,7 +141,9 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
       requireScope(actor, "run");
       const request = parseRequest(threadRequestSchema, input);
       const { agent, setup } = await setUpThread(context, actor, request);
-      const workspace = workspaceOf(settings, actor.tenant, request.workingDirectory);
+      const { workingDirectory } = request;
+      const workspace =
+        workingDirectory === undefined ? NO_WORKSPACE : workspaceOf(settings, actor.tenant, workingDirectory);
       requireScopeAt(actor, "run", { agent: agent.name, workspace });
       const userId = request.userId ?? null;
       const preambles = await Promise.all(context.hooks.map((each) => each.preamble?.({ agent, userId }, actor)));
@@ -202,6 +206,7 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
     },
     ...threadDiffs(context, actor),
     ...branchesApi(context, actor),
+    files: threadFilesApi(context, actor),
     ports: (threadId, query) => listPorts(context, actor, threadId, query),
   };
 }

@@ -2,16 +2,21 @@ import { join } from "node:path";
 import { allCopyFolders, moveThreads } from "../../store/threads.js";
 import { isInside, realPathSoFar } from "../../util/paths.js";
 import type { Context } from "../context.js";
+import { ownFolderAt } from "../own-folders.js";
 import { copyAt } from "./host.js";
 
 const FROM_COPY = /\/copies\/([0-9a-f]{10}\/files\/.+)$/s;
+const FROM_OWN_FOLDER = /\/folders\/([0-9a-f-]{36}\/workspace)$/;
 
-/** Leads threads to their copies in a home that has been moved, or restored from a backup at another path. */
+/** Leads threads to their copies and own folders in a home that has been moved, or restored from a backup at another path. */
 export async function followMovedCopies({ settings, store }: Context): Promise<void> {
   // Several machines must all have the copies at one path.
   if (settings.databaseUrl) return;
   const here = realPathSoFar(settings.copiesPath);
+  const ownHere = realPathSoFar(settings.ownFoldersPath);
   for (const cwd of await allCopyFolders(store.db)) {
+    const own = isInside(ownHere, cwd) ? undefined : FROM_OWN_FOLDER.exec(cwd)?.[1];
+    if (own && ownFolderAt(settings, join(ownHere, own))?.exists) await moveThreads(store.db, cwd, join(ownHere, own));
     const rest = isInside(here, cwd) ? undefined : FROM_COPY.exec(cwd)?.[1];
     if (rest && copyAt(settings, join(here, rest))?.exists) await moveThreads(store.db, cwd, join(here, rest));
   }

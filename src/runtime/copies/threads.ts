@@ -7,8 +7,9 @@ import { namedAfter } from "../../workspaces/copies/branch-name.js";
 import type { Copy } from "../../workspaces/copies/copy.js";
 import { isUnsaved, standingOf } from "../../workspaces/copies/work.js";
 import type { Context } from "../context.js";
+import { hasOwnFolder, inOwnFolder, ownFolderAt } from "../own-folders.js";
 import { agentOf } from "../plan/agents.js";
-import { checkedFolderOf, copyOf } from "../plan/folder.js";
+import { checkedFolderOf, copyOf, noBranchWithoutWorkspace } from "../plan/folder.js";
 import { needsFilesAtOnce } from "../plan/own-copy.js";
 import { visibleRepository } from "../plan/sight.js";
 import type { PlannedThread } from "../plan/types.js";
@@ -39,13 +40,17 @@ function makeCopy({ settings, copies }: Context, { agent, workspace, base, paren
   return parent && base === undefined ? copies.fork(order) : copies.begin(order);
 }
 
-/** Makes a copy for a new thread if it is to have one, and has `insert` store the thread. A failure leaves nothing. */
+/** Makes a copy or a folder for a new thread if it is to have one, and has `insert` store the thread. A failure leaves nothing. */
 export async function inItsPlace(
   context: Context,
   wanted: WantedPlace,
   insert: (columns: CopyColumns) => Promise<ThreadRow>,
 ): Promise<ThreadRow> {
   const { copies } = context;
+  if (hasOwnFolder(wanted)) {
+    if (wanted.isolation === "branch" || wanted.base !== undefined) throw noBranchWithoutWorkspace("invalid");
+    return inOwnFolder(context.settings, wanted.parent, (cwd) => insert({ cwd, branch: null, base: null }));
+  }
   // A conversation that was kept out of the workspace must not land in it by default.
   if ((wanted.isolation ?? (wanted.parent?.cwd ? "branch" : wanted.agent.isolation)) === "none") {
     if (wanted.base === undefined) return insert({ cwd: null, branch: null, base: null });
@@ -102,7 +107,7 @@ export async function requireCopyIdle({ store }: Context, { cwd }: ThreadRow): P
 
 /** Throws if deleting the thread would lose work, or if that cannot be told. */
 export async function requireSaved(context: Context, thread: ThreadRow): Promise<void> {
-  if (thread.cwd === null) return;
+  if (thread.cwd === null || hasOwnFolder(thread)) return;
   const [owner, ...others] = await threadsIn(context.store.db, thread.cwd);
   if (owner !== thread.id) return;
   if (others.length > 0) await requireCopyIdle(context, thread);
@@ -128,9 +133,10 @@ export async function requireSaved(context: Context, thread: ThreadRow): Promise
   throw refusal(`This thread has work in its git stash or on another branch, in ${thread.cwd}.`, []);
 }
 
-/** For a thread that has been deleted. Its copy goes with the last thread that works there. */
+/** For a thread that has been deleted. Its copy or folder goes with the last thread that works there. */
 export async function removeCopyOf({ settings, copies, store }: Context, { cwd }: ThreadRow): Promise<void> {
   if (cwd === null || (await threadsIn(store.db, cwd)).length > 0) return;
   const copy = copyAt(settings, cwd);
   if (copy) await copies.remove(copy);
+  await ownFolderAt(settings, cwd)?.remove();
 }

@@ -16,6 +16,7 @@ import { findThread, setupOfThread, type ThreadRow } from "../../store/threads.j
 import { isInside } from "../../util/paths.js";
 import { type Context, SERVER_PREFIX } from "../context.js";
 import { nextCopyAfter } from "../copies/threads.js";
+import { hasOwnFolder } from "../own-folders.js";
 import { planRun } from "../plan/plan.js";
 import { boxHostOf } from "../plan/sight.js";
 import type { Plan, PlannedThread } from "../plan/types.js";
@@ -23,6 +24,7 @@ import type { Shutdown } from "../run/attempt.js";
 import { endRun, executeRun } from "../run/execute.js";
 import { claimJob } from "../run/job.js";
 import { RUN_TAKEN_OVER } from "../run/journal.js";
+import { rootOf } from "../tenants/root.js";
 import { ImageRoom } from "./image-room.js";
 import { tidyBoxes } from "./tidy-boxes.js";
 
@@ -142,7 +144,7 @@ export class Worker {
     const isHeir = [processId, run.owner ?? processId].every((id) => id.startsWith(SERVER_PREFIX));
     return (
       thread !== undefined &&
-      isInside(settings.workspacesRoot, thread.workspace) &&
+      (hasOwnFolder(thread) || isInside(rootOf(settings, thread.tenant), thread.workspace)) &&
       (isHeir || settings.agents.has(thread.agent) || setupOfThread(thread).agent !== undefined)
     );
   }
@@ -155,7 +157,7 @@ export class Worker {
       try {
         if (failure) return await endRun(job, { kind: "failed", ...failure });
         // The next step of a flow works in the same copy.
-        if (job.thread.cwd && run.position === 1 && run.next_seq === 0 && !request.needs)
+        if (job.thread.branch && run.position === 1 && run.next_seq === 0 && !request.needs)
           void this.#warmUpNextCopy(job.thread);
         const plan = (): Promise<Plan> => planRun(this.context, job.thread, request, run);
         await executeRun(job, { plan, pool: this.pool, boxes: this.boxes, shutdown: () => this.#shutdown });

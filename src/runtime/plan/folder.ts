@@ -3,12 +3,13 @@ import type { ThreadRow } from "../../store/threads.js";
 import { isFolder, realPathIfExists, resolveWorkspace } from "../../util/paths.js";
 import { type Copy, copyMissing } from "../../workspaces/copies/copy.js";
 import { copyAt } from "../copies/host.js";
+import { hasOwnFolder, ownFolderOf } from "../own-folders.js";
 import type { Settings } from "../settings/types.js";
 import { rootOf } from "../tenants/root.js";
 
 export type PlacedThread = Pick<ThreadRow, "workspace"> & Partial<Pick<ThreadRow, "cwd" | "tenant">>;
 
-/** Where a thread's files are: the workspace, or its own copy. Runs, checkpoints, diffs, the policy and the box all ask this. */
+/** Where a thread's files are: the workspace, its copy of that, or its own folder. Runs, checkpoints, diffs, the policy and the box all ask this. */
 export function folderOf(thread: PlacedThread): string {
   return thread.cwd ?? thread.workspace;
 }
@@ -16,6 +17,7 @@ export function folderOf(thread: PlacedThread): string {
 /** The same, before anything is done there: the folder may have gone, or been swapped for a link, since the thread began. */
 export function checkedFolderOf(settings: Settings, thread: PlacedThread): string {
   const { home, copiesPath, tenantsPath } = settings;
+  if (hasOwnFolder(thread)) return ownFolderOf(settings, thread).pathOf("workspace");
   return thread.cwd
     ? copyOf(settings, thread).cwd
     : resolveWorkspace(rootOf(settings, thread.tenant), thread.workspace, [home, copiesPath, tenantsPath]);
@@ -28,7 +30,9 @@ export function requireWorkspaceInPlace(settings: Settings, { state: { workspace
   throw new LongreinError("invalid", "workspace_missing", message);
 }
 
-export function copyOf(settings: Settings, { cwd }: PlacedThread): Copy {
+export function copyOf(settings: Settings, thread: PlacedThread): Copy {
+  if (hasOwnFolder(thread)) throw noBranchWithoutWorkspace("conflict");
+  const { cwd } = thread;
   if (!cwd) {
     const message =
       'This thread works in the workspace itself. Start one with isolation: "branch", or fork this one so.';
@@ -37,4 +41,9 @@ export function copyOf(settings: Settings, { cwd }: PlacedThread): Copy {
   const copy = copyAt(settings, cwd);
   if (copy?.exists && realPathIfExists(cwd) === cwd && isFolder(cwd)) return copy;
   throw copyMissing(cwd);
+}
+
+export function noBranchWithoutWorkspace(kind: "invalid" | "conflict"): LongreinError {
+  const message = "A thread with no workspace has no branch. Start one with a workingDirectory to get that.";
+  return new LongreinError(kind, "no_branch", message);
 }

@@ -8,14 +8,17 @@ import type { RunNeeds } from "../../store/records.js";
 import { isInside } from "../../util/paths.js";
 import { SETTINGS_FILES } from "../../workspaces/setup/settings.js";
 import { copyAt } from "../copies/host.js";
+import { ownFolderAt } from "../own-folders.js";
 import type { Agent, Settings } from "../settings/types.js";
 import { QUESTION_TOOL } from "../waits/kinds.js";
 import type { RunHooks } from "./hooks.js";
+import { ownFoldersOpenTo } from "./own-folder.js";
 import { sightOf } from "./sight.js";
 import { workspaceRulesOf } from "./workspace-rules.js";
 
 /** A copy is trusted as its workspace is, wherever copies are kept. */
 export function isTrusted(settings: Settings, threadsFolder: string): boolean {
+  if (ownFolderAt(settings, threadsFolder)) return false;
   const workspace = copyAt(settings, threadsFolder)?.state.workspace ?? threadsFolder;
   return settings.trustedWorkspaces.some((folder) => isInside(folder, workspace));
 }
@@ -42,6 +45,8 @@ export function policyContextOf(
   trusted = isTrusted(settings, workspace),
 ): PolicyContext {
   const copy = copyAt(settings, workspace);
+  const own = ownFolderAt(settings, workspace);
+  const { readableFolders = [], writableFolders } = own ? ownFoldersOpenTo(own) : {};
   return {
     workspace,
     sandbox: sandbox.on,
@@ -53,7 +58,9 @@ export function policyContextOf(
       ...hooks.flatMap((each) => each.readableFolders?.(agent, workspace) ?? []),
       // For a monorepo's subfolder, the rest of its own copy.
       ...(copy ? [copy.top] : []),
+      ...readableFolders,
     ],
+    writableFolders,
     allowedDomains: agent.environment.allowedDomains,
     tools: settings.tools,
     ownServers: agent.ownServers,

@@ -9,10 +9,12 @@ import { untrustedSettings } from "../../workspaces/index.js";
 import { SETTINGS_FILES } from "../../workspaces/setup/settings.js";
 import type { Context } from "../context.js";
 import { copyAt, recordsFolderOf } from "../copies/host.js";
+import { ownFolderAt } from "../own-folders.js";
 import type { Agent } from "../settings/types.js";
 import type { RunOutline } from "./hooks.js";
 import { isTrusted } from "./judge.js";
 import { COPY_PROMPT, foreignSettings } from "./own-copy.js";
+import { ownFolderPrompt } from "./own-folder.js";
 import { engineSandboxOf, sightOf } from "./sight.js";
 
 const BOX_PROMPT =
@@ -39,7 +41,9 @@ export function placeOf(
   const copy = copyAt(settings, workspace);
   const foreign = listed && copy ? foreignSettings(copy) : [];
   const trusted = listed && unapproved.length + foreign.length === 0;
-  const boxed = sandbox.boxPrograms && (run.hasBash || agent.tools.includes("Bash"));
+  const own = ownFolderAt(settings, workspace);
+  // The file tools need a view to find the fixed paths.
+  const boxed = sandbox.boxPrograms && (own !== undefined || run.hasBash || agent.tools.includes("Bash"));
   const { sight, note } = boxed ? sightOf(settings, agent, workspace) : {};
   const unboxedBash = !sight && run.hasBash;
   return {
@@ -53,9 +57,12 @@ export function placeOf(
       sandbox: sandbox.on && unboxedBash ? engineSandboxOf(settings, agent, workspace, run.readableFolders) : undefined,
     },
     own: sight && new OwnPaths(sight, run.threadId && ThreadFolders.of(settings.boxesPath, run.threadId).path),
-    prompt: [sight && BOX_PROMPT, note, copy && COPY_PROMPT].filter(Boolean).join(" ") || undefined,
+    prompt:
+      [sight && BOX_PROMPT, note, copy && COPY_PROMPT, own && ownFolderPrompt(own, sight !== undefined)]
+        .filter(Boolean)
+        .join(" ") || undefined,
     notices: [
-      ...(run.isFirst && !listed ? skippedSettings(workspace) : []),
+      ...(run.isFirst && !listed && !own ? skippedSettings(workspace) : []),
       ...(unboxedBash ? withoutBox(context, agent) : []),
       ...(foreign.length > 0
         ? [`Skipped this branch's own settings, as they differ from the workspace's in ${foreign.join(", ")}.`]

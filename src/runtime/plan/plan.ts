@@ -126,8 +126,8 @@ export async function planRun(
       ...parts.flatMap((part) => part.notesAfterSummary?.(history) ?? []),
     ],
     eventsAfter: (call) => [...todoEvents(call), ...parts.flatMap((part) => part.eventsAfter?.(call) ?? [])],
-    // A flow reserves the engines of its own calls, and no other thread will work in this one's copy.
-    deservesSpare: work?.kind !== "call" && !copy,
+    // A flow reserves the engines of its own calls, and no other thread will work in this one's copy or own folder.
+    deservesSpare: work?.kind !== "call" && !thread.cwd,
     output,
     limits: limitsOf(agent, thread, request),
     patience: {

@@ -17,7 +17,9 @@ import { findEngine } from "../../sdk/find-engine.js";
 import { isInside, realPathSoFar } from "../../util/paths.js";
 import type { Repository } from "../../workspaces/copies/state.js";
 import { copyAt, recordsFolderOf } from "../copies/host.js";
+import { ownFolderAt } from "../own-folders.js";
 import type { Agent, Settings } from "../settings/types.js";
+import { aliasesOf, ownFoldersOpenTo, ownMountsOf } from "./own-folder.js";
 
 const toolchainsBySettings = new WeakMap<Settings, Toolchains>();
 
@@ -107,19 +109,26 @@ export function sightOf(
   const credentials = credentialPaths(settings);
   const { view } = environment;
   for (const mount of environment.mounts) checkMount(mount, settings, environment);
-  const { mounts: repository, note } = gitAccess(settings, view, workspace);
+  const own = ownFolderAt(settings, workspace);
+  // Nobody runs git in a thread's own folder outside the box.
+  const { mounts: repository, note }: RepositoryAccess = own ? { mounts: [] } : gitAccess(settings, view, workspace);
   const shown = shownFolders.filter(
     (path) => existsSync(path) && !isInside(workspace, path) && !agentsLinkIn(path, settings),
   );
   const sight = {
     workspace,
     view,
-    mounts: [...shown.map((path) => ({ path, writable: false })), ...environment.mounts],
+    mounts: [
+      ...shown.map((path) => ({ path, writable: false })),
+      ...environment.mounts,
+      ...(own ? ownMountsOf(own) : []),
+    ],
     repository,
     toolchains: toolchainsFor(settings).folders,
     hidden,
     withheld: [workspacesRoot, ...credentials],
     readOnly: settings.configFiles,
+    ...(own && { aliases: aliasesOf(own) }),
   };
   return { sight, note };
 }
@@ -137,9 +146,15 @@ export function engineSandboxOf(
   const isHidden = (path: string): boolean =>
     (isInside(workspace, path) ? [home] : denyRead).some((folder) => isInside(folder, path));
   const copy = copyAt(settings, workspace);
+  const own = ownFolderAt(settings, workspace);
   return {
     denyRead,
-    allowRead: [...readableFolders.filter(isHidden), ...(copy ? [copy.top, copy.store.objects] : [])],
+    ...(own && { allowWrite: ownFoldersOpenTo(own).writableFolders }),
+    allowRead: [
+      ...readableFolders.filter(isHidden),
+      ...(own ? [own.top] : []),
+      ...(copy ? [copy.top, copy.store.objects] : []),
+    ],
     denyWrite: [...secrets, ...configFiles].filter((path) => isInside(workspace, path) && existsSync(path)),
     // That sandbox cannot limit a host to one port, nor keep Longrein's own ports out of reach.
     allowedDomains: agent.environment.allowedDomains.filter(

@@ -8,11 +8,12 @@ import { messageOf } from "../../protocol/errors.js";
 import { SetupFiles } from "../../workspaces/setup/files.js";
 import { type Permission, readPermissions } from "../../workspaces/setup/settings.js";
 import { copyAt } from "../copies/host.js";
+import { ownFolderAt } from "../own-folders.js";
 import type { Settings } from "../settings/types.js";
 
 /** For a thread's own copy, its top stands in for the root. */
 export function setupFilesOf(settings: Settings, folder: string): SetupFiles {
-  const root = copyAt(settings, folder)?.top ?? settings.workspacesRoot;
+  const root = copyAt(settings, folder)?.top ?? (ownFolderAt(settings, folder) ? folder : settings.workspacesRoot);
   return new SetupFiles(folder, { root, hidden: [settings.home, settings.checkpointsPath] });
 }
 

@@ -1,6 +1,9 @@
 import { readFile, stat } from "node:fs/promises";
 import { relative, resolve } from "node:path";
+import type { PolicyContext } from "../../policy/index.js";
+import { Places } from "../../policy/places.js";
 import type { ToolInput } from "../../protocol/events.js";
+import { isInside } from "../../util/paths.js";
 import { shorten } from "../../util/text.js";
 
 const MAX_PREVIEW_FILE_BYTES = 2 * 1024 * 1024;
@@ -22,13 +25,21 @@ function textsOf(toolName: string, input: ToolInput, current: string | undefined
 }
 
 /** What a Write or Edit would change, as a unified diff. */
-export async function previewEdit(toolName: string, input: ToolInput, workspace: string): Promise<string | undefined> {
+export async function previewEdit(
+  toolName: string,
+  input: ToolInput,
+  place: PolicyContext,
+): Promise<string | undefined> {
   if ((toolName !== "Write" && toolName !== "Edit") || typeof input.file_path !== "string") return undefined;
-  const file = resolve(workspace, input.file_path);
-  const texts = textsOf(toolName, input, await currentText(file));
+  const places = new Places(place);
+  const written = resolve(place.workspace, input.file_path);
+  const target = places.follow(written);
+  // A box may lack what this machine has at a path outside, and then that is not the approver's to see.
+  const file = place.own ? places.isOpenTo("read", target) && place.own.onHost(target) : target;
+  const texts = textsOf(toolName, input, file ? await currentText(file) : "");
   if (!texts) return undefined;
   const { createTwoFilesPatch, FILE_HEADERS_ONLY } = await import("diff");
-  const name = relative(workspace, file);
+  const name = isInside(places.workspace, target) ? relative(places.workspace, target) : written.slice(1);
   const options = { timeout: DIFF_TIMEOUT_MS, context: 3, headerOptions: FILE_HEADERS_ONLY };
   const patch = createTwoFilesPatch(`a/${name}`, `b/${name}`, ...texts, undefined, undefined, options);
   return patch && shorten(patch, MAX_PREVIEW_LENGTH);

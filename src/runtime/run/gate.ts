@@ -85,7 +85,7 @@ export class Gate {
   ) {
     this.#pushes = new PushGrants(async () => run.box?.(), run.over);
     this.#shown = new ShownFiles(plan, job.folder);
-    this.waits = new Waits(job, plan.waits.timeoutSeconds);
+    this.waits = new Waits(job, plan);
   }
 
   async decide(call: Call, request: GateRequest): Promise<GateAnswer> {

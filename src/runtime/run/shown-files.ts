@@ -3,19 +3,20 @@ import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { relative, resolve } from "node:path";
 import { pathsOf } from "../../policy/index.js";
+import { hostPathOf } from "../../policy/paths.js";
 import type { ToolInput } from "../../protocol/events.js";
 import type { Wait } from "../../store/waits.js";
-import { realPathSoFar } from "../../util/paths.js";
 import type { Plan } from "../plan/types.js";
 import type { Call } from "./recap.js";
 
 /** A larger file is told by its size and times. */
 const MAX_HASHED_BYTES = 64 * 1024 ** 2;
 
-/** Where a call of a file tool would write, with links resolved. Undefined for any other call. */
+/** Where a call of a file tool would write on this machine. Undefined for any other call. */
 export function filesWrittenBy(plan: Plan, toolName: string, input: ToolInput, cwd: string): string[] | undefined {
   const { file } = plan.specOf(toolName) ?? {};
-  return file?.use === "write" ? pathsOf(file, input)?.map((path) => realPathSoFar(resolve(cwd, path))) : undefined;
+  if (file?.use !== "write") return undefined;
+  return pathsOf(file, input)?.flatMap((path) => hostPathOf(resolve(cwd, path), plan.place.own) ?? []);
 }
 
 async function fingerprintOf(file: string): Promise<string> {

@@ -7,6 +7,7 @@ import type { StoredWait } from "../../store/records.js";
 import { startersOf } from "../../store/steers.js";
 import type { Wait } from "../../store/waits.js";
 import { abortable } from "../../util/abort.js";
+import type { Plan } from "../plan/types.js";
 import type { ShownPushes } from "./box/pushes/grants.js";
 import type { Grounds } from "./call-recorder.js";
 import { previewEdit } from "./edit-preview.js";
@@ -39,7 +40,7 @@ export class Waits {
 
   constructor(
     private readonly job: Job,
-    private readonly timeoutSeconds: number,
+    private readonly plan: Pick<Plan, "place" | "waits">,
   ) {}
 
   get waitingCalls(): Call[] {
@@ -87,7 +88,7 @@ export class Waits {
 
   async #request(call: Call, request: WaitRequest, signal: AbortSignal): Promise<void> {
     const { input, cwd, grounds, scope, pushes, files } = request;
-    const diff = await previewEdit(call.toolName, input, this.job.folder);
+    const diff = await previewEdit(call.toolName, input, this.plan.place);
     const reserved = await reservationOf(this.job, grounds);
     signal.throwIfAborted();
     const shown = {
@@ -106,7 +107,7 @@ export class Waits {
   }
 
   #shown({ toolId, toolName }: Call, input: ToolInput, { reason, rule }: Verdict): StoredWait["shown"] {
-    const expiresAt = new Date(Date.now() + this.timeoutSeconds * 1000).toISOString();
+    const expiresAt = new Date(Date.now() + this.plan.waits.timeoutSeconds * 1000).toISOString();
     return { approvalId: randomUUID(), toolId, toolName, input, reason, rule, expiresAt };
   }
 }

@@ -90,6 +90,7 @@ export function loadSettings(options: RuntimeOptions = {}, defaultRoot?: string)
     // Workers that share their checkpoints then share the copies too.
     copiesPath: join(pathOf("LONGREIN_CHECKPOINTS_PATH") ?? home, "copies"),
     tenantsPath: pathOf("LONGREIN_TENANTS_PATH") ?? join(home, "tenants"),
+    ownFoldersPath: join(pathOf("LONGREIN_CHECKPOINTS_PATH") ?? home, "folders"),
     workspacesRoot: root,
     databaseUrl: checkDatabaseUrl(databaseUrl ?? readText(env, "LONGREIN_DATABASE_URL")),
     workerAddress: parseWorkerAddress(readText(env, "LONGREIN_WORKER_ADDRESS")),

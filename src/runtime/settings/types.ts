@@ -101,6 +101,8 @@ export interface Settings extends ExtensionSettings {
   copiesPath: string;
   /** Holds a folder for each tenant, with the root of its workspaces. */
   tenantsPath: string;
+  /** Holds the folders of threads that have no workspace, beside the copies. */
+  ownFoldersPath: string;
   /** With symlinks resolved. */
   workspacesRoot: string;
   databaseUrl: string | undefined;

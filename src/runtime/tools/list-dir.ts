@@ -16,7 +16,7 @@ async function readInBox(path: string, own: OwnPaths, workspace: string): Promis
   if (
     onHost === undefined ||
     own.isHidden(target) ||
-    (!own.accessTo(target) && !isInside(workspace, target) && target !== path)
+    (!own.accessTo(target) && !isInside(workspace, target) && !own.isAliased(target) && target !== path)
   )
     throw new Error(`${path} leads outside the workspace.`);
   const folder = await open(onHost, constants.O_RDONLY | constants.O_DIRECTORY).catch((error: unknown) => {

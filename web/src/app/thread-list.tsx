@@ -5,7 +5,7 @@ import { useThreads } from "../api/queries.js";
 import { inWords } from "../api/refusals.js";
 import { Loading } from "../components/states.js";
 import { Age } from "../components/time.js";
-import { baseName, titleOf } from "../lib/format.js";
+import { placeName, titleOf } from "../lib/format.js";
 import { useSettled } from "../lib/hooks.js";
 import { threadHref } from "../lib/router.js";
 import { ThreadStatus } from "./thread-status.js";
@@ -69,7 +69,7 @@ export function ThreadList({ path, onLeave }: { path: string; onLeave(): void })
                   <small>
                     <Age at={thread.updatedAt} />
                   </small>
-                  <small className="truncate">{baseName(thread.workingDirectory)}</small>
+                  <small className="truncate">{placeName(thread)}</small>
                   {!quiet && <ThreadStatus thread={thread} />}
                 </a>
               </li>

@@ -1,7 +1,7 @@
 import { type ReactElement, type ReactNode, useRef } from "react";
 
 interface FilePickerProps {
-  accept: string;
+  accept?: string;
   multiple?: boolean;
   onFiles(files: File[]): void;
   children(open: () => void): ReactNode;

@@ -14,7 +14,7 @@ import { BUSY_PLACEHOLDERS, consequenceOf, WHEN_BUSY, type WhenBusy } from "./wh
 interface ComposerProps {
   /** Names the draft that is kept in the browser. */
   name: string;
-  folder: string;
+  folder: string | undefined;
   placeholder: string;
   onSend: Send;
   /** Controls at the start of the bar. */

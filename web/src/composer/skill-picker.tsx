@@ -7,7 +7,7 @@ import { Choice, toggled } from "../components/fields.js";
 import { Loaded } from "../components/states.js";
 
 interface SkillPickerProps {
-  folder: string;
+  folder: string | undefined;
   chosen: readonly string[];
   onChange(chosen: string[]): void;
 }

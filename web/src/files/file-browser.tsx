@@ -2,14 +2,14 @@ import { useQuery } from "@tanstack/react-query";
 import { File, FileQuestionMark, Folder, FolderOpen } from "lucide-react";
 import { Fragment, type ReactElement } from "react";
 import type { FolderListing } from "../../../src/client/index.js";
-import { client } from "../api/client.js";
 import { EmptyState, Loaded, Notice } from "../components/states.js";
 import { Age } from "../components/time.js";
-import { baseName, formatBytes } from "../lib/format.js";
+import { formatBytes } from "../lib/format.js";
 import { FileView } from "./file-view.js";
+import type { FileSource } from "./source.js";
 
 interface FileBrowserProps {
-  folder: string;
+  source: FileSource;
   /** Within the folder. That of a subfolder ends with a slash. */
   path: string;
   hrefOf(path: string): string;
@@ -44,17 +44,17 @@ function Entries({ listing, hrefOf }: { listing: FolderListing } & Pick<FileBrow
   );
 }
 
-function FolderView({ folder, path, hrefOf }: FileBrowserProps): ReactElement {
+function FolderView({ source, path, hrefOf }: FileBrowserProps): ReactElement {
   const listing = useQuery({
-    queryKey: ["files", folder, path],
-    queryFn: () => client.workspaces.browse(folder, path.replace(/\/$/, "")),
+    queryKey: ["files", source.key, path],
+    queryFn: () => source.list(path.replace(/\/$/, "")),
   });
   return <Loaded query={listing}>{(data) => <Entries listing={data} hrefOf={hrefOf} />}</Loaded>;
 }
 
-export function FileBrowser({ folder, path, hrefOf }: FileBrowserProps): ReactElement {
+export function FileBrowser({ source, path, hrefOf }: FileBrowserProps): ReactElement {
   const names = path.split("/").filter(Boolean);
-  const crumbs = [baseName(folder), ...names].map((name, depth) => ({
+  const crumbs = [source.name, ...names].map((name, depth) => ({
     name,
     path: depth === names.length ? path : names.slice(0, depth).reduce((above, each) => `${above}${each}/`, ""),
   }));
@@ -71,9 +71,9 @@ export function FileBrowser({ folder, path, hrefOf }: FileBrowserProps): ReactEl
         ))}
       </nav>
       {path === "" || path.endsWith("/") ? (
-        <FolderView folder={folder} path={path} hrefOf={hrefOf} />
+        <FolderView source={source} path={path} hrefOf={hrefOf} />
       ) : (
-        <FileView folder={folder} path={path} />
+        <FileView source={source} path={path} />
       )}
     </div>
   );

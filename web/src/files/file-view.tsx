@@ -2,12 +2,12 @@ import { useQuery } from "@tanstack/react-query";
 import { Download, FileBox } from "lucide-react";
 import type { ReactElement } from "react";
 import type { FileContent } from "../../../src/client/index.js";
-import { client } from "../api/client.js";
 import { CopyButton } from "../components/button.js";
 import { Scroller } from "../components/scroller.js";
 import { EmptyState, Loaded } from "../components/states.js";
 import { Highlighted, languageOf } from "../content/code.js";
 import { formatBytes } from "../lib/format.js";
+import type { FileSource } from "./source.js";
 
 function Text({ file: { path, text } }: { file: FileContent }): ReactElement {
   const numbers = text
@@ -24,10 +24,10 @@ function Text({ file: { path, text } }: { file: FileContent }): ReactElement {
   );
 }
 
-export function FileView({ folder, path }: { folder: string; path: string }): ReactElement {
+export function FileView({ source, path }: { source: FileSource; path: string }): ReactElement {
   const content = useQuery({
-    queryKey: ["files", folder, path],
-    queryFn: () => client.workspaces.readFile(folder, path),
+    queryKey: ["files", source.key, path],
+    queryFn: () => source.read(path),
   });
   return (
     <Loaded query={content}>
@@ -39,7 +39,7 @@ export function FileView({ folder, path }: { folder: string; path: string }): Re
               {file.truncated && ". Only the start is shown: download it to see the rest."}
             </small>
             {!file.binary && !file.truncated && <CopyButton text={file.text} />}
-            <a className="button quiet small" href={client.workspaces.downloadUrl(folder, path)} download>
+            <a className="button quiet small" href={source.downloadUrl(path)} download>
               <Download /> Download
             </a>
           </div>

@@ -70,3 +70,7 @@ export function labelOf(name: string): string {
   const words = name.replaceAll("_", " ").replace(/(?<=\p{Ll})\p{Lu}/gu, (capital) => ` ${capital.toLowerCase()}`);
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
+
+export function placeName(thread: { workingDirectory: string; ownFolder?: true }): string {
+  return thread.ownFolder ? "No workspace" : baseName(thread.workingDirectory);
+}

@@ -6,7 +6,7 @@ import { ApprovalCard } from "../approvals/approval-card.js";
 import { NotifyButton } from "../approvals/notify-button.js";
 import { Page } from "../components/page.js";
 import { EmptyState, Loaded, MoreButton } from "../components/states.js";
-import { baseName, titleOf } from "../lib/format.js";
+import { placeName, titleOf } from "../lib/format.js";
 import { threadHref } from "../lib/router.js";
 
 function Entry({ approval }: { approval: Approval }): ReactElement {
@@ -16,7 +16,7 @@ function Entry({ approval }: { approval: Approval }): ReactElement {
       <a className="source" href={threadHref(approval.threadId)}>
         <MessageSquare />
         <strong className="truncate">{thread ? titleOf(thread) : "Open the thread"}</strong>
-        {thread && <small className="truncate">{baseName(thread.workingDirectory)}</small>}
+        {thread && <small className="truncate">{placeName(thread)}</small>}
       </a>
       <ApprovalCard approval={approval} folder={thread?.cwd ?? ""} />
     </div>

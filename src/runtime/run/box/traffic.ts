@@ -4,7 +4,7 @@ import type { Boxes } from "../../../box/boxes.js";
 import { IN_BOX } from "../../../box/paths.js";
 import type { AskGate, Permission } from "../../../box/permission.js";
 import { ShellCall } from "../../../box/shell-call.js";
-import type { BoxSpec } from "../../../box/spec.js";
+import { type BoxSpec, workingFolderOf } from "../../../box/spec.js";
 import type { ThreadBox } from "../../../box/thread-box.js";
 import type { View } from "../../../box/view.js";
 import { messageOf } from "../../../protocol/errors.js";
@@ -190,7 +190,7 @@ export class BoxTraffic {
     const timer = setInterval(() => this.#clock() > dueAt && late.abort(), 1000);
     const signal = AbortSignal.any([this.run.over, late.signal]);
     const { status, output } = await box
-      .exec(`set -e\n${setup}`, { cwd: this.spec.sight.workspace, signal, runId: this.job.run.id })
+      .exec(`set -e\n${setup}`, { cwd: workingFolderOf(this.spec.sight), signal, runId: this.job.run.id })
       .finally(() => clearInterval(timer));
     const notes = [...(await box.explain(status, output)), ...(await this.#held.settle(box))];
     if (status === 0) {

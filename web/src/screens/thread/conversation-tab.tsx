@@ -124,7 +124,7 @@ export function ConversationTab({ thread, runs }: ConversationTabProps): ReactEl
         >
           <Composer
             name={threadId}
-            folder={thread.workingDirectory}
+            folder={thread.ownFolder ? undefined : thread.workingDirectory}
             placeholder="Reply, or give the next task…"
             onSend={send}
             busy={

@@ -8,7 +8,7 @@ import { useFork } from "../../branch/use-fork.js";
 import { Allowed } from "../../components/allowed.js";
 import { IconButton } from "../../components/button.js";
 import { usePageTitle } from "../../components/page.js";
-import { baseName, formatCount, formatSpent, titleOf } from "../../lib/format.js";
+import { formatCount, formatSpent, placeName, titleOf } from "../../lib/format.js";
 import { threadHref } from "../../lib/router.js";
 import { DeleteDialog, RenameDialog } from "./dialogs.js";
 import { Ports } from "./ports.js";
@@ -83,7 +83,7 @@ export function ThreadHeader({ thread, tab }: { thread: Thread; tab: string }): 
             }
           >
             {thread.branch ? <GitBranch role="img" aria-label="On its own branch of" /> : <Folder />}
-            <span className="truncate">{baseName(thread.workingDirectory)}</span>
+            <span className="truncate">{placeName(thread)}</span>
           </span>
           <span title="Agent">
             <Bot />

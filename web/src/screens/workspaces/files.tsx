@@ -3,6 +3,7 @@ import type { ReactElement } from "react";
 import { Allowed } from "../../components/allowed.js";
 import { Page } from "../../components/page.js";
 import { FileBrowser } from "../../files/file-browser.js";
+import { workspaceFiles } from "../../files/source.js";
 import { baseName } from "../../lib/format.js";
 import { href, type ScreenProps } from "../../lib/router.js";
 import { SetupReport } from "./setup-report.js";
@@ -22,7 +23,7 @@ export default function WorkspaceFiles({ query: { workspace = ".", path = "" } }
     >
       {path === "" && <SetupReport workspace={workspace} />}
       <FileBrowser
-        folder={workspace}
+        source={workspaceFiles(workspace)}
         path={path}
         hrefOf={(inside) => href(["workspaces", "files"], { workspace, path: inside })}
       />
