@@ -46,7 +46,7 @@ export function faultIn(fields: AutomationFields): Fault | undefined {
     [
       !on.cron && prompt?.trimStart().startsWith("/"),
       "prompt",
-      "it may not begin with /, since a command would take what is delivered for its arguments.",
+      "may not begin with /, since a command would take what is delivered for its arguments.",
     ],
   ];
   const broken = rules.find(([isBroken]) => isBroken);

@@ -1,6 +1,6 @@
 import type { AutomationFields } from "../../protocol/automations.js";
 import { LongreinError } from "../../protocol/errors.js";
-import { type Actor, fullName, requireScope, requireScopeAt, requireUnlimited } from "../../runtime/actor.js";
+import { type Actor, ADMIN, fullName, requireScope, requireScopeAt, requireUnlimited } from "../../runtime/actor.js";
 import { actorOfPerson } from "../../runtime/people/actors.js";
 import type { Db } from "../../store/schema.js";
 import { findToken } from "../../store/tokens.js";
@@ -45,8 +45,7 @@ function rightsOf({ name, scopes, tenant, agents, workspaces, grants }: Actor): 
 
 export async function makerFrom(db: Db, actor: Actor): Promise<Maker> {
   const token = actor.person ? undefined : await findToken(db, { name: fullName(actor) });
-  // One with neither a token nor a person is the admin, whose rights never end.
-  if (actor.revoked && !actor.person && !token)
+  if (!token && !actor.person && fullName(actor) !== ADMIN.name)
     throw new LongreinError("unauthenticated", "token_invalid", "The token was revoked.");
   return { actor: rightsOf(actor), tokenHash: token?.hash, personId: actor.person?.id };
 }

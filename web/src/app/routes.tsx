@@ -1,5 +1,6 @@
 import {
   Brain,
+  CalendarClock,
   ChartColumn,
   Compass,
   FolderGit2,
@@ -37,6 +38,12 @@ export const ROUTES: readonly Route[] = [
   { pattern: "/workspaces/files", load: () => import("../screens/workspaces/files.js") },
   { pattern: "/flows", load: () => import("../screens/flows/flows.js"), section: { label: "Flows", icon: Workflow } },
   { pattern: "/flows/runs/:flowRunId", load: () => import("../screens/flows/flow-run.js") },
+  {
+    pattern: "/automations",
+    load: () => import("../screens/automations/automations.js"),
+    section: { label: "Automations", icon: CalendarClock },
+  },
+  { pattern: "/automations/:name", load: () => import("../screens/automations/automation.js") },
   {
     pattern: "/skills",
     load: () => import("../screens/skills/skills.js"),
