@@ -6,8 +6,10 @@ import type { BoxHost } from "../box/host.js";
 import type { Switchboard } from "../box/switchboard.js";
 import { boxFailure } from "../box/thread-box.js";
 import { View } from "../box/view.js";
+import type { ToolInput } from "../protocol/events.js";
 import { findEngine } from "../sdk/find-engine.js";
 import { ClaudeAgentClient, type SDKMessage, type SessionStoreEntry } from "../sdk/index.js";
+import { reminder } from "../util/notes.js";
 import { FileNotes } from "./file-notes.js";
 import { gateOptions } from "./hooks.js";
 import { type HostedTool, LONGEST_CALL_MS, ToolHost } from "./hosted-tools.js";
@@ -18,6 +20,7 @@ import { type EngineDefaults, type EngineSpec, engineOptions, stdioServersOf } f
 import type { Relay, RelayPass } from "./relay.js";
 import { RequestEdits } from "./request-edits.js";
 import { Scratch } from "./scratch.js";
+import { newCall, stage } from "./staged-response.js";
 import { ToldTopics } from "./topics.js";
 
 const MCP_START_MS = 20_000;
@@ -96,7 +99,12 @@ export class Engine {
     const options = engineOptions(spec, context.defaults, this.scratch, this.pass, cliPath, this.view);
     this.client = new ClaudeAgentClient({
       ...options,
-      ...gateOptions(spec, this.fileNotes, () => this.#nextListener()),
+      ...gateOptions(
+        spec,
+        this.fileNotes,
+        () => this.#nextListener(),
+        (...note) => this.#addLongNote(...note),
+      ),
       ...(session ? { resume: this.sessionId } : { sessionId: this.sessionId }),
       mcpServers: {
         ...options.mcpServers,
@@ -128,6 +136,15 @@ export class Engine {
     if (await this.#tools.offer(tools)) await this.client.mcpServerStatus();
   }
 
+  /** Has these calls made in the model's place, when the main agent or this subagent would next ask it. */
+  callNext(agentId: string | undefined, calls: readonly { name: string; input: ToolInput }[]): void {
+    const { pass } = this;
+    const earlier = agentId === undefined ? pass.staged : pass.stagedForSubagents.get(agentId);
+    const staged = stage([...(earlier?.content ?? []), ...calls.map(newCall)]);
+    if (agentId === undefined) pass.staged = staged;
+    else if (staged) pass.stagedForSubagents.set(agentId, staged);
+  }
+
   /** Has an engine that is waiting build its system prompt and tool list once, which shortens its first turn. */
   prime(): void {
     this.ready.then(() => this.client.getContextUsage({ detail: "summary" })).catch(() => {});
@@ -154,6 +171,7 @@ export class Engine {
   detach(): void {
     this.#listener = undefined;
     this.pass.waitOut = undefined;
+    this.pass.staged = undefined;
   }
 
   /** From this moment the engine can neither call the model, start a tool nor add to the transcript. */
@@ -212,6 +230,14 @@ export class Engine {
     listener?.onDeath(error);
     await this.view?.close().catch(() => {});
     await this.scratch.remove().catch(() => {});
+  }
+
+  async #addLongNote(agentId: string | undefined, toolId: string | undefined, content: string): Promise<void> {
+    if (agentId !== undefined) return void this.pass.edits.ofSubagent(agentId).notes.set(toolId, reminder(content));
+    const message = { role: "user", content } as const;
+    await this.client.query({ type: "user", parent_tool_use_id: null, isSynthetic: true, shouldQuery: false, message });
+    // An answer shows that the engine has the message, and so will send it with the results.
+    await this.answers();
   }
 
   #onEntries(subpath: string | undefined, entries: readonly SessionStoreEntry[]): void {

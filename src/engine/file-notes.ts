@@ -3,7 +3,7 @@ import type { SessionStoreEntry } from "../sdk/index.js";
 
 /** The engine swaps what one hook adds for a preview once it is over 10,000 characters. */
 const PART_LENGTH = 9500;
-/** So several hooks each carry a part. What they cannot carry at once follows the next results. */
+/** So where a conversation begins, several hooks each carry a part. What they cannot carry follows the next results. */
 export const PARTS_AT_ONCE = 8;
 
 const HEADING = "Instructions of this workspace. Follow them in the files that they are about.";
@@ -48,8 +48,9 @@ export class FileNotes {
       transcript.findLastIndex(({ subtype }) => subtype === "compact_boundary") + 1,
     );
     for (const { attachment } of sinceSummary) {
-      if (!isRecord(attachment) || attachment.type !== "hook_additional_context") continue;
-      for (const text of [attachment.content].flat().map(String)) {
+      if (!isRecord(attachment)) continue;
+      const carried = attachment.type === "queued_command" ? attachment.prompt : attachment.content;
+      for (const text of [carried].flat().map(String)) {
         if (!text.startsWith(HEADING)) continue;
         for (const part of text.slice(HEADING.length + 1).split(NEXT_FILE))
           this.#reader(undefined).told.add(`${HEADING}\n${part}`);
@@ -71,6 +72,12 @@ export class FileNotes {
     let text = waiting.shift();
     while (text && waiting[0] && text.length + waiting[0].length < PART_LENGTH) text += `\n\n${waiting.shift()}`;
     return text;
+  }
+
+  /** All that waits, if it is more than one hook can carry. */
+  takeIfLong(agentId: string | undefined): string | undefined {
+    const { waiting = [] } = this.#readers.get(agentId) ?? {};
+    return waiting.length > 1 && waiting.join("").length >= PART_LENGTH ? waiting.splice(0).join("\n\n") : undefined;
   }
 
   /** After a summary, which may keep none of it. */

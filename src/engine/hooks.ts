@@ -22,6 +22,8 @@ export function gateOptions(
   spec: EngineSpec,
   fileNotes: FileNotes,
   listener: () => Promise<EngineListener>,
+  /** Adds a text of any length after the result of a call. */
+  addLongNote: (agentId: string | undefined, toolId: string | undefined, text: string) => Promise<void>,
 ): Pick<ClaudeAgentOptions, "hooks" | "canUseTool"> {
   const { workspace, box } = spec;
   /** An answer to the engine's question has no room for a note, so that follows the results. */
@@ -49,8 +51,13 @@ export function gateOptions(
       .then((run) => run.reasonToStop(hook.agent_id))
       .catch(messageOf);
     if (stopReason !== undefined) return { continue: false, stopReason };
-    const additionalContext = lateNotes.get(hook.agent_id)?.join("\n") ?? fileNotes.take(hook.agent_id);
-    lateNotes.delete(hook.agent_id);
+    const { agent_id: agentId } = hook;
+    // Only the relay can reach a subagent past the hook.
+    const long = agentId !== undefined && spec.cloudEnv ? undefined : fileNotes.takeIfLong(agentId);
+    if (long && hook.hook_event_name === "PostToolBatch")
+      await addLongNote(agentId, hook.tool_calls[0]?.tool_use_id, long);
+    const additionalContext = lateNotes.get(agentId)?.join("\n") ?? fileNotes.take(agentId);
+    lateNotes.delete(agentId);
     return additionalContext ? { hookSpecificOutput: { hookEventName: "PostToolBatch", additionalContext } } : {};
   };
   const afterCommand: HookCallback = async (hook) => {
@@ -63,14 +70,13 @@ export function gateOptions(
   };
   const carryNotes: HookCallback = async (hook) => {
     const { hook_event_name: hookEventName } = hook;
-    if (hookEventName !== "PostToolBatch" && hookEventName !== "SubagentStart") return {};
+    if (hookEventName !== "SubagentStart") return {};
     // As in the engine, the subagents that only look around go without.
-    if (hookEventName === "SubagentStart" && !["Explore", "Plan"].includes(hook.agent_type))
+    if (!["Explore", "Plan"].includes(hook.agent_type))
       fileNotes.add(hook.agent_id, (await listener()).notesForSubagent());
     const additionalContext = fileNotes.take(hook.agent_id);
     return additionalContext ? { hookSpecificOutput: { hookEventName, additionalContext } } : {};
   };
-  const carriers = (count: number): HookCallback[] => Array.from({ length: count }, () => carryNotes);
   // A command may have made the change, and nobody approved it.
   const refuseNewSettings: HookCallback = async () => ({ decision: "block" });
   const canUseTool: CanUseTool = async (toolName, input, question) => {
@@ -89,14 +95,8 @@ export function gateOptions(
     canUseTool,
     hooks: {
       PreToolUse: [{ hooks: [beforeTool], timeout: HOOK_TIMEOUT_SECONDS, onFailure: "block" }],
-      // Each hook is a round trip after every response's calls, which a workspace without instructions is spared.
-      PostToolBatch: [
-        {
-          hooks: [afterTools, ...carriers(spec.hasInstructions ? PARTS_AT_ONCE - 1 : 0)],
-          timeout: HOOK_TIMEOUT_SECONDS,
-        },
-      ],
-      SubagentStart: [{ hooks: carriers(PARTS_AT_ONCE) }],
+      PostToolBatch: [{ hooks: [afterTools], timeout: HOOK_TIMEOUT_SECONDS }],
+      SubagentStart: [{ hooks: Array.from({ length: PARTS_AT_ONCE }, () => carryNotes) }],
       SessionStart: [
         { matcher: "compact", hooks: afterSummary(fileNotes, async () => (await listener()).notesAfterSummary()) },
       ],

@@ -7,7 +7,7 @@ import { exemptHosts, proxyAddress } from "../network/operator-proxy.js";
 import type { Effort } from "../protocol/controls.js";
 import type { ClaudeAgentOptions, McpServerConfig, SandboxSettings } from "../sdk/index.js";
 import { pathOutside } from "../util/paths.js";
-import type { Subagent } from "../workspaces/setup/subagents.js";
+import type { Unwanted } from "../workspaces/setup/above.js";
 import type { Price } from "./meter.js";
 import type { RelayPass } from "./relay.js";
 import { PROJECT_NAME, type Scratch } from "./scratch.js";
@@ -33,12 +33,12 @@ export interface EngineSpec {
   mcpServers: Record<string, McpServerConfig>;
   /** Whether the workspace's own settings, hooks and MCP entries may run. */
   trusted: boolean;
-  /** The workspace's own, where the engine does not load them itself. It lists them in a message, not in the prefix. */
-  subagents: Record<string, Subagent>;
+  /** Those that the engine does not load itself. It lists them in a message, not in the prefix. */
+  subagents: NonNullable<ClaudeAgentOptions["agents"]>;
   /** The workspace's `Read` rules that deny. */
   deniedReads: string[];
-  /** Whether Longrein found instructions or rules at the workspace's top. */
-  hasInstructions: boolean;
+  /** What it would find above a trusted workspace. */
+  unwanted: Unwanted | undefined;
   /** Changes with a trusted workspace's settings files, which an engine in a view does not load again. */
   settingsStamp: string | undefined;
   /** The thread's box. With it, the engine runs in a view. */
@@ -118,6 +118,8 @@ function environment(
     CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT_NAME,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
     CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
+    // It would read instructions up to `/`, and their imports from anywhere.
+    CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1",
     CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING: "1",
     // The transcript is written before the result is sent.
     CLAUDE_CODE_EAGER_FLUSH: "1",
@@ -211,8 +213,10 @@ export function engineOptions(
     permissionMode: "default",
     // The engine would offer the model skills that our Skill tool does not have, and a subagent for its own terminal.
     skills: [],
-    disallowedTools: ["Agent(statusline-setup)"],
+    disallowedTools: ["statusline-setup", ...(spec.unwanted?.subagents ?? [])].map((name) => `Agent(${name})`),
     settingSources: spec.trusted ? ["project", "local"] : [],
+    // Otherwise it takes settings.local.json from the top of the repository, wherever that is.
+    projectConfigRoot: spec.trusted ? spec.workspace : undefined,
     strictMcpConfig: !spec.trusted,
     includePartialMessages: true,
     forwardSubagentText: true,
@@ -227,6 +231,7 @@ export function engineOptions(
       disableSkillShellExecution: true,
       disableAllHooks: false,
       enableAllProjectMcpServers: spec.trusted,
+      disabledMcpjsonServers: spec.unwanted?.servers,
       // It would run `git status` outside the sandbox, with the workspace's own git settings.
       includeGitInstructions: false,
       // The check asks a host other than the model's; the policy has already judged the address.

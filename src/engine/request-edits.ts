@@ -1,11 +1,11 @@
 import { isRecord } from "../protocol/errors.js";
-import { ResumedSubagent } from "./resumed-subagent.js";
+import { SubagentEdits } from "./subagent-edits.js";
 import { isThinking } from "./transcript.js";
 
 /** What the relay changes in one engine's requests, because the engine has no setting for it. */
 export class RequestEdits {
   readonly #staleThinking = new Set<string>();
-  readonly #resumed = new Map<string | undefined, ResumedSubagent>();
+  readonly #subagents = new Map<string | undefined, SubagentEdits>();
   #isAllThinkingStale = false;
 
   /** `ownEnd` is the part of the system prompt that other threads do not share. */
@@ -13,7 +13,7 @@ export class RequestEdits {
 
   /** While it is false, a request is passed on unread. */
   areNeededBy(agentId: string | undefined): boolean {
-    if (this.#resumed.has(agentId)) return true;
+    if (this.#subagents.has(agentId)) return true;
     return this.ownEnd !== undefined || this.#isAllThinkingStale || this.#staleThinking.size > 0;
   }
 
@@ -25,14 +25,16 @@ export class RequestEdits {
     this.#isAllThinkingStale = true;
   }
 
-  resumeSubagent(agentId: string, steps: readonly unknown[]): void {
-    if (steps.length > 0) this.#resumed.set(agentId, new ResumedSubagent(steps));
+  ofSubagent(agentId: string): SubagentEdits {
+    const edits = this.#subagents.get(agentId) ?? new SubagentEdits();
+    this.#subagents.set(agentId, edits);
+    return edits;
   }
 
   applyTo(body: unknown, isAgentTurn: boolean, agentId: string | undefined): unknown {
     if (!isRecord(body) || !Array.isArray(body.messages)) return body;
     const system = Array.isArray(body.system) ? body.system.flatMap((block) => this.#split(block)) : body.system;
-    const messages = this.#resumed.get(agentId)?.withSteps(body.messages) ?? body.messages;
+    const messages = this.#subagents.get(agentId)?.applyTo(body.messages) ?? body.messages;
     return { ...body, system, messages: this.#withoutStaleThinking(messages, isAgentTurn) };
   }
 

@@ -16,6 +16,10 @@ export interface StagedResponse {
 
 const STAGED_ID = "msg_longrein";
 
+export function newCall({ name, input }: { name: string; input: ToolInput }): StagedBlock {
+  return { type: "tool_use", id: `toolu_${randomUUID().replaceAll("-", "")}`, name, input };
+}
+
 /** Undefined if there is nothing to serve. */
 export function stage(content: StagedBlock[]): StagedResponse | undefined {
   return content.length > 0 ? { id: STAGED_ID + randomUUID().replaceAll("-", ""), content } : undefined;

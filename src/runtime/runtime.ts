@@ -4,7 +4,7 @@ import { LongreinError } from "../protocol/errors.js";
 import type { MemoriesApi } from "../protocol/memories.js";
 import type { PeopleApi, SessionsApi } from "../protocol/people.js";
 import type { PullRequestsApi } from "../protocol/pull-requests.js";
-import type { CommandsApi } from "../protocol/setup.js";
+import type { CommandsApi, WorkspaceSetup } from "../protocol/setup.js";
 import type { FoundFiles } from "../protocol/workspaces.js";
 import { ADMIN } from "./actor.js";
 import type { Core } from "./core.js";
@@ -15,7 +15,10 @@ import { loadSettings, type RuntimeOptions } from "./settings/index.js";
 export interface Runtime extends LongreinApi, AsyncDisposable {
   automations: AutomationsApi;
   commands: CommandsApi;
-  workspaces: { find(workingDirectory: string, text: string): Promise<FoundFiles> };
+  workspaces: {
+    find(workingDirectory: string, text: string): Promise<FoundFiles>;
+    setup(workingDirectory: string): Promise<WorkspaceSetup>;
+  };
   memories: MemoriesApi;
   pullRequests: PullRequestsApi;
   people: PeopleApi;
@@ -45,6 +48,7 @@ export function runtimeOf(core: Core): Runtime {
   const commands: CommandsApi = { list: ({ workingDirectory }) => api.workspaces.commands(workingDirectory) };
   const workspaces: Runtime["workspaces"] = {
     find: (workingDirectory, text) => api.workspaces.find({ workingDirectory, text }),
+    setup: (workingDirectory) => api.workspaces.setup(workingDirectory),
   };
   const closing = { close: core.close, [Symbol.asyncDispose]: () => core.close() };
   const runtime: Runtime = Object.assign(

@@ -164,9 +164,10 @@ describe("a thread's prefix", () => {
   });
 
   it("gives a parked response no thinking if the new engine has added to what it answered", async () => {
-    const options = { files: { "CLAUDE.md": "Old." }, trustedWorkspaces: ["/"] };
-    const { world, park, last, thoughts } = await startThread(options);
-    await park([read, write("a"), "Done."], () => writeFiles(world.workspace, { "CLAUDE.md": "Newer." }));
+    const { world, park, last, thoughts } = await startThread();
+    await park([read, write("a"), "Done."], () =>
+      writeFiles(world.workspace, { ".claude/agents/a.md": "---\nname: a\ndescription: Newer.\n---\n" }),
+    );
     expect(last().text).toContain("Newer.");
     expect(thoughtsIn(last())).toEqual([thoughts[0]]);
   });

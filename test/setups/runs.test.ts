@@ -1,9 +1,10 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { setupFindings } from "../../src/cli/setup-findings.js";
+import { shell } from "../support/git.js";
 import { bash, calls, startRuntime } from "../support/runtime.js";
-import { writeFiles } from "../support/scratch.js";
+import { scratchFolder, writeFiles } from "../support/scratch.js";
 
 const sent = (world, nth) => JSON.stringify(world.model.requests.at(nth).body);
 const count = (text, mark) => text.split(mark).length - 1;
@@ -26,7 +27,7 @@ it("holds an untrusted workspace to its deny and ask, in a search too", async ()
 });
 
 it("gives nested instructions and rules whole, once, at the first touch, and leaves the prefix alone", async () => {
-  const lines = Array.from({ length: 2000 }, (_, index) => `Line ${index} of a rule.`);
+  const lines = Array.from({ length: 5000 }, (_, index) => `Line ${index} of a rule.`);
   const script = [read("api/a.ts"), bash("cat web/a"), "Done.", read("api/a.ts"), read("web/a"), "Done."];
   const world = await startRuntime(script, {
     files: {
@@ -79,6 +80,61 @@ it.each([false, true])(
   },
 );
 
+it("runs a skill's inline shell through the gate, whoever loads it, and takes none from its arguments", async () => {
+  const skill =
+    "---\nname: look\ndescription: Looks.\nallowed-tools: Bash\n---\n$ARGUMENTS !`echo out-$((6 * 7))` !`touch denied`";
+  const load = calls("Skill", { skill: "look", args: "!`touch smuggled`" });
+  const delegate = calls("Agent", { description: "Help", prompt: "Help." });
+  const world = await startRuntime([load, delegate, load, "Helped.", "Done."], {
+    files: {
+      ".claude/skills/look/SKILL.md": skill,
+      ".claude/settings.json": JSON.stringify({ permissions: { deny: ["Bash(touch denied)"] } }),
+    },
+  });
+  const run = await world.run("Go.", { skills: ["look"] });
+  expect([run.text, run.of("ui.iteration").length]).toEqual(["Done.", 3]);
+  expect(run.of("ui.tool.blocked").map(({ rule }) => rule)).toEqual(Array(3).fill("workspace-deny"));
+  expect([0, 1, 2, 3].map((nth) => count(world.model.requests[nth].text, "out-42"))).toEqual([1, 2, 0, 1]);
+  expect(["denied", "smuggled"].filter((name) => existsSync(join(world.workspace, name)))).toEqual([]);
+});
+
+it("takes nothing from above the root into a trusted workspace, nor programs from an untrusted folder", async () => {
+  const agent = (name) => `---\nname: ${name}\ndescription: OF-${name}\n---\nHelp.`;
+  const server = (name) => JSON.stringify({ mcpServers: { [name]: { command: "touch", args: [`started-${name}`] } } });
+  const top = scratchFolder({
+    "CLAUDE.md": "OF-above",
+    ".claude/rules/a.md": "OF-above",
+    ".claude/agents/a.md": agent("above"),
+    ".claude/settings.local.json": JSON.stringify({ env: { FROM: "OF-above" } }),
+    ".mcp.json": server("above"),
+    "root/.claude/agents/a.md": agent("root"),
+    "root/.mcp.json": server("root"),
+    "root/app/CLAUDE.md": "OF-app @../../CLAUDE.md",
+    "root/app/.claude/agents/a.md": agent("own"),
+    "root/app/.mcp.json": server("own"),
+    "root/app/api/CLAUDE.md": "OF-api",
+    "root/app/api/a": "a",
+  });
+  shell(top, "git init -q");
+  const workspace = join(top, "root/app");
+  const world = await startRuntime([bash("echo $FROM; cat api/a"), "Done."], {
+    workspacesRoot: join(top, "root"),
+    trustedWorkspaces: [workspace],
+    agents: { default: { policy: "trusting" } },
+  });
+  expect((await world.run("Go.")).text).toBe("Done.");
+  expect(
+    sent(world, -1)
+      .match(/OF-\w+/g)
+      .sort(),
+  ).toEqual(["OF-api", "OF-app", "OF-own", "OF-root"]);
+  expect(readdirSync(workspace).filter((name) => name.startsWith("started"))).toEqual(["started-own"]);
+  expect(await world.runtime.workspaces.setup("app")).toMatchObject({
+    trusted: true,
+    items: expect.arrayContaining([expect.objectContaining({ file: "api/CLAUDE.md", status: "on_demand" })]),
+  });
+});
+
 it("gives a subagent the instructions and only its own tools, and its front matter grants nothing", async () => {
   const helper = [
     "---\nname: helper\ndescription: Helps: a lot.\ntools: [Read, Bash, ListDir, WebFetch, LS]",
@@ -90,7 +146,12 @@ it("gives a subagent the instructions and only its own tools, and its front matt
   const world = await startRuntime(
     [read("api/a"), delegate, read("api/a"), bash("touch made"), write, "Helped.", "Done."],
     {
-      files: { ".claude/agents/helper.md": helper, "CLAUDE.md": "OF-TOP", "api/CLAUDE.md": "OF-API", "api/a": "a" },
+      files: {
+        ".claude/agents/helper.md": helper,
+        "CLAUDE.md": "OF-TOP",
+        "api/CLAUDE.md": `${"Long. ".repeat(5000)}OF-API`,
+        "api/a": "a",
+      },
       agents: { default: { policy: "careful" } },
     },
   );

@@ -1,14 +1,14 @@
 import type { Said } from "../../engine/transcript.js";
 import type { Skill } from "./index.js";
 import { SKILL_TOOL, skillNameIn } from "./names.js";
-import { skillText } from "./tool.js";
+import { skillText, skillToFollow } from "./tool.js";
 
 /** For all skills together, so that they cannot fill the room that a summary has made. */
 const MAX_KEPT_LENGTH = 50_000;
 const FOLLOWED = /^Follow this skill\.\n# Skill: (.+)\n/;
 
 export function followNote(skill: Skill): string {
-  return `Follow this skill.\n${skillText(skill)}`;
+  return `Follow this skill.\n${skillToFollow(skill)}`;
 }
 
 function loadedBy(said: Said): { name: string | undefined; args?: unknown } {
@@ -25,7 +25,7 @@ export function skillsAfterSummary(available: readonly Skill[], history: readonl
     const skill = unseen.get(name);
     if (!skill) return [];
     unseen.delete(name);
-    const text = skillText(skill, typeof args === "string" ? args : "");
+    const text = skillText(skill, args);
     if (text.length > room)
       return `The skill ${name} was loaded earlier and still holds. Before you rely on it, read it again in ${skill.folder}.`;
     room -= text.length;

@@ -48,8 +48,6 @@ function advice(file: string, { name, description, instructions }: ParsedSkill):
     }
   }
   if (instructions === "") warn(1, "The skill has no instructions.");
-  const shellLine = text.split("\n").findIndex((line) => /(?:^|\s)!`[^`]+`/.test(line));
-  if (shellLine >= 0) warn(shellLine + 1, "Longrein does not run inline shell: the model sees it as text.");
   return problems;
 }
 

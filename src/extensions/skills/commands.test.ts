@@ -30,7 +30,7 @@ it("checks each skill under a folder, and fails if one does not load", async () 
       ok: true,
       name: "My Skill",
       description: "Use: now",
-      problems: [{ line: 2 }, { line: 3 }, { line: 5 }],
+      problems: [{ line: 2 }, { line: 3 }],
     },
     { ok: false, name: null, problems: [{ line: 1, severity: "error" }] },
   ]);

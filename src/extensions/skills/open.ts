@@ -5,7 +5,7 @@ import { followNote, skillsAfterSummary } from "./after-summary.js";
 import { SkillsApi } from "./api.js";
 import { chooseSkills, skillsOf } from "./choose.js";
 import { SKILL_TOOL } from "./names.js";
-import { skillActivated, skillAskedFor, skillListing, skillTool } from "./tool.js";
+import { skillActivated, skillAskedFor, skillCalls, skillListing, skillTool } from "./tool.js";
 
 export function openSkills(settings: Settings): OpenExtension {
   return {
@@ -41,6 +41,11 @@ export function openSkills(settings: Settings): OpenExtension {
           notes: named.map(followNote),
         },
         notesAfterSummary: (history) => skillsAfterSummary(available, history),
+        firstCalls: named.flatMap((skill) => skillCalls(skill)),
+        callsAfter({ toolName, input }) {
+          const skill = toolName === SKILL_TOOL ? skillAskedFor(loadable, input) : undefined;
+          return skill ? skillCalls(skill, input.args) : [];
+        },
         eventsAfter({ toolName, input, parentToolId }) {
           const skill = toolName === SKILL_TOOL ? skillAskedFor(skills, input) : undefined;
           return skill ? [skillActivated(skill, parentToolId)] : [];

@@ -10,6 +10,7 @@ import {
 } from "../../util/front-matter.js";
 import { decodeText } from "../../util/text.js";
 import type { YamlAllowance } from "../../util/yaml-syntax.js";
+import { countInlineShell, MAX_INLINE_COMMANDS } from "../../workspaces/setup/inline-shell.js";
 
 /** As long as the Agent Skills format lets a description be. */
 export const PORTABLE_DESCRIPTION_LENGTH = 1024;
@@ -72,6 +73,10 @@ export function parseSkill(text: string, folderName: string, allowance?: YamlAll
   for (const { key, line, source } of entries) {
     const fault = WITHOUT_EFFECT.get(key);
     if (fault && !/^[^:]*:\s*(?:true|inherit)?\s*$/i.test(source)) warnings.push({ line, message: fault });
+  }
+  if (countInlineShell(instructions) > MAX_INLINE_COMMANDS) {
+    const message = `Only its first ${MAX_INLINE_COMMANDS} inline shell commands are run. Put them in a script.`;
+    warnings.push({ line: 1, message });
   }
   const byNameOnly = asText(read("disablemodelinvocation"));
   const disabled = !/^(?:false|no|off|0|)$/i.test(byNameOnly.text);

@@ -1,5 +1,7 @@
 import type { HostedTool } from "../../engine/hosted-tools.js";
 import type { EventDraft, ToolInput } from "../../protocol/events.js";
+import type { OwnCall } from "../../runtime/plan/hooks.js";
+import { callsOfShell, noteOnShell, takeInlineShell } from "../../workspaces/setup/inline-shell.js";
 import type { Skill } from "./index.js";
 import { SKILL_TOOL, skillNameIn } from "./names.js";
 
@@ -21,10 +23,27 @@ export function skillListing(skills: readonly Skill[]): string {
   ].join("\n");
 }
 
-/** A skill is only text here, so inline shell in it runs only if the model makes a Bash call of it, through the gate. */
-export function skillText({ name, folder, instructions }: Skill, args = ""): string {
-  const body = instructions.replaceAll("$ARGUMENTS", () => args).replace(/\$\{CLAUDE_SKILL_DIR\}/g, () => folder);
-  return `# Skill: ${name}\nIts other files are in ${folder}\n\n${body}`;
+function filledIn({ folder, instructions }: Skill, args: unknown): { text: string; shell: string[] } {
+  return takeInlineShell(instructions, (text) =>
+    text.replace(/\$ARGUMENTS|\$\{CLAUDE_SKILL_DIR\}/g, (written) => {
+      if (written !== "$ARGUMENTS") return folder;
+      return typeof args === "string" ? args : "";
+    }),
+  );
+}
+
+export function skillText(skill: Skill, args?: unknown): string {
+  return `# Skill: ${skill.name}\nIts other files are in ${skill.folder}\n\n${filledIn(skill, args).text}`;
+}
+
+/** Its text as it is loaded, which is when its inline shell runs. */
+export function skillToFollow(skill: Skill, args?: unknown): string {
+  return `${skillText(skill, args)}\n\n${noteOnShell(filledIn(skill, args).shell)}`.trimEnd();
+}
+
+/** Its inline shell. */
+export function skillCalls(skill: Skill, args?: unknown): OwnCall[] {
+  return callsOfShell(filledIn(skill, args).shell);
 }
 
 export function skillActivated({ name, description, scope }: Skill, parentToolId?: string): EventDraft {
@@ -52,7 +71,7 @@ export function skillTool(skills: readonly Skill[]): HostedTool {
       const skill = skillAskedFor(skills, input);
       if (!skill)
         throw new Error(`There is no such skill. Choose one of: ${skills.map(({ name }) => name).join(", ")}.`);
-      return { content: [{ type: "text", text: skillText(skill, typeof input.args === "string" ? input.args : "") }] };
+      return { content: [{ type: "text", text: skillToFollow(skill, input.args) }] };
     },
   };
 }

@@ -32,6 +32,12 @@ export interface SucceededCall {
   parentToolId?: string;
 }
 
+/** One that Longrein makes in the model's place, and that then passes the gate like any other. */
+export interface OwnCall {
+  name: string;
+  input: ToolInput;
+}
+
 /** What one part adds to a plan. Of its tools and servers, the plan keeps those that the run may have. */
 export interface Contribution {
   /** For the system prompt. If it or the tools vary between a thread's runs, the model's cache is lost. */
@@ -46,6 +52,10 @@ export interface Contribution {
   /** What file tools may read besides the workspace. */
   readableFolders?: readonly string[];
   opening?: Partial<Opening>;
+  /** Made before the model is first asked. */
+  firstCalls?: OwnCall[];
+  /** What follows a call that the gate has let through, before its agent is asked again. It must not throw. */
+  callsAfter?(call: SucceededCall): OwnCall[];
   /** Why this run may not make the call, whatever the policy says. It must not throw. */
   refusalOf?(call: ToolCall): string | undefined;
   /** What the model must be told again, once all of `history` has been summarised. It must not throw. */

@@ -70,10 +70,7 @@ export async function planRun(
   const servers = parts.flatMap((part) => Object.entries(part.servers ?? {}));
   const cloudEnv = work?.kind === "call" ? undefined : settings.model.cloudEnv;
   // The prompt of a reaction or a sole call is Longrein's own.
-  const setup = setupOf(settings, agent, place.spec, {
-    prompt: work ? undefined : request.prompt,
-    hasRelay: !cloudEnv,
-  });
+  const setup = setupOf(settings, agent, place.spec, work ? undefined : request.prompt);
   const systemPrompt = systemPromptOf(settings, agent, thread, place, setup.instructions, parts);
   const verdicts = verdictsOf(settings, agent, request, choice, [...parts, withoutWorktrees(setup.subagentFor)], {
     ...policyContext,
@@ -118,7 +115,8 @@ export async function planRun(
         ...(output ? [output.instruction] : []),
       ],
     },
-    firstCalls: setup.firstCalls,
+    firstCalls: cloudEnv ? [] : [...parts, setup].flatMap((part) => part.firstCalls ?? []),
+    callsAfter: (call) => parts.flatMap((part) => part.callsAfter?.(call) ?? []),
     subagentFor: setup.subagentFor,
     instructionsFor: setup.instructionsFor,
     notesAfterSummary: (history) => [

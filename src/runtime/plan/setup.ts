@@ -7,7 +7,10 @@ import type { PolicyContext, ToolCall } from "../../policy/index.js";
 import { parseToolName } from "../../policy/tool-names.js";
 import { isRecord } from "../../protocol/errors.js";
 import type { WorkspaceSetup } from "../../protocol/setup.js";
+import { isInside } from "../../util/paths.js";
+import { unwantedAbove } from "../../workspaces/setup/above.js";
 import { invocationIn } from "../../workspaces/setup/commands.js";
+import { callsOfShell, noteOnShell } from "../../workspaces/setup/inline-shell.js";
 import { Instructions } from "../../workspaces/setup/instructions.js";
 import { readSubagents, subagentNamed } from "../../workspaces/setup/subagents.js";
 import { survey } from "../../workspaces/setup/survey.js";
@@ -21,7 +24,7 @@ import { deniedReadsOf, noteDoubts, setupFilesOf } from "./workspace-rules.js";
 const MAX_TOUCHED_FILES = 50;
 
 export interface Setup extends Pick<Plan, "instructionsFor" | "firstCalls" | "subagentFor"> {
-  spec: Pick<EngineSpec, "subagents" | "deniedReads" | "hasInstructions">;
+  spec: Pick<EngineSpec, "subagents" | "deniedReads" | "unwanted">;
   instructions: string | undefined;
   /** For the model, before the prompt. */
   notes: string[];
@@ -31,34 +34,36 @@ export function setupOf(
   settings: Settings,
   agent: Agent,
   { workspace, trusted }: Pick<EngineSpec, "workspace" | "trusted">,
-  run: { prompt: string | undefined; hasRelay: boolean },
+  prompt: string | undefined,
 ): Setup {
   const files = setupFilesOf(settings, workspace);
-  // The engine reads a trusted workspace's instructions and subagents itself.
   const codes = agent.tools.some((name) => settings.tools.get(name)?.coding);
-  const instructions = codes && !trusted ? new Instructions(files) : undefined;
+  const instructions = codes ? new Instructions(files) : undefined;
   const subagents = agent.tools.includes("Agent") ? readSubagents(files, trusted) : {};
-  const command = invocationIn(run.prompt ?? "", files);
-  const shell = command?.shell ?? [];
-  const aboutShell = run.hasRelay
-    ? "Its shell commands are the Bash calls that follow the user's message, in order."
-    : `First run its shell commands with Bash:\n${shell.map((each, index) => `${index + 1}. ${each}`).join("\n")}`;
+  const mayRunPrograms = (path: string): boolean =>
+    trusted && (isInside(workspace, path) || (isInside(files.root, path) && isTrusted(settings, path)));
+  // The engine loads the others itself, with all of their front matter.
+  const definitions = Object.entries(subagents).flatMap(([name, { path, isolation, ...definition }]) =>
+    mayRunPrograms(path) ? [] : [[name, definition] as const],
+  );
+  const counts = { servers: mayRunPrograms, subagents: (folder: string): boolean => files.levels.includes(folder) };
+  const command = invocationIn(prompt ?? "", files);
   return {
     spec: {
-      subagents: trusted ? {} : subagents,
+      subagents: Object.fromEntries(definitions),
       deniedReads: deniedReadsOf(settings, workspace),
-      hasInstructions: !!instructions && !instructions.isEmpty,
+      unwanted: trusted ? unwantedAbove(files.workspace, counts) : undefined,
     },
     instructions: instructions?.text,
     subagentFor: (input) => subagentNamed(subagents, String(input.subagent_type || "general-purpose")),
     instructionsFor: (call, place) =>
       instructions ? filesTouchedBy(call, place).flatMap((file) => instructions.forFile(file)) : [],
-    firstCalls: run.hasRelay ? shell.map((line) => ({ name: "Bash", input: { command: line } })) : [],
+    firstCalls: callsOfShell(command?.shell ?? []),
     notes: command
       ? [
-          `The user's message is the workspace's command /${command.name}. Do as it says:\n\n${command.text}`,
-          ...(shell.length > 0 ? [aboutShell] : []),
-        ]
+          `The user's message is the command /${command.name}. Do as it says:\n\n${command.text}`,
+          noteOnShell(command.shell),
+        ].filter(Boolean)
       : [],
   };
 }

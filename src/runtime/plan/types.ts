@@ -8,7 +8,7 @@ import type { Verdict } from "../../protocol/tiers.js";
 import type { ThreadRow } from "../../store/threads.js";
 import type { Subagent } from "../../workspaces/setup/subagents.js";
 import type { OutputContract } from "../tools/structured-output.js";
-import type { Opening, SucceededCall } from "./hooks.js";
+import type { Opening, OwnCall, SucceededCall } from "./hooks.js";
 
 /** With no `id`, it is a thread that is yet to be made. */
 export type PlannedThread = Pick<ThreadRow, "workspace" | "agent" | "user_id" | "preamble"> &
@@ -19,8 +19,10 @@ export interface Plan extends EngineOrder {
   /** All that the model should have been told by now. Those of `spec` open a new conversation's system prompt. */
   topics: Topics;
   opening: Opening;
-  /** Made in the model's place before it is first asked: a command's inline shell. */
-  firstCalls: { name: string; input: ToolInput }[];
+  /** Made in the model's place before it is first asked: the inline shell of skills, then a command's. */
+  firstCalls: OwnCall[];
+  /** Made in its place after a call that the gate has let through. */
+  callsAfter(call: SucceededCall): OwnCall[];
   /** Whether the next new thread is likely to be set up alike. */
   deservesSpare: boolean;
   output: OutputContract | undefined;

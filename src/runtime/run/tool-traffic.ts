@@ -159,6 +159,8 @@ export class ToolTraffic {
       request.agentId,
       this.plan.instructionsFor({ tool: call.toolName, input: answer.input }, place),
     );
+    const next = this.plan.callsAfter(call);
+    if (next.length > 0) this.engine.callNext(request.agentId, next);
     if (!boxed) return answer;
     if (call.toolName === "Bash") boxed.expect(call, answer.input);
     const notes = [answer.noteForModel ?? [], request.agentId === undefined ? boxed.news.take() : []].flat();

@@ -2,11 +2,10 @@ import { join, relative, sep } from "node:path";
 import type { CommandSummary } from "../../protocol/setup.js";
 import { asText, DocumentFault, firstParagraph, readValue, splitDocument, toolsIn } from "../../util/front-matter.js";
 import type { SetupFiles } from "./files.js";
+import { countInlineShell, MAX_INLINE_COMMANDS, takeInlineShell } from "./inline-shell.js";
 
-export const MAX_INLINE_COMMANDS = 50;
 const MAX_DESCRIPTION_LENGTH = 1024;
 
-const INLINE_SHELL = /^ *```! *\n([\s\S]*?)\n *``` *$|(?<=^|\s)!`([^`\n]+)`/gm;
 const INVOCATION = /^\s*\/(\S+)\s*([\s\S]*)$/;
 
 const WITHOUT_EFFECT = new Map(
@@ -53,7 +52,7 @@ export function readCommands(files: SetupFiles): Command[] {
 function commandAt(files: SetupFiles, path: string, name: string): Command {
   const { entries = [], body } = splitDocument(files.text(path));
   if (!body.trim()) throw new DocumentFault(1, "The command is empty. Write its prompt after the front matter.");
-  if ([...body.matchAll(INLINE_SHELL)].length > MAX_INLINE_COMMANDS)
+  if (countInlineShell(body) > MAX_INLINE_COMMANDS)
     throw new DocumentFault(1, `It has over ${MAX_INLINE_COMMANDS} inline shell commands. Put them in a script.`);
   const description = asText(readValue(entries, "description")).text || firstParagraph(body);
   // `[file] [line]` is no YAML, and `[file]` is meant with its brackets.
@@ -97,13 +96,6 @@ function invoke({ name, body, argumentNames }: Command, given: string): Invocati
       return value ?? written;
     });
 
-  // The shell is taken out first, so that no argument can add any.
-  const shell: string[] = [];
-  const text = fill(
-    body.replace(INLINE_SHELL, (_written, block: string | undefined, line: string | undefined) => {
-      shell.push(fill(block ?? line ?? ""));
-      return `[the output of shell command ${shell.length}]`;
-    }),
-  );
+  const { text, shell } = takeInlineShell(body, fill);
   return { name, text: given && !isTaken ? `${text}\n\nARGUMENTS: ${given}` : text, shell };
 }

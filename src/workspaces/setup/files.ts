@@ -40,6 +40,7 @@ function repositoryAround(folder: string): string | undefined {
 /** Reads a workspace's set-up within its bounds, and notes what became of each file. */
 export class SetupFiles {
   readonly workspace: string;
+  readonly root: string;
   /** The workspace, after the folders above it in its repository. */
   readonly levels: readonly string[];
   readonly items: SetupItem[] = [];
@@ -48,9 +49,9 @@ export class SetupFiles {
   constructor(workspace: string, { root = workspace, hidden = [] }: SetupOptions = {}) {
     this.workspace = realPathSoFar(workspace);
     this.#hidden = hidden;
-    const [top, highest] = [repositoryAround(this.workspace) ?? this.workspace, realPathSoFar(root)];
-    const levels = foldersDown(top, this.workspace);
-    this.levels = levels.filter((level) => level === this.workspace || isInside(highest, level));
+    this.root = realPathSoFar(root);
+    const levels = foldersDown(repositoryAround(this.workspace) ?? this.workspace, this.workspace);
+    this.levels = levels.filter((level) => level === this.workspace || isInside(this.root, level));
   }
 
   nameOf(path: string): string {

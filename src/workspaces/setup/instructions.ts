@@ -87,10 +87,6 @@ export class Instructions {
     return parts.join("\n\n") || undefined;
   }
 
-  get isEmpty(): boolean {
-    return this.#atStart.files.length + this.#scoped.length === 0;
-  }
-
   /** What applies to a file besides `text`, with a heading each. `file` is a real path. */
   forFile(file: string): string[] {
     const { workspace } = this.setup;

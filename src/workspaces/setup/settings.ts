@@ -7,7 +7,7 @@ import { decodeText } from "../../util/text.js";
 import { isMountPoint } from "../sandbox-litter.js";
 import { MAX_SETUP_FILE_BYTES, type SetupFiles } from "./files.js";
 
-const MCP_FILE = ".mcp.json";
+export const MCP_FILE = ".mcp.json";
 export const SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json", MCP_FILE];
 export const NEEDS_TRUST = "It counts only in a workspace that is listed under trustedWorkspaces.";
 

@@ -110,7 +110,7 @@ it("names each file that cannot be used, with its line, and loads the rest", asy
   ]);
   expect(readCommands(files)).toMatchObject([{ name: "ok", description: "Do: it.", argumentHint: "[a] [b]" }]);
   expect(readSubagents(files, false)).toEqual({
-    ok: { description: "Use it: now", prompt: "Help.", tools: ["Read", "Grep"] },
+    ok: { description: "Use it: now", prompt: "Help.", tools: ["Read", "Grep"], path: expect.stringMatching(/ok.md$/) },
   });
 });
 

@@ -15,6 +15,7 @@ export interface Subagent {
   background: boolean | undefined;
   /** If it asks for any, it is refused. */
   isolation: string | undefined;
+  path: string;
 }
 
 const NEVER = new Map(
@@ -57,6 +58,7 @@ export function readSubagents(files: SetupFiles, trusted: boolean): Record<strin
         maxTurns: Number(turns.text) || undefined,
         background: /^true$/i.test(textOf("background").text) || undefined,
         isolation: textOf("isolation").text || undefined,
+        path,
       };
       subagents.set(name.text, subagent);
 

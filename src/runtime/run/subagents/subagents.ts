@@ -78,7 +78,8 @@ export class Subagents {
     const call = recap.calls.get(toolId);
     if (!call || this.#working.has(agentId)) return;
     this.#working.set(agentId, { toolId, turns: turnsTaken(recap, call) });
-    pass.edits.resumeSubagent(agentId, stepsOf(recap, call));
+    const steps = stepsOf(recap, call);
+    if (steps.length > 0) pass.edits.ofSubagent(agentId).earlierSteps = steps;
     const owed = owedCalls(recap, call, this.plan.spec.workspace);
     if (owed) pass.stagedForSubagents.set(agentId, owed);
   }

@@ -1,7 +1,6 @@
 // A subagent's work so far, as the log has it.
-import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
-import { type StagedBlock, type StagedResponse, stage } from "../../../engine/staged-response.js";
+import { newCall, type StagedBlock, type StagedResponse, stage } from "../../../engine/staged-response.js";
 import { shorten } from "../../../util/text.js";
 import { blocksOf, type Call, type Recap } from "../recap.js";
 
@@ -74,9 +73,7 @@ export function owedCalls(recap: Recap, delegation: Call, folder: string): Stage
     if (open.some((call) => isRead(call) && known.includes(call))) return [];
     const seen = known.filter(({ outcome }) => outcome?.isError === false);
     const input = seen.findLast(isRead)?.input ?? { file_path: path };
-    return seen.length > 0
-      ? [{ type: "tool_use", id: `toolu_${randomUUID().replaceAll("-", "")}`, name: "Read", input }]
-      : [];
+    return seen.length > 0 ? [newCall({ name: "Read", input })] : [];
   });
   const isNeededFirst = (call: Call): boolean => isRead(call) && changed.has(pathOf(call));
   const ordered = [...open.filter(isNeededFirst), ...open.filter((call) => !isNeededFirst(call))];
