@@ -67,7 +67,11 @@ export const eventPayloads = {
   "ui.message.assistant.delta": delta,
   "ui.message.thinking.delta": delta,
   "ui.message.assistant.final": z.object({ messageId: z.string(), text: z.string() }),
-  "ui.tool.call": z.object({ ...tool, input: toolInputSchema }),
+  "ui.tool.call": z.object({
+    ...tool,
+    input: toolInputSchema,
+    runsInClient: z.boolean().optional().describe("It is a client tool. Run it only once `tool.requested` comes."),
+  }),
   "ui.tool.blocked": z.object({ ...tool, reason: z.string(), rule: z.string().optional() }),
   "ui.tool.call.start": z.object({
     ...tool,

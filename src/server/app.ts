@@ -1,6 +1,8 @@
 import type { ServedExtension } from "../extensions/extension.js";
+import { agUiRoutes } from "./ag-ui/routes.js";
 import type { Door } from "./door.js";
 import { gatewayRoutes } from "./gateway/index.js";
+import { mcpRoutes } from "./mcp/routes.js";
 import { approvalRoutes } from "./routes/approvals.js";
 import { auditRoutes } from "./routes/audit.js";
 import { branchRoutes } from "./routes/branches.js";
@@ -34,6 +36,8 @@ const RESOURCES = [
   workspaceRoutes,
   flowRoutes,
   chatRoutes,
+  agUiRoutes,
+  mcpRoutes,
   gatewayRoutes,
   auditRoutes,
   overviewRoutes,

@@ -83,6 +83,22 @@ export class Streams {
     return RESPONSE_ALREADY_SENT;
   }
 
+  /** For clients that take a clean end for a finished answer. Unless the source returns true, the connection is cut. */
+  wholeEvents(
+    response: ServerResponse,
+    source: (signal: AbortSignal) => AsyncGenerator<string, boolean>,
+  ): Promise<Response> {
+    async function* chunks(signal: AbortSignal): AsyncGenerator<string> {
+      let isWhole = false;
+      try {
+        isWhole = yield* source(signal);
+      } finally {
+        if (!isWhole && !response.writableEnded) response.destroy();
+      }
+    }
+    return this.events(response, async (signal) => chunks(signal));
+  }
+
   /** A file to save. If it cannot be finished the connection is cut, so that a part never passes for the whole. */
   async download(
     response: ServerResponse,

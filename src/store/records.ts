@@ -44,6 +44,8 @@ export interface RunNeeds {
   model?: string;
   /** Who else asked for this work, and so counts as having started it. */
   alsoStartedBy?: string[];
+  /** What the application that the user is in says beside the prompt. The model is told when it changes. */
+  context?: string;
   gate?: {
     /** A preset that judges each call beside the agent's own policy; the stricter verdict holds. */
     alsoPolicy?: string;

@@ -1,4 +1,6 @@
 import { EventEmitter, once } from "node:events";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { AbstractChat, DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses } from "ai";
 import { onTestFinished } from "vitest";
 import { WebSocket } from "ws";
@@ -42,6 +44,20 @@ export async function connect(server) {
     text: (requestId: string) =>
       frames.flatMap((frame) => (frame.requestId === requestId && frame.delta) || []).join(""),
   };
+}
+
+/** The stock MCP client. `call` gives a tool's structured result, and throws its error. */
+export async function connectMcp({ url, token }) {
+  const client = new Client({ name: "test", version: "1" });
+  const requestInit = { headers: { authorization: `Bearer ${token}` } };
+  await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit }));
+  onTestFinished(() => client.close());
+  async function call(name: string, input: object) {
+    const { isError, content, structuredContent } = await client.callTool({ name, arguments: input });
+    if (isError) throw new Error(content[0].text);
+    return structuredContent;
+  }
+  return { client, call };
 }
 
 /** The class behind `useChat`, with plain state in the place of React's. */

@@ -179,6 +179,9 @@ const RULES: Record<string, Rule> = {
     json: { workingDirectory: "none", messages: [{ id: "1", role: "user", parts: [{ type: "text", text: "Hello" }] }] },
   },
   "GET /chat/{id}/stream": read,
+  "POST /ag-ui": { needs: "run", json: { threadId: "none", runId: "none", messages: [] } },
+  // Each of its tools asks for its own scope: see test/doors/mcp.test.ts.
+  "POST /mcp": { needs: "read", json: { jsonrpc: "2.0", id: 1, method: "ping" } },
 
   "GET /tokens": { needs: "admin", spans: EVERYTHING },
   "POST /tokens": { needs: "admin", spans: EVERYTHING, json: { name: "made", scopes: ["read"] } },

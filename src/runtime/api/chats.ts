@@ -4,8 +4,10 @@ import { type Approval, questionsSchema } from "../../protocol/approvals.js";
 import type { ChatMessage, ChatRequest } from "../../protocol/chat.js";
 import { isFinished } from "../../protocol/endings.js";
 import { codeOf, LongreinError, messageOf } from "../../protocol/errors.js";
+import type { Run, RunRequest } from "../../protocol/runs.js";
 import type { Thread } from "../../protocol/threads.js";
 import { findChatThread, findLastTurn, markDelivered, saveChat, saveTurn } from "../../store/chats.js";
+import type { RunNeeds } from "../../store/records.js";
 import { unfinishedRuns } from "../../store/runs.js";
 import { type Actor, fullName, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
@@ -24,6 +26,9 @@ export interface Stretch {
   notices?: readonly string[];
 }
 
+/** What a front end may add to a message's run. */
+type Extras = Pick<RunRequest, "clientTools"> & Pick<RunNeeds, "context">;
+
 /** The AI SDK's answer has room for one text, its `reason`, which is taken as the reply to each question. */
 function answersTo({ toolName, input }: Approval, reply: string | undefined): Record<string, string> | undefined {
   if (toolName !== QUESTION_TOOL) return undefined;
@@ -32,12 +37,14 @@ function answersTo({ toolName, input }: Approval, reply: string | undefined): Re
   throw new LongreinError("invalid", "answers_missing", "This is a question. Send the reply as `reason`, or deny it.");
 }
 
-/** One actor's chats: what each of `useChat`'s requests means for threads, runs and approvals. */
+/** One actor's chats: what each request of `useChat` or an AG-UI front end means for threads, runs and approvals. */
 export class Chats {
   constructor(
     private readonly context: Context,
     private readonly actor: Actor,
-    private readonly api: Pick<LongreinApi, "threads" | "runs" | "approvals">,
+    private readonly api: Pick<LongreinApi, "threads" | "runs" | "approvals"> & {
+      startRun(request: RunRequest, options: { idempotencyKey: string; needs?: RunNeeds }): Promise<Run>;
+    },
   ) {}
 
   /** Acts on the request, and says what to stream back. */
@@ -45,7 +52,7 @@ export class Chats {
     const { messages, messageId, trigger } = request;
     const named = trigger === "regenerate-message" ? undefined : messages.find(({ id }) => id && id === messageId);
     const message = named ?? messages.at(-1);
-    if (message?.role === "user") return this.#ask(request, message);
+    if (message?.role === "user") return this.send(request, message);
     return this.#answerApprovals(request, message?.parts ?? []);
   }
 
@@ -64,7 +71,17 @@ export class Chats {
     return markDelivered(this.context.store.db, runId);
   }
 
-  async #ask(request: ChatRequest, message: ChatMessage): Promise<Stretch> {
+  /** The run that answers the chat's latest message, or the one with this id, unless it was rewound. */
+  async runOf(chatId: string, messageId?: string): Promise<Run | undefined> {
+    requireScope(this.actor, "run");
+    const threadId = await this.#threadIdOf(chatId);
+    const turn = threadId && (await findLastTurn(this.context.store.db, threadId, messageId));
+    const run = turn ? await this.api.runs.get(turn.run_id) : undefined;
+    return run?.rewound ? undefined : run;
+  }
+
+  /** Gives a user's message its run. Sent again, it gets the same one. */
+  async send(request: Omit<ChatRequest, "messages">, message: ChatMessage, extras: Extras = {}): Promise<Stretch> {
     const { db } = this.context.store;
     const prompt = promptOf(message);
     const { threadId } = await this.#threadFor(request.id ?? randomUUID(), request);
@@ -76,11 +93,12 @@ export class Chats {
       if (isRedo) await this.#takeBack(threadId, earlier.runId, request.force);
       else if (earlier.prompt === prompt.prompt) return { threadId, runId: earlier.runId };
     }
+    const { clientTools, context } = extras;
     const identity = JSON.stringify(["chat", threadId, messageId, earlier?.runId]);
     // A person who writes again has moved on. Queued, they would wait behind an approval that they no longer see.
-    const { runId } = await this.api.runs.create(
-      { threadId, ...prompt, whenBusy: "interrupt" },
-      { idempotencyKey: createHash("sha256").update(identity).digest("hex") },
+    const { runId } = await this.api.startRun(
+      { threadId, ...prompt, clientTools, whenBusy: "interrupt" },
+      { idempotencyKey: createHash("sha256").update(identity).digest("hex"), needs: context ? { context } : undefined },
     );
     await saveTurn(db, { run_id: runId, thread_id: threadId, message_id: messageId });
     return { threadId, runId };
@@ -133,7 +151,7 @@ export class Chats {
     return findChatThread(this.context.store.db, fullName(this.actor), chatId);
   }
 
-  async #threadFor(chatId: string, request: ChatRequest): Promise<Thread> {
+  async #threadFor(chatId: string, request: Omit<ChatRequest, "messages">): Promise<Thread> {
     const { settings, store } = this.context;
     const { workingDirectory, agent, userId } = request;
     const threadId = await this.#threadIdOf(chatId);

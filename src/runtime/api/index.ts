@@ -41,16 +41,17 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
   const threads = threadsApi(context, actor);
   const runs = runsApi(context, actor);
   const approvals = approvalsApi(context, actor);
+  const start: CoreApi["startRun"] = (request, options) => startRun(context, actor, request, options);
   return {
     threads,
     runs,
     approvals,
-    chats: new Chats(context, actor, { threads, runs, approvals }),
+    chats: new Chats(context, actor, { threads, runs, approvals, startRun: start }),
     tokens: tokensApi(context, actor),
     sessions: sessionsApi(context, actor),
     people: peopleApi(context, actor),
     workspaces: new WorkspacesApi(context, actor, threads),
-    startRun: (request, options) => startRun(context, actor, request, options),
+    startRun: start,
     openLog: (runId, options) => openLog(context, actor, runId, options),
     listPorts: (threadId, query, site) => listPorts(context, actor, threadId, query, site),
     dialPort: (target) => dialPort(context, actor, target),

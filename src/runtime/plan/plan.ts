@@ -100,7 +100,7 @@ export async function planRun(
       proposePlan,
       output?.tool ?? idleOutputTool,
     ],
-    topics: topicsOf(systemPrompt.topics, choice.topicsFor(place.spec.trusted), parts),
+    topics: topicsOf(systemPrompt.topics, choice.topicsFor(place.spec.trusted), [...parts, applicationOf(request)]),
     opening: {
       skills: parts.flatMap(({ opening }) => opening?.skills ?? []),
       events: [
@@ -140,6 +140,10 @@ export async function planRun(
       unattended: request.unattended === true,
     },
   };
+}
+
+function applicationOf({ needs }: Request): Contribution {
+  return { runTopics: { "From the application that the user is in": needs?.context } };
 }
 
 function withoutTools(lacking: readonly string[], agent: Agent): string[] {

@@ -1,5 +1,5 @@
 import { MAX_TOOL_OUTPUT_LENGTH } from "../../protocol/client-tools.js";
-import type { ToolInput } from "../../protocol/events.js";
+import type { EventPayload, ToolInput } from "../../protocol/events.js";
 import type { Verdict } from "../../protocol/tiers.js";
 import { findAllowed } from "../../store/audit.js";
 import type { StoredWait } from "../../store/records.js";
@@ -44,7 +44,7 @@ export class CallRecorder {
   ) {}
 
   /** A call that is served again after a pause is already in the log. */
-  asked({ parentToolId, ...payload }: Pick<Call, "toolId" | "toolName" | "input" | "parentToolId">): Call {
+  asked({ parentToolId, ...payload }: EventPayload<"ui.tool.call"> & Pick<Call, "parentToolId">): Call {
     const { calls } = this.journal.recap;
     const known = calls.get(payload.toolId);
     if (!known || known.outcome) this.journal.emit({ type: "ui.tool.call", payload, parentToolId });

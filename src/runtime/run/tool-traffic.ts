@@ -100,7 +100,7 @@ export class ToolTraffic {
   }
 
   asked(call: Pick<Call, "toolId" | "toolName" | "input" | "parentToolId">): void {
-    if (!this.#announced.has(call.toolId)) this.job.calls.asked(call);
+    if (!this.#announced.has(call.toolId)) this.#record(call);
     this.#announced.add(call.toolId);
     this.#awaited.get(call.toolId)?.();
   }
@@ -192,7 +192,12 @@ export class ToolTraffic {
     const call = this.#announced.has(toolId) ? this.job.recap.calls.get(toolId) : undefined;
     if (call) return call;
     this.#announced.add(toolId);
-    return this.job.calls.asked({ toolId, toolName, input, parentToolId: this.subagents.callOf(agentId) });
+    return this.#record({ toolId, toolName, input, parentToolId: this.subagents.callOf(agentId) });
+  }
+
+  #record(call: Pick<Call, "toolId" | "toolName" | "input" | "parentToolId">): Call {
+    const runsInClient = this.plan.specOf(call.toolName)?.runsIn === "client";
+    return this.job.calls.asked({ ...call, ...(runsInClient && { runsInClient }) });
   }
 
   /** It also waits for calls that were closed before. */

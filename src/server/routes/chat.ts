@@ -42,15 +42,6 @@ export function chatRoutes(door: Door): void {
 }
 
 function respond({ streams }: Door, api: ActorApi, response: ServerResponse, stretch: Stretch): Promise<Response> {
-  async function* text(signal: AbortSignal): AsyncGenerator<string> {
-    let isWhole = false;
-    try {
-      isWhole = yield* uiMessageStream(api, stretch, signal);
-    } finally {
-      // `useChat` takes a response that ends cleanly for a finished answer.
-      if (!isWhole && !response.writableEnded) response.destroy();
-    }
-  }
   response.setHeader("x-vercel-ai-ui-message-stream", "v1");
-  return streams.events(response, async (signal) => text(signal));
+  return streams.wholeEvents(response, (signal) => uiMessageStream(api, stretch, signal));
 }
