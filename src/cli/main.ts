@@ -4,6 +4,7 @@ import type { CommandsModule } from "../extensions/extension.js";
 import { EXTENSIONS } from "../extensions/index.js";
 import { LongreinError } from "../protocol/errors.js";
 import { VERSION } from "../runtime/version.js";
+import { registerAcp } from "./commands/acp.js";
 import { registerApprovals } from "./commands/approvals.js";
 import { registerAudit } from "./commands/audit.js";
 import { registerBranch } from "./commands/branch.js";
@@ -32,6 +33,7 @@ const program = new Command("longrein")
 registerServe(program);
 registerRun(program);
 registerChat(program);
+registerAcp(program);
 registerApprovals(program);
 registerUndo(program);
 registerBranch(program);

@@ -35,3 +35,14 @@ export async function withRetries<T>(request: () => Promise<T>, signal?: AbortSi
     }
   }
 }
+
+/** For an answer that must not be lost: it is offered until the server is back, or `signal` aborts. */
+export async function untilServed(request: () => Promise<unknown>, signal: AbortSignal): Promise<void> {
+  for (let failures = 0; !signal.aborted; await backOff(failures++, signal)) {
+    try {
+      return void (await request());
+    } catch (error) {
+      if (!isPassing(error)) throw error;
+    }
+  }
+}

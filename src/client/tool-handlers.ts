@@ -2,7 +2,7 @@ import type { RunsApi } from "../protocol/api.js";
 import type { ToolResult } from "../protocol/client-tools.js";
 import { codeOf, LongreinError, messageOf } from "../protocol/errors.js";
 import type { EventPayload, ToolInput } from "../protocol/events.js";
-import { backOff, isPassing, withRetries } from "./retry.js";
+import { untilServed, withRetries } from "./retry.js";
 import type { FollowOptions } from "./stream.js";
 
 export interface ToolCallContext {
@@ -25,16 +25,10 @@ async function resultOf(handler: ToolHandler, input: ToolInput, call: ToolCallCo
   }
 }
 
-/** The tool has run, so its result is offered for as long as the server is away. */
 async function deliver(runs: RunsApi, result: ToolResult, { runId, signal }: ToolCallContext): Promise<void> {
-  for (let failures = 0; !signal.aborted; await backOff(failures++, signal)) {
-    try {
-      return void (await runs.sendToolResult(runId, result));
-    } catch (error) {
-      if (codeOf(error) === "tool_request_settled") return;
-      if (!isPassing(error)) throw error;
-    }
-  }
+  await untilServed(() => runs.sendToolResult(runId, result), signal).catch((error: unknown) => {
+    if (codeOf(error) !== "tool_request_settled") throw error;
+  });
 }
 
 /** A result that is too long becomes an error, since the run would otherwise wait for it in vain. */

@@ -1,0 +1,30 @@
+import { type Client, createClient } from "../../client/index.js";
+import { loadSettings } from "../../runtime/settings/index.js";
+import { type FoundServer, findServer } from "../../server/discovery.js";
+
+export interface AcpOptions {
+  agent?: string;
+  server?: string;
+  cwd?: string;
+  config?: string;
+}
+
+/** An editor stays open for days, so this home's server is looked for anew whenever it has been lost. */
+function homeClient(config: string | undefined): Client {
+  let found: FoundServer | undefined;
+  const request: typeof fetch = async (path, init) => {
+    found ??= await findServer(loadSettings({ config }));
+    if (!found) throw new Error("none is running. Start one with `longrein serve`, or name one with --server");
+    const headers = new Headers(init?.headers);
+    headers.set("authorization", `Bearer ${found.token}`);
+    return fetch(`${found.url}${String(path)}`, { ...init, headers }).catch((error: unknown) => {
+      found = undefined;
+      throw error;
+    });
+  };
+  return createClient({ baseUrl: "", fetch: request });
+}
+
+export function clientFor({ server, config }: AcpOptions): Client {
+  return server ? createClient({ baseUrl: server, token: process.env.LONGREIN_TOKEN }) : homeClient(config);
+}
