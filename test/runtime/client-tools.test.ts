@@ -100,6 +100,24 @@ it("holds no engine while it waits, and is closed by its time limit or a cancel"
     await expect(world.start("No.", { threadId, clientTools: [tool] })).rejects.toThrow(fault);
 });
 
+it("keeps a subagent's call open through a restart, and refuses a stored agent's tool that has a built-in's name", async () => {
+  const task = { description: "Look", prompt: "Find it.", subagent_type: "general-purpose" };
+  const world = await startRuntime(
+    ({ prompt, toolResults: [result] }) =>
+      result?.text ?? (prompt === "Help." ? calls("Agent", task) : calls("find_order", { number: 1 })),
+    { modelOptions: { strict: true } },
+  );
+  const { runId } = await world.start("Help.", { clientTools: [findOrder] });
+  const { toolId } = await world.next(runId, "tool.requested");
+  await world.restart();
+  await world.runtime.runs.sendToolResult(runId, { toolId, output: "Shipped." });
+  const run = await world.finish(runId);
+  expect([run.text, run.of("tool.requested").length]).toEqual([expect.stringContaining("Shipped."), 1]);
+
+  const shadow = { name: "shadow", clientTools: [{ ...findOrder, name: "Bash" }] };
+  await expect(world.runtime.agents.create(shadow)).rejects.toThrow("built-in tool");
+});
+
 it("lasts through a kill, shows in the terminal, and is answered by plain functions", async () => {
   const { options, model } = await cliSetup([{ toolCalls: [find(1), find(2), find(3), find(4)] }, "Done."], {
     config: { agents: { default: { clientTools: [findOrder] } } },

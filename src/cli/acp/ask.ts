@@ -2,6 +2,7 @@ import type {
   AgentContext,
   ElicitationPropertySchema,
   PermissionOption,
+  RequestPermissionResponse,
   ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
 import { z } from "zod";
@@ -37,7 +38,7 @@ async function choose<T>(
 ): Promise<T | undefined> {
   const { editor, sessionId, signal } = asker;
   const options = choices.map(({ id, name, kind }) => ({ optionId: id, name, kind }));
-  const { outcome } = await editor.request(
+  const { outcome }: RequestPermissionResponse = await editor.request(
     "session/request_permission",
     { sessionId, toolCall, options },
     { cancellationSignal: signal, stopWaitingOnCancel: true },

@@ -1,8 +1,8 @@
 import type { SessionConfigOption, SessionMode, SessionModeState } from "@agentclientprotocol/sdk";
-import { EFFORTS } from "../../protocol/controls.js";
+import type { AgentSummary } from "../../protocol/agents.js";
+import { runControlsSchema } from "../../protocol/control-schemas.js";
+import { EFFORTS, type RunControls } from "../../protocol/controls.js";
 import { LongreinError } from "../../protocol/errors.js";
-import type { AgentSummary } from "../../protocol/overview.js";
-import { type RunControls, runControlsSchema } from "../../protocol/runs.js";
 
 /** Stands for a control that is left to the agent. */
 const DEFAULT = "default";

@@ -11,18 +11,21 @@ export interface AcpOptions {
 
 /** An editor stays open for days, so this home's server is looked for anew whenever it has been lost. */
 function homeClient(config: string | undefined): Client {
+  const settings = loadSettings({ config });
+  // Errors name the server by this.
+  const baseUrl = settings.home;
   let found: FoundServer | undefined;
-  const request: typeof fetch = async (path, init) => {
-    found ??= await findServer(loadSettings({ config }));
-    if (!found) throw new Error("none is running. Start one with `longrein serve`, or name one with --server");
+  const request: typeof fetch = async (address, init) => {
+    found ??= await findServer(settings);
+    if (!found) throw new Error("this home has no server: start `longrein serve`, or name one with --server");
     const headers = new Headers(init?.headers);
     headers.set("authorization", `Bearer ${found.token}`);
-    return fetch(`${found.url}${String(path)}`, { ...init, headers }).catch((error: unknown) => {
+    return fetch(found.url + String(address).slice(baseUrl.length), { ...init, headers }).catch((error: unknown) => {
       found = undefined;
       throw error;
     });
   };
-  return createClient({ baseUrl: "", fetch: request });
+  return createClient({ baseUrl, fetch: request });
 }
 
 export function clientFor({ server, config }: AcpOptions): Client {

@@ -9,9 +9,10 @@ import type {
 } from "@agentclientprotocol/sdk";
 import type { Client } from "../../client/index.js";
 import { untilServed, withRetries } from "../../client/retry.js";
+import type { AgentSummary } from "../../protocol/agents.js";
+import { controlsAfter, type RunControls } from "../../protocol/controls.js";
 import { LongreinError, messageOf } from "../../protocol/errors.js";
-import type { AgentSummary } from "../../protocol/overview.js";
-import { controlsAfter, type Run, type RunControls } from "../../protocol/runs.js";
+import type { Run } from "../../protocol/runs.js";
 import type { Thread } from "../../protocol/threads.js";
 import { everyItem } from "../../util/pages.js";
 import { isInside } from "../../util/paths.js";
@@ -61,6 +62,7 @@ export class Session {
   readonly #sent: string[] = [];
   /** Settles when the latest prompt has its run, so that a cancel cannot overtake it. */
   #sending: Promise<unknown> = Promise.resolve();
+  #cancels = 0;
   #controls: RunControls = {};
 
   constructor(
@@ -130,6 +132,7 @@ export class Session {
   }
 
   async prompt(blocks: readonly ContentBlock[]): Promise<StopReason> {
+    const cancels = this.#cancels;
     const sending = this.#start(blocks);
     this.#sending = sending.catch(() => {});
     const run = await sending;
@@ -143,11 +146,13 @@ export class Session {
       const cost = { amount: costUsd, currency: "USD" };
       await this.send({ sessionUpdate: "usage_update", used: context.usedTokens, size: context.windowTokens, cost });
     }
-    return stopReasonOf(ended);
+    // The protocol wants a cancel confirmed, even one that came too late.
+    return cancels === this.#cancels ? stopReasonOf(ended) : "cancelled";
   }
 
   /** Stops the runs that the editor is being shown, from the back so that none lets the next one start. */
   async cancel(): Promise<void> {
+    this.#cancels++;
     await this.#sending;
     const { client, thread } = this;
     const shown = new Set(this.#shown.keys());
