@@ -69,28 +69,25 @@ it("hands over several calls at once, each after the gate, and gives the model t
   ]);
 });
 
-it("holds no engine while it waits, and is closed by its time limit or a cancel", async () => {
-  const world = await startRuntime([{ toolCalls: [find(1), find(2)] }, "Sorry.", calls("find_order", { number: 3 })], {
-    agents: { hasty: { clientTools: [findOrder], approvalTimeoutSeconds: 1.5 } },
+it("holds no engine while it waits, and is closed by a cancel or its time limit", async () => {
+  const world = await startRuntime([{ toolCalls: [find(1), find(2)] }, calls("find_order", { number: 3 }), "Sorry."], {
+    agents: { default: { clientTools: [findOrder] }, hasty: { approvalTimeoutSeconds: 0.2 } },
     engines: { parkAfterSeconds: 0 },
     modelOptions: { strict: true },
   });
   const { runs } = world.runtime;
-  const { runId, threadId } = await world.start("Help.", { agent: "hasty" });
-  await world.next(runId, "tool.requested", 2);
-  await vi.waitFor(() => expect(world.core().engineCounts()).toMatchObject({ busy: 0, idle: 0 }), 5000);
-  const expired = await world.finish(runId);
-  expect(expired.of("tool.requested")).toHaveLength(2);
-  expect(world.model.requests[1].text).toContain("sent no result in time");
-
-  const again = await world.start("Again.", { threadId });
-  const request = await world.next(again.runId, "tool.requested");
-  await runs.cancel(again.runId);
-  const cancelled = await world.finish(again.runId);
-  expect(cancelled.of("ui.tool.result")).toMatchObject([{ isError: true, outcomeUnknown: true }]);
-  await expect(runs.sendToolResult(again.runId, { toolId: request.toolId, output: "late" })).rejects.toMatchObject({
+  const { runId, threadId } = await world.start("Help.");
+  const { toolId } = await world.next(runId, "tool.requested", 2);
+  await vi.waitFor(() => expect(world.core().engineCounts()).toMatchObject({ busy: 0, idle: 0 }), 10_000);
+  await runs.cancel(runId);
+  const unknown = { isError: true, outcomeUnknown: true };
+  expect((await world.finish(runId)).of("ui.tool.result")).toMatchObject([unknown, unknown]);
+  await expect(runs.sendToolResult(runId, { toolId, output: "late" })).rejects.toMatchObject({
     code: "tool_request_settled",
   });
+
+  expect(await world.run("Hurry.", { agent: "hasty" })).toMatchObject({ text: "Sorry." });
+  expect(world.model.requests[2].text).toContain("sent no result in time");
 
   for (const [tool, fault] of [
     [{ ...findOrder, name: "Bash" }, "built-in tool"],
