@@ -3,6 +3,7 @@ import { promisify } from "node:util";
 import { expect, it, onTestFinished } from "vitest";
 import { createClient } from "../../src/client/index.js";
 import { createRuntime, createServer } from "../../src/index.js";
+import { hasBoxes } from "../box/support.js";
 import { cleanEnv, scriptedModel } from "../support/engine.js";
 import { scratchFolder } from "../support/scratch.js";
 import { startTestServer } from "../support/server.js";
@@ -11,6 +12,18 @@ async function runExample(name, env = {}) {
   const args = ["--import", "tsx", `examples/${name}.ts`];
   return (await promisify(execFile)(process.execPath, args, { env: cleanEnv(env) })).stdout;
 }
+
+it.runIf(hasBoxes)("runs the support desk, where each customer has its own agent, orders and threads", async () => {
+  expect((await runExample("support-desk")).trimEnd().split("\n")).toEqual([
+    "acme, ana: Order 1042 is shipped.",
+    "globex, ben: Order 1042 is being packed.",
+    'A person at acme approves refund {"number":1042}.',
+    "acme, ana: Refunded $30.",
+    "globex asks for a thread of acme's: thread_not_found",
+    "Runs to bill to acme: 2",
+    "Runs to bill to globex: 1",
+  ]);
+});
 
 async function scratchOptions() {
   const env = cleanEnv((await scriptedModel()).env);

@@ -23,6 +23,7 @@ import { adoptBrowser } from "./session.js";
 
 const RUNS_PER_PAGE = 8;
 const APPROVALS_PER_PAGE = 100;
+const AGENTS_ON_OFFER = 200;
 const PORTS_RECHECK_MS = 5000;
 
 function itemsOf<T>({ pages }: { pages: Page<T>[] }): T[] {
@@ -63,7 +64,10 @@ export function useInfo(): UseQueryResult<Info> {
 }
 
 export function useAgents(): UseQueryResult<AgentSummary[]> {
-  return useQuery({ queryKey: ["agents"], queryFn: async () => (await client.agents.list()).items });
+  return useQuery({
+    queryKey: ["agents"],
+    queryFn: async () => (await client.agents.list({ limit: AGENTS_ON_OFFER })).items,
+  });
 }
 
 export function useWorkspaces(): UseQueryResult<Workspace[]> {

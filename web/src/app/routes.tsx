@@ -1,4 +1,5 @@
 import {
+  Bot,
   Brain,
   CalendarClock,
   ChartColumn,
@@ -36,6 +37,8 @@ export const ROUTES: readonly Route[] = [
     section: { label: "Workspaces", icon: FolderGit2 },
   },
   { pattern: "/workspaces/files", load: () => import("../screens/workspaces/files.js") },
+  { pattern: "/agents", load: () => import("../screens/agents/agents.js"), section: { label: "Agents", icon: Bot } },
+  { pattern: "/agents/:first/:second?", load: () => import("../screens/agents/agents.js") },
   { pattern: "/flows", load: () => import("../screens/flows/flows.js"), section: { label: "Flows", icon: Workflow } },
   { pattern: "/flows/runs/:flowRunId", load: () => import("../screens/flows/flow-run.js") },
   {

@@ -33,7 +33,8 @@ function problemsOf(error: Error, controls: Control[], fieldOf: FormProps["field
     return new Map([[named(fieldOf?.[codeOf(error) ?? ""])?.name ?? WHOLE_FORM, inWords(error)]]);
   const problems = new Map<string, string>();
   for (const fault of faults) {
-    const control = named(fault.field);
+    // A fault in an entry of a list is one in the list's field.
+    const control = named(fault.field) ?? named(fault.field.split(".")[0]);
     const key = control?.name ?? WHOLE_FORM;
     problems.set(key, `${problems.get(key) ?? ""} ${sentenceOf(fault, control?.labels?.[0]?.textContent)}`.trim());
   }

@@ -30,6 +30,9 @@ export function WorkspacePicker({ compact, none, ...rest }: PickerProps & { none
 }
 
 export function AgentPicker({ compact, ...rest }: PickerProps): ReactElement {
-  const options = (useAgents().data ?? []).map(({ name }) => ({ value: name, label: name }));
+  const options = (useAgents().data ?? []).map(({ name, definition }) => ({
+    value: name,
+    label: definition?.displayName ?? name,
+  }));
   return <Select label="Agent" icon={compact ? Bot : undefined} options={including(rest.value, options)} {...rest} />;
 }

@@ -6,12 +6,13 @@ import { client } from "../../api/client.js";
 import { useMay } from "../../api/rights.js";
 import { Button } from "../../components/button.js";
 import { FormDialog } from "../../components/dialog.js";
+import { EditForm } from "../../components/edit-form.js";
 import { TextField } from "../../components/fields.js";
 import { Page } from "../../components/page.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { Markdown } from "../../content/markdown.js";
 import { href, type ScreenProps } from "../../lib/router.js";
-import { EditForm, leave } from "./edit-form.js";
+import { leave } from "./leave.js";
 
 interface FormProps {
   /** Absent for a new skill. */
@@ -60,7 +61,9 @@ function SkillForm({ skill, workspace }: FormProps): ReactElement {
   return (
     <EditForm
       name={`skill.${JSON.stringify([scope === "workspace" ? workspace : "", skill?.name])}`}
-      workspace={workspace}
+      noun="skill"
+      stale={{ code: "skill_stale", queryKey: "skill" }}
+      onSaved={(message) => leave(message, workspace)}
       saved={saved}
       version={skill?.version}
       fieldOf={{ skill_exists: "name", skill_too_large: "instructions" }}

@@ -2,12 +2,13 @@ import { useQuery } from "@tanstack/react-query";
 import type { ReactElement } from "react";
 import { client } from "../../api/client.js";
 import { useSkills } from "../../api/queries.js";
+import { EditForm } from "../../components/edit-form.js";
 import { TextField } from "../../components/fields.js";
 import { Page } from "../../components/page.js";
 import { Loaded } from "../../components/states.js";
 import { relativeTo } from "../../lib/format.js";
 import { href, type ScreenProps } from "../../lib/router.js";
-import { EditForm } from "./edit-form.js";
+import { leave } from "./leave.js";
 
 /** A SKILL.md as it is written, for one that does not load. */
 export default function MendSkill({ query: { file = "", workspace } }: ScreenProps): ReactElement {
@@ -28,7 +29,9 @@ export default function MendSkill({ query: { file = "", workspace } }: ScreenPro
         {({ text, version }) => (
           <EditForm
             name={`skill-file.${file}`}
-            workspace={workspace}
+            noun="skill"
+            stale={{ code: "skill_stale", queryKey: "skill" }}
+            onSaved={(message) => leave(message, workspace)}
             saved={{ text }}
             version={version}
             fieldOf={{ skill_invalid: "text", skill_too_large: "text" }}

@@ -87,7 +87,11 @@ export function ThreadHeader({ thread, tab }: { thread: Thread; tab: string }): 
           </span>
           <span title="Agent">
             <Bot />
-            <span className="truncate">{thread.agent}</span>
+            <span className="truncate">
+              {thread.agent}
+              {thread.agentVersion && `, version ${thread.agentVersion}`}
+              {thread.overrides && ", with overrides"}
+            </span>
           </span>
           {thread.userId && (
             <span title="The user whose memories it has">

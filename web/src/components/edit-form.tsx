@@ -1,40 +1,35 @@
 import { useMutation } from "@tanstack/react-query";
 import type { ReactElement, ReactNode } from "react";
-import { codeOf } from "../../../../src/protocol/errors.js";
-import { refresh } from "../../api/client.js";
-import { Button } from "../../components/button.js";
-import { Form, FormFailure, type FormProps } from "../../components/form.js";
-import { Notice } from "../../components/states.js";
-import { toast } from "../../components/toasts.js";
-import { Diff } from "../../content/diff.js";
-import { compareTexts } from "../../content/patch.js";
-import { type Kept, useKept } from "../../lib/kept.js";
-import { href, navigate } from "../../lib/router.js";
-
-export function leave(message: string, workspace: string | undefined): void {
-  toast(message);
-  void refresh("skills");
-  navigate(href(["skills"], { workspace }));
-}
+import { codeOf } from "../../../src/protocol/errors.js";
+import { refresh } from "../api/client.js";
+import { Diff } from "../content/diff.js";
+import { compareTexts } from "../content/patch.js";
+import { type Kept, useKept } from "../lib/kept.js";
+import { Button } from "./button.js";
+import { Form, FormFailure, type FormProps } from "./form.js";
+import { Notice } from "./states.js";
 
 type Texts = Record<string, string>;
 
 interface EditFormProps<T extends Texts> {
   /** Names the edit that is kept in the browser. */
   name: string;
-  workspace: string | undefined;
-  /** As the server has it now. A new skill has no version. */
+  noun: string;
+  /** As the server has it now. A new one has no version. */
   saved: T;
   version?: string;
+  /** The server's refusal of an edit that began from an earlier version, and the query that then brings the latest. */
+  stale: { code: string; queryKey: string };
   fieldOf: FormProps["fieldOf"];
   /** Resolves to what to tell the person. */
   save(values: T, ifVersion: string | undefined): Promise<string>;
+  onSaved(message: string): void;
   children(field: Kept<T>["field"]): ReactNode;
 }
 
 /** An edit that outlives the screen, and overwrites someone else's only after showing what that would lose. */
 export function EditForm<T extends Texts>(props: EditFormProps<T>): ReactElement {
-  const { name, workspace, saved, version, fieldOf, children } = props;
+  const { name, noun, saved, version, fieldOf, children } = props;
   const kept = useKept(name, saved);
   const base = useKept<{ version?: string }>(`${name}.base`, { version });
   const stale = kept.changed && base.values.version !== version;
@@ -46,10 +41,10 @@ export function EditForm<T extends Texts>(props: EditFormProps<T>): ReactElement
   const save = useMutation({
     mutationFn: () => props.save(kept.values, version),
     onSuccess(message) {
-      leave(message, workspace);
+      props.onSaved(message);
       forget();
     },
-    onError: (error) => codeOf(error) === "skill_stale" && refresh("skill"),
+    onError: (error) => codeOf(error) === props.stale.code && refresh(props.stale.queryKey),
   });
   const field: Kept<T>["field"] = (key) => ({
     ...kept.field(key),
@@ -62,7 +57,7 @@ export function EditForm<T extends Texts>(props: EditFormProps<T>): ReactElement
 
   return (
     <Form
-      action={{ ...save, error: stale && codeOf(save.error) === "skill_stale" ? null : save.error }}
+      action={{ ...save, error: stale && codeOf(save.error) === props.stale.code ? null : save.error }}
       fieldOf={fieldOf}
       onSubmit={save.mutate}
     >
@@ -70,7 +65,7 @@ export function EditForm<T extends Texts>(props: EditFormProps<T>): ReactElement
       {stale && (
         <>
           <Notice tone="warning" role="alert">
-            This skill was changed while you were editing it. Saving yours would do this to it:
+            This {noun} was changed while you were editing it. Saving yours would do this to it:
           </Notice>
           <div className="card">
             <Diff lines={compareTexts(whole(saved), whole(kept.values))} path="" />
