@@ -66,7 +66,11 @@ export const agentOverridesSchema = z.strictObject({
   memory: z.boolean().optional(),
   mcpTimeoutSeconds: positive.max(MAX_CALL_SECONDS).optional(),
   promptCache: z.enum(["5m", "1h"]).optional(),
-  maxTurns: positive.max(MAX_TURNS).nullable().optional().describe("Null for no limit."),
+  maxTurns: z
+    .union([positive.max(MAX_TURNS), z.literal("unlimited")], {
+      error: `expected a whole number up to ${MAX_TURNS}, or "unlimited"`,
+    })
+    .optional(),
   maxBudgetUsd: z.number().positive().optional(),
   dailyBudgetUsd: z.number().positive().optional(),
   approvalTimeoutSeconds: z.number().positive().max(MAX_APPROVAL_SECONDS).optional(),

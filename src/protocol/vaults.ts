@@ -55,7 +55,10 @@ const useSchema = z.discriminatedUnion("type", [mcp, http, variable]);
 export type CredentialUse = z.infer<typeof useSchema>;
 
 const labels = { displayName: labelFields.displayName, metadata: metadataSchema.optional() };
-const labelPatch = { displayName: labelFields.displayName.nullable(), metadata: metadataPatchSchema.optional() };
+const labelPatch = {
+  displayName: z.string().max(256).nullish().describe("An empty one removes it."),
+  metadata: metadataPatchSchema.optional(),
+};
 const shown = {
   displayName: z.string().nullable(),
   metadata: metadataSchema,

@@ -92,12 +92,13 @@ it.runIf(hasBoxes)("holds a thread to the versions that it began with, and to it
   });
   const { client, model } = team;
   await client.environments.create({ name: "box", env: { STAGE: "one" } });
-  const fields = { environment: "box", policy: "careful", toolTiers: { bash: "autonomous" }, maxTurns: null };
+  const fields = { environment: "box", policy: "careful", toolTiers: { bash: "autonomous" }, maxTurns: "unlimited" };
   await client.agents.create({ name: "help", systemPrompt: "Edition one.", ...fields });
   const { threadId } = await client.threads.create({ workingDirectory: ".", agent: "help" });
   await client.environments.update("box", { env: { STAGE: "two" } });
   await client.agents.update("help", { systemPrompt: "Edition two.", ...fields });
   await team.restart();
+  expect((await client.agents.get("help")).maxTurns).toBe(Number.MAX_SAFE_INTEGER);
 
   model.push(bash('echo "$STAGE/$OPERATORS"'), "Done.");
   expect((await runIn(client, threadId)).outputs).toEqual(["one/"]);

@@ -27,7 +27,7 @@ it.skipIf(!chromiumPath)("lets a person make, try, change and restore an agent, 
   await field("Display name").fill("<b>Help</b>");
   await field("System prompt").fill("Be kind.");
   await field("Environment").fill("python");
-  await field("Turns in a run").fill("none");
+  await field("Turns in a run").fill("Unlimited");
   await field("Other fields").fill("{ memory: true }");
   await button(page, "Save").click();
   await expectFault(field("Other fields"), /must be JSON/);
@@ -38,7 +38,7 @@ it.skipIf(!chromiumPath)("lets a person make, try, change and restore an agent, 
   await field("Tools").fill("none");
   await save("help is saved, as version 1.");
   const { definition } = await agents.get("help");
-  expect(definition).toMatchObject({ systemPrompt: "Be kind.", tools: [], skills: [], maxTurns: null });
+  expect(definition).toMatchObject({ systemPrompt: "Be kind.", tools: [], skills: [], maxTurns: "unlimited" });
 
   await page.getByRole("heading", { name: "Versions" }).waitFor();
   await field("System prompt").fill("Be brief.");

@@ -28,7 +28,7 @@ function summaryOf(agent: Agent, fields: AgentFields = {}): AgentSummary {
     tools: [...(fields.tools ?? agent.tools)],
     mcpServers: Object.keys(servers).filter((name) => servers[name] !== false),
     memory: fields.memory ?? agent.memory,
-    maxTurns: fields.maxTurns === null ? NO_TURN_LIMIT : (fields.maxTurns ?? agent.maxTurns),
+    maxTurns: fields.maxTurns === "unlimited" ? NO_TURN_LIMIT : (fields.maxTurns ?? agent.maxTurns),
     isolation: fields.isolation ?? agent.isolation,
     maxBudgetUsd: fields.maxBudgetUsd ?? agent.maxBudgetUsd ?? null,
   };

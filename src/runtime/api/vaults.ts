@@ -32,7 +32,7 @@ const NO_LABELS = JSON.stringify({ displayName: null, metadata: {} } satisfies s
 function labelsAfter(json: string, { displayName, metadata = {} }: VaultPatch): string {
   const before = fromJson<stored.Labels>(json);
   return JSON.stringify({
-    displayName: displayName === undefined ? before.displayName : displayName,
+    displayName: displayName === undefined ? before.displayName : displayName || null,
     metadata: patchedMetadata(before.metadata, metadata),
   } satisfies stored.Labels);
 }

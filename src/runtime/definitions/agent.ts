@@ -123,7 +123,7 @@ export function agentFrom(settings: Settings, base: Agent, fields: AgentFields, 
     ...agent,
     toolTiers: tiers,
     policy: isTenants ? above(base.policy, policy) : policy,
-    maxTurns: maxTurns === null ? NO_TURN_LIMIT : (maxTurns ?? base.maxTurns),
+    maxTurns: maxTurns === "unlimited" ? NO_TURN_LIMIT : (maxTurns ?? base.maxTurns),
     tenantsServers: isTenants ? Object.keys(others) : [],
   };
 }

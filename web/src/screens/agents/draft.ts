@@ -9,20 +9,18 @@ const NONE = "none";
 
 /** Undefined for a value that its control could not give back as it is. */
 function textOf({ as }: FieldSpec, value: unknown): string | undefined {
-  if (as === "number") return value === null ? NONE : typeof value === "number" ? String(value) : undefined;
+  if (as === "number") return value === undefined ? undefined : String(value);
   if (as === "list") return Array.isArray(value) ? value.join(", ") || NONE : undefined;
   if (typeof value !== "string" || value.trim() === "") return undefined;
   return as === "prose" || !/^\s|\s$|[\r\n]/.test(value) ? value : undefined;
 }
 
-function valueFrom({ as, name }: FieldSpec, text: string): unknown {
+function valueFrom({ as }: FieldSpec, text: string): unknown {
   const isNone = text.trim().toLowerCase() === NONE;
   if (as === "prose") return text;
   if (as === "text") return text.trim();
   if (as === "list") return isNone ? [] : text.split(/[\s,]+/).filter(Boolean);
-  if (isNone) return null;
-  if (Number.isFinite(Number(text))) return Number(text);
-  throw fieldFault(name, `must be a number, or ${NONE}`);
+  return Number.isFinite(Number(text)) ? Number(text) : text.trim().toLowerCase();
 }
 
 function othersFrom(text: string): Fields {

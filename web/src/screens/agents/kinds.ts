@@ -50,7 +50,7 @@ export const AGENTS: Kind = {
       { name: "model", label: "Model", as: "text", hint: "Such as sonnet, opus or haiku." },
       { name: "policy", label: "Policy", as: "text", hint: "careful, standard or trusting." },
       { name: "environment", label: "Environment", as: "text", hint: "What its commands have." },
-      { name: "maxTurns", label: "Turns in a run", as: "number", hint: "A number, or none." },
+      { name: "maxTurns", label: "Turns in a run", as: "number", hint: "A number, or unlimited." },
     ],
     [{ name: "tools", label: "Tools", as: "list", mono: true, hint: "Such as Read, Bash, WebFetch; or none." }],
   ],
