@@ -53,13 +53,9 @@ it.skipIf(!chromiumPath)("lets a person make, try, change and restore an agent, 
   await save("This agent was changed while you were editing it.");
   await save("help is saved, as version 3.", "Overwrite");
   await page.getByText("Version 2", { exact: true }).click();
-  await page.screenshot({ path: "/tmp/agents-a.png" });
-  await button(page, "Restore version 2").scrollIntoViewIfNeeded();
-  await page.screenshot({ path: "/tmp/agents-b.png" });
   await page.setViewportSize(PHONE.viewport);
   await button(page, "Menu").waitFor();
   await expectSound(page);
-  await page.screenshot({ path: "/tmp/agents-c.png" });
   await save("It is restored, as version 4.", "Restore version 2");
   await expect.poll(() => field("Model").inputValue()).toBe("opus");
 
@@ -68,5 +64,4 @@ it.skipIf(!chromiumPath)("lets a person make, try, change and restore an agent, 
   await page.getByRole("heading", { name: "Agents" }).waitFor();
   await visit(page, "/agents?archived=yes");
   await page.getByRole("link", { name: /<b>Help<\/b>.*Archived/ }).waitFor();
-  await page.screenshot({ path: "/tmp/agents-d.png" });
 });
