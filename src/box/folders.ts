@@ -14,6 +14,8 @@ const stateSchema = z.object({
   position: z.number().default(0),
   /** The set-up command that has succeeded. */
   setup: z.string().optional(),
+  /** The keys of the preparations that have succeeded. */
+  prepared: z.array(z.string()).default([]),
   /** The latest box, and the command lines of what was last seen running in it. */
   boxId: z.string().optional(),
   running: z.array(z.string()).default([]),

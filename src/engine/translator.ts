@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { isRecord } from "../protocol/errors.js";
-import type { EventDraft, ToolInput } from "../protocol/events.js";
+import type { EventDraft, ToolInput, Usage } from "../protocol/events.js";
 import type { SDKAssistantMessage, SDKMessage, SDKPartialAssistantMessage, SDKUserMessage } from "../sdk/index.js";
+import { NOTHING_SPENT } from "../util/spent.js";
 import { diffIn } from "./edit-diff.js";
 import { isStaged } from "./staged-response.js";
 
@@ -10,6 +11,8 @@ export interface TranslatorOutput {
   emit(draft: EventDraft): void;
   /** A new model call of the main agent has begun. */
   turnBegan(): void;
+  /** A response of the main agent has ended. */
+  responded?(usage: Usage): void;
   callAsked(call: { toolId: string; toolName: string; input: ToolInput; parentToolId?: string }): void;
   callAnswered(toolId: string, output: string, isError: boolean, diff?: string): void;
   /** The model call failed and is being made again; `discarded` are the messages that it had begun. */
@@ -27,6 +30,19 @@ interface Response {
 
 /** The engine has the model go on with a response that ended for one of these reasons. */
 const OUT_OF_ROOM = new Set<unknown>(["max_tokens", "model_context_window_exceeded"]);
+
+export const SUMMARY_NOTICE = "The conversation was summarised to free context.";
+
+type ApiUsage = SDKAssistantMessage["message"]["usage"];
+
+function usageOf(usage: ApiUsage): Usage {
+  return {
+    inputTokens: usage.input_tokens,
+    outputTokens: usage.output_tokens,
+    cacheReadTokens: usage.cache_read_input_tokens ?? 0,
+    cacheWriteTokens: usage.cache_creation_input_tokens ?? 0,
+  };
+}
 
 function textOf(content: unknown): string {
   if (!Array.isArray(content)) return typeof content === "string" ? content : "";
@@ -48,7 +64,7 @@ export class Translator {
   #unfinished: Response | undefined;
   /** The next response takes the place of one that failed part-way, so it begins no new turn. */
   #repeatsTurn = false;
-  #inputTokens = 0;
+  #usage = NOTHING_SPENT.usage;
 
   constructor(private readonly output: TranslatorOutput) {}
 
@@ -69,10 +85,7 @@ export class Translator {
       this.#retry(`The model call failed (${cause}). Trying again: ${message.attempt} of ${message.max_retries}.`);
     } else if (message.subtype === "compact_boundary") {
       this.wasSummarised = true;
-      this.output.emit({
-        type: "run.notice",
-        payload: { message: "The conversation was summarised to free context." },
-      });
+      this.output.emit({ type: "run.notice", payload: { message: SUMMARY_NOTICE } });
     }
   }
 
@@ -124,16 +137,18 @@ export class Translator {
     }
     if (parent) return;
     if (event.type === "message_start") {
-      const { input_tokens, cache_read_input_tokens, cache_creation_input_tokens } = event.message.usage;
-      this.#inputTokens = input_tokens + (cache_read_input_tokens ?? 0) + (cache_creation_input_tokens ?? 0);
+      this.#usage = usageOf(event.message.usage);
     } else if (event.type === "message_delta") {
       this.#unfinished = undefined;
       if (OUT_OF_ROOM.has(event.delta.stop_reason)) this.#cutShort = response;
-      if (!isStaged(response.id)) this.contextTokens = this.#inputTokens + event.usage.output_tokens;
+      if (isStaged(response.id)) return;
+      const usage = { ...this.#usage, outputTokens: event.usage.output_tokens };
+      this.contextTokens = Object.values(usage).reduce((sum, tokens) => sum + tokens);
+      this.output.responded?.(usage);
     }
   }
 
-  #onAssistant({ message, parent_tool_use_id, error }: SDKAssistantMessage): void {
+  #onAssistant({ message, parent_tool_use_id, error, aborted }: SDKAssistantMessage): void {
     // The engine words its own faults as the model's; the result reports them.
     if (error || message.model === "<synthetic>") return;
     const parentToolId = parent_tool_use_id ?? undefined;
@@ -148,12 +163,13 @@ export class Translator {
       } else if (block.type === "text" && block.text !== "" && !isStaged(response.id)) {
         // Clients that only join deltas must get the text of a response that was not streamed, too.
         if (!response.streamed) this.#delta("assistant", response, block.text, parentToolId);
-        const payload = { messageId: this.#messageIdOf(response), text: block.text };
+        const payload = { messageId: this.#messageIdOf(response), text: block.text, cutShort: aborted };
         this.output.emit({ type: "ui.message.assistant.final", payload, parentToolId });
         response.texts++;
         response.text += block.text;
       }
     }
+    if (!parentToolId && response !== known && !isStaged(response.id)) this.output.responded?.(usageOf(message.usage));
     if (!parentToolId && OUT_OF_ROOM.has(message.stop_reason)) this.#cutShort = response;
   }
 

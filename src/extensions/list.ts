@@ -2,6 +2,7 @@
 export { automations } from "./automations/extension.js";
 export { forges } from "./forges/extension.js";
 export { healthcare } from "./healthcare/extension.js";
+export { managed } from "./managed/extension.js";
 export { memory } from "./memory/extension.js";
 export { reachy } from "./reachy/extension.js";
 export { retention } from "./retention/extension.js";

@@ -66,7 +66,12 @@ export const eventPayloads = {
   }),
   "ui.message.assistant.delta": delta,
   "ui.message.thinking.delta": delta,
-  "ui.message.assistant.final": z.object({ messageId: z.string(), text: z.string() }),
+  "ui.message.assistant.final": z.object({
+    messageId: z.string(),
+    text: z.string(),
+    cutShort: z.boolean().optional().describe("A cancel or a broken stream ended it early."),
+  }),
+  "model.responded": z.object({ usage: usageSchema }),
   "ui.tool.call": z.object({
     ...tool,
     input: toolInputSchema,
@@ -124,7 +129,10 @@ export const eventPayloads = {
   }),
   "run.retrying": restart.extend({ outage: outage.optional().describe("Set when the run waits for the model.") }),
   "run.resumed": restart,
-  "run.notice": z.object({ message: z.string() }),
+  "run.notice": z.object({
+    message: z.string(),
+    unprepared: z.string().optional().describe("What could not be made ready for the run, such as a repository."),
+  }),
   "run.completed": z.object({
     threadId: z.string(),
     text: z.string(),

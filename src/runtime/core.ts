@@ -12,6 +12,7 @@ import type { Backlog } from "../store/statistics.js";
 import type { Store } from "../store/store.js";
 import type { Actor } from "./actor.js";
 import type { Chats, Stretch } from "./api/chats.js";
+import type { RemotesApi } from "./api/remotes.js";
 import type { WorkspacesApi } from "./api/workspaces.js";
 import type { Sessions } from "./people/sessions.js";
 import type { PlannedThread } from "./plan/types.js";
@@ -25,6 +26,8 @@ export type { Backlog, LoggedEvent, Stretch };
 export interface StartOptions {
   idempotencyKey?: string;
   needs?: RunNeeds;
+  /** A new UUID for the run, or for the message if it joins one. Should that run end with it unread, it becomes a run itself. */
+  messageId?: string;
 }
 
 /** The public API as one actor sees it, and the little more that Longrein's own doors need. */
@@ -34,6 +37,7 @@ export interface CoreApi extends LongreinApi {
   sessions: SessionsApi;
   people: PeopleApi;
   workspaces: WorkspacesApi;
+  remotes: RemotesApi;
   /** `runs.create`, with settings that no outside caller may choose. */
   startRun(request: RunRequest, options?: StartOptions): Promise<Run>;
   /** `runs.events` in batches. It rejects for an unknown run before any streaming begins. */

@@ -16,6 +16,8 @@ export interface ThreadSetup {
   /** With only a name, it is one of the settings'. Without it, the agent's own. */
   environment?: { name: string; version?: number; fields?: EnvironmentFields };
   overrides?: AgentOverrides;
+  /** Repositories whose hosts are open to it. Only the operator's admin opens one at a private address. */
+  remotes?: { url: string; mayBePrivate: boolean }[];
   vaults?: string[];
   /** A person named someone else as its user, so that user's vaults do not serve it. */
   isUserUnproven?: true;
@@ -83,6 +85,8 @@ export interface UserMessage {
   images?: Image[];
   /** Who sent it. */
   by?: string;
+  /** Set if it is to become a run, with these in its request, rather than go unread. */
+  kept?: Pick<StoredRequest, "needs" | "personId">;
 }
 
 export interface StoredWait {

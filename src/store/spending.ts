@@ -78,6 +78,11 @@ export async function spentByRuns(db: Db, runIds: readonly string[]): Promise<Ma
   return new Map(rows.map((row) => [row.run_id, toSpent(row)]));
 }
 
+export async function spentByThread(db: Db, threadId: string): Promise<Spent> {
+  const spending = db.selectFrom("spending").select(SUMS).where("thread_id", "=", threadId);
+  return toSpent(await spending.executeTakeFirstOrThrow());
+}
+
 export async function costToday(db: Db, { agent, tenant }: { agent: string; tenant?: string | null }): Promise<number> {
   const spending = db.selectFrom("spending").select(sum("cost_usd")).where("day", "=", today());
   return (await spending.where((row) => row.and({ agent, tenant })).executeTakeFirstOrThrow()).cost_usd;

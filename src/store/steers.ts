@@ -9,7 +9,12 @@ export interface Steer extends UserMessage {
 }
 
 /** Adds a message to a run. False if the run has already stopped taking them. */
-export async function addSteer(trx: Db, runId: string, message: UserMessage): Promise<boolean> {
+export async function addSteer(
+  trx: Db,
+  runId: string,
+  message: UserMessage,
+  id: string = randomUUID(),
+): Promise<boolean> {
   const run = await trx
     .updateTable("runs")
     .set({ steer_count: sql`steer_count + 1` })
@@ -18,7 +23,7 @@ export async function addSteer(trx: Db, runId: string, message: UserMessage): Pr
     .returning("steer_count")
     .executeTakeFirst();
   if (!run) return false;
-  const steer = { id: randomUUID(), run_id: runId, position: run.steer_count, message: JSON.stringify(message) };
+  const steer = { id, run_id: runId, position: run.steer_count, message: JSON.stringify(message) };
   await trx.insertInto("steers").values(steer).execute();
   return true;
 }

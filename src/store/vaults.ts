@@ -17,6 +17,8 @@ interface Dated {
 export interface VaultRow extends Dated {
   tenant: string | null;
   user_id: string | null;
+  /** Set on one that serves this thread alone, goes with it, and is in no list. */
+  thread_id?: string | null;
 }
 
 export interface CredentialRow extends Dated {
@@ -65,7 +67,7 @@ export async function insertVault(db: Db, row: VaultRow): Promise<void> {
 
 export async function findVault(db: Db, tenant: string | null, id: string): Promise<VaultRow | undefined> {
   const vaults = withVaults(db).selectFrom("vaults").selectAll();
-  return isId(id) ? vaults.where((row) => row.and({ tenant, id })).executeTakeFirst() : undefined;
+  return isId(id) ? vaults.where((row) => row.and({ tenant, id, thread_id: null })).executeTakeFirst() : undefined;
 }
 
 /** Keeps every other change out of the vault until the transaction ends. */
@@ -73,14 +75,14 @@ export async function lockVault(trx: Db, tenant: string | null, id: string): Pro
   const touched = withVaults(trx)
     .updateTable("vaults")
     .set((row) => ({ labels: row.ref("labels") }))
-    .where((row) => row.and({ tenant, id }));
+    .where((row) => row.and({ tenant, id, thread_id: null }));
   return isId(id) ? touched.returningAll().executeTakeFirst() : undefined;
 }
 
 export async function countVaults(db: Db, whose: { tenant: string | null; user_id?: string }): Promise<number> {
   const live = withVaults(db)
     .selectFrom("vaults")
-    .where((row) => row.and({ ...whose, archived_at: null }));
+    .where((row) => row.and({ ...whose, archived_at: null, thread_id: null }));
   return Number((await live.select((row) => row.fn.countAll().as("count")).executeTakeFirstOrThrow()).count);
 }
 
@@ -92,7 +94,9 @@ export async function listVaults(
   let query = withVaults(db)
     .selectFrom("vaults")
     .selectAll()
-    .where((row) => row.and({ tenant, user_id: userId, archived_at: includeArchived ? undefined : null }));
+    .where((row) =>
+      row.and({ tenant, user_id: userId, thread_id: null, archived_at: includeArchived ? undefined : null }),
+    );
   if (cursor) query = query.where(beforeCursor("created_at", "id", cursor));
   const rows = await query
     .orderBy("created_at", "desc")
@@ -166,6 +170,23 @@ export async function archiveCredentials(db: Db, vaultId: string, id?: string): 
 
 export async function deleteCredential(db: Db, id: string): Promise<void> {
   await withVaults(db).deleteFrom("vault_credentials").where("id", "=", id).execute();
+}
+
+/** The id of a thread's own vault. */
+export function vaultIdOf(threadId: string): string {
+  return `vlt_of_${threadId}`;
+}
+
+/** Puts a credential in a thread's own vault, which is made if need be. One that has its id is replaced. */
+export async function putThreadCredential(trx: Db, vault: VaultRow, row: CredentialRow): Promise<void> {
+  const db = withVaults(trx);
+  await db
+    .insertInto("vaults")
+    .values(vault)
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  await deleteCredential(trx, row.id);
+  await insertCredential(trx, row);
 }
 
 /** Those of the vaults that a thread names, in that order, and then those of its user's, the newest first. */

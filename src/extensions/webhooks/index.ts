@@ -63,6 +63,14 @@ export function openWebhooks(context: Context): OpenExtension {
           const body = context.redact(JSON.stringify({ type, timestamp: at, data }));
           return (trx) => addDelivery(trx, url, body);
         }),
+    onNews: (type, body) =>
+      context.settings.webhooks
+        .filter(({ events }) => events.includes(type))
+        .map(
+          ({ url }) =>
+            (db) =>
+              addDelivery(db, url, JSON.stringify(body)),
+        ),
     start: () => startSending(context),
   };
 }

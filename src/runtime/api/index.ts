@@ -24,6 +24,7 @@ import type { ApiContext } from "./context.js";
 import { environmentsApi } from "./environments.js";
 import { peopleApi, sessionsApi } from "./people.js";
 import { dialPort, listPorts } from "./ports.js";
+import { remotesApi } from "./remotes.js";
 import { openLog, runsApi } from "./runs.js";
 import { startRun } from "./start-run.js";
 import { threadsApi } from "./threads.js";
@@ -51,6 +52,7 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
     sessions: sessionsApi(context, actor),
     people: peopleApi(context, actor),
     workspaces: new WorkspacesApi(context, actor, threads),
+    remotes: remotesApi(context, actor),
     startRun: start,
     openLog: (runId, options) => openLog(context, actor, runId, options),
     listPorts: (threadId, query, site) => listPorts(context, actor, threadId, query, site),

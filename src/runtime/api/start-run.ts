@@ -29,7 +29,8 @@ async function checkRunnable({ settings, hooks }: ApiContext, thread: ThreadRow,
   const workspace = checkedFolderOf(settings, thread);
   checkModel(agent, request.model);
   new ToolChoice(settings.tools, agent, request).check(isTrusted(settings, workspace));
-  for (const each of hooks) each.check?.({ agent, workspace, userId: thread.user_id, request });
+  for (const each of hooks)
+    await each.check?.({ threadId: thread.id, agent, workspace, userId: thread.user_id, request });
   if (request.outputSchema) await (await import("../tools/structured-output.js")).outputContract(request.outputSchema);
 }
 
@@ -66,8 +67,9 @@ export async function startRun(
   const { store, settings } = context;
   requireScope(actor, "run");
   const request = parseRequest(runRequestSchema, input);
-  const { idempotencyKey } = options;
+  const { idempotencyKey, messageId } = options;
   const needs = actor.actsFor ? { ...options.needs, alsoStartedBy: [...actor.actsFor] } : options.needs;
+  const kept = messageId === undefined ? undefined : { needs, personId: actor.person?.id };
   const key = idempotencyKey === undefined ? undefined : hashKeyed(actor, idempotencyKey, request);
   const target = await threadFor(context, actor, "run", request.threadId);
   await checkRunnable(context, target, request);
@@ -92,13 +94,13 @@ export async function startRun(
       current &&
       !isCommand &&
       (await canSteer(trx, request, current)) &&
-      (await addSteer(trx, current.id, { text: request.prompt, images, by: actor.name }));
+      (await addSteer(trx, current.id, { text: request.prompt, images, by: actor.name, kept }, messageId));
     if (!steered && whenBusy !== "interrupt") await checkRoom(trx, settings, queue);
     const stored = { ...wanted, imageCount: images?.length, needs, personId: actor.person?.id };
     const owner = context.worker ? context.processId : null;
     const run = steered
       ? await describeRun(trx, current.id)
-      : await appendRun(trx, thread, { request: stored, images, started_by: actor.name, owner });
+      : await appendRun(trx, thread, { id: messageId, request: stored, images, started_by: actor.name, owner });
     if (key && !(await saveKey(trx, { ...key, run_id: run.runId }))) throw keyReused();
     return { run, effect: steered ? "steered" : "queued", queue } as const;
   });

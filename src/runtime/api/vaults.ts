@@ -37,10 +37,10 @@ function labelsAfter(json: string, { displayName, metadata = {} }: VaultPatch): 
   } satisfies stored.Labels);
 }
 
-function newRow(labels: VaultPatch): Omit<stored.VaultRow, "tenant" | "user_id"> {
+function newRow(prefix: "vlt" | "vcrd", labels: VaultPatch): Omit<stored.VaultRow, "tenant" | "user_id"> {
   const at = now();
   return {
-    id: randomUUID(),
+    id: `${prefix}_${randomUUID()}`,
     labels: labelsAfter(NO_LABELS, labels),
     created_at: at,
     updated_at: at,
@@ -104,7 +104,7 @@ function credentialsApi(context: Context, actor: Actor): CredentialsApi {
       await vaultFor(context, actor, vaultId);
       const { secret, displayName, metadata, ...use } = parseRequest(credentialRequestSchema, input);
       checkUse(actor, use);
-      const basics = newRow({ displayName, metadata });
+      const basics = newRow("vcrd", { displayName, metadata });
       const sealed = await vaultKeys.seal(basics.id, secret);
       const row = { ...basics, ...sealed, vault_id: vaultId, slot: slotOf(use), target: JSON.stringify(use) };
       return changing(context, actor, vaultId, async (trx, vault) => {
@@ -163,7 +163,7 @@ export function vaultsApi(context: Context, actor: Actor): VaultsApi {
         const message = `${userId === undefined ? "There are" : "This user has"} ${most} vaults. Archive or delete some.`;
         throw new LongreinError("conflict", "too_many_vaults", message);
       }
-      const row = { ...newRow(labels), tenant, user_id: userId ?? null };
+      const row = { ...newRow("vlt", labels), tenant, user_id: userId ?? null };
       await stored.insertVault(db, row);
       return stored.toVault(row);
     },

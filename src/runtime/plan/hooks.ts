@@ -10,6 +10,8 @@ import type { Actor } from "../actor.js";
 import type { Agent } from "../settings/types.js";
 
 export interface RunOutline {
+  /** Undefined for a spare. */
+  threadId: string | undefined;
   agent: Agent;
   /** The thread's folder. */
   workspace: string;
@@ -38,6 +40,15 @@ export interface OwnCall {
   input: ToolInput;
 }
 
+/** A command that runs in the thread's box before the model is asked, in each run until it has succeeded once. */
+export interface Preparation {
+  /** Tells it from the thread's others. */
+  key: string;
+  /** What it makes ready, for the notice of its failure. */
+  subject: string;
+  command: string;
+}
+
 /** What one part adds to a plan. Of its tools and servers, the plan keeps those that the run may have. */
 export interface Contribution {
   /** For the system prompt. If it or the tools vary between a thread's runs, the model's cache is lost. */
@@ -56,6 +67,11 @@ export interface Contribution {
   firstCalls?: OwnCall[];
   /** What follows a call that the gate has let through, before its agent is asked again. It must not throw. */
   callsAfter?(call: SucceededCall): OwnCall[];
+  preparations?: readonly Preparation[];
+  /** The log gets a `model.responded` for each of the agent's responses. */
+  logsResponses?: boolean;
+  /** A budget of its own, asked between calls: why the run may spend no more. What it has spent is committed by then. */
+  overspent?(): Promise<string | undefined>;
   /** Why this run may not make the call, whatever the policy says. It must not throw. */
   refusalOf?(call: ToolCall): string | undefined;
   /** What the model must be told again, once all of `history` has been summarised. It must not throw. */
@@ -69,7 +85,7 @@ export interface RunHooks {
   /** Called as a thread is made, for text that is stored and ends its every system prompt. A throw refuses the thread. */
   preamble?(thread: Pick<RunOutline, "agent" | "userId">, actor: Actor): Promise<string | undefined>;
   /** Called before a run is queued. It throws to refuse now what would only fail the run later. */
-  check?(run: RunOutline): void;
+  check?(run: RunOutline): void | Promise<void>;
   /** Called each time that a run, or a spare, takes an engine. If it throws, that run fails and no other. */
   contribute?(run: RunOutline, listsTool: (name: string) => boolean): Contribution | Promise<Contribution>;
   /** Called when the API judges a call with no plan at hand, for what `contribute` would give. A throw fails that request. */
@@ -82,4 +98,6 @@ export interface RunHooks {
     event: Pick<EventDraft, "type" | "payload"> & { runId: string; seq: number; at: string },
     threadId: string,
   ): ((trx: Db) => Promise<void>)[];
+  /** Like `onEvent`, for what another extension has to tell that is no event of a run. `body` holds no secret. */
+  onNews?(type: string, body: object): ((trx: Db) => Promise<void>)[];
 }

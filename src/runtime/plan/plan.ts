@@ -40,13 +40,13 @@ export async function planRun(
   const { work, model, gate } = request.needs ?? {};
   const credentials = await credentialsOf(context, thread);
   const own = agentOf(settings, thread);
-  const agent = { ...own, environment: withCredentials(context, own.environment, credentials, Boolean(thread.tenant)) };
+  const agent = { ...own, environment: withCredentials(context, own.environment, credentials, thread) };
   const isFirst = stored?.position === 1;
   const workspace = checkedFolderOf(settings, thread);
   const copy = copyAt(settings, workspace);
   const whole = async (): Promise<void> => copy && context.copies.whenReady(copy, thread.branch ?? undefined);
   if (copy && needsFilesAtOnce(settings, agent, copy)) await whole();
-  const run = { agent, workspace, userId: thread.user_id, request };
+  const run = { threadId: thread.id, agent, workspace, userId: thread.user_id, request };
   const choice = new ToolChoice(settings.tools, agent, request);
   const caller = stored && choice.needsServers ? callerOf(thread, stored.id, request) : undefined;
   const parts = await Promise.all([
@@ -115,6 +115,8 @@ export async function planRun(
         ...(output ? [output.instruction] : []),
       ],
     },
+    preparations: parts.flatMap(({ preparations }) => preparations ?? []),
+    logsResponses: parts.some(({ logsResponses }) => logsResponses),
     firstCalls: cloudEnv ? [] : [...parts, setup].flatMap((part) => part.firstCalls ?? []),
     callsAfter: (call) => parts.flatMap((part) => part.callsAfter?.(call) ?? []),
     subagentFor: setup.subagentFor,
@@ -127,7 +129,7 @@ export async function planRun(
     // A flow reserves the engines of its own calls, and no other thread will work in this one's copy or own folder.
     deservesSpare: work?.kind !== "call" && !thread.cwd,
     output,
-    limits: limitsOf(agent, thread, request),
+    limits: { ...limitsOf(agent, thread, request), others: parts.flatMap(({ overspent }) => overspent ?? []) },
     patience: {
       seconds: settings.model.patienceSeconds,
       retries: settings.model.maxRetries,
@@ -168,7 +170,7 @@ function ownToolsAt({ spec: { workspace }, own }: Place): HostedTool[] {
   }));
 }
 
-function limitsOf(agent: Agent, { tenant = null }: PlannedThread, request: Request): Plan["limits"] {
+function limitsOf(agent: Agent, { tenant = null }: PlannedThread, request: Request): Omit<Plan["limits"], "others"> {
   const budgets = [request.maxBudgetUsd ?? [], agent.maxBudgetUsd ?? []].flat();
   const dailyUsd = request.needs?.work?.kind === "call" ? undefined : agent.dailyBudgetUsd;
   return {

@@ -8,7 +8,7 @@ import type { Verdict } from "../../protocol/tiers.js";
 import type { ThreadRow } from "../../store/threads.js";
 import type { Subagent } from "../../workspaces/setup/subagents.js";
 import type { OutputContract } from "../tools/structured-output.js";
-import type { Opening, OwnCall, SucceededCall } from "./hooks.js";
+import type { Opening, OwnCall, Preparation, SucceededCall } from "./hooks.js";
 
 /** With no `id`, it is a thread that is yet to be made. */
 export type PlannedThread = Pick<ThreadRow, "workspace" | "agent" | "user_id" | "preamble"> &
@@ -19,6 +19,8 @@ export interface Plan extends EngineOrder {
   /** All that the model should have been told by now. Those of `spec` open a new conversation's system prompt. */
   topics: Topics;
   opening: Opening;
+  preparations: readonly Preparation[];
+  logsResponses: boolean;
   /** Made in the model's place before it is first asked: the inline shell of skills, then a command's. */
   firstCalls: OwnCall[];
   /** Made in its place after a call that the gate has let through. */
@@ -27,6 +29,8 @@ export interface Plan extends EngineOrder {
   deservesSpare: boolean;
   output: OutputContract | undefined;
   limits: {
+    /** The extensions' own budgets. Each says why the run may spend no more. */
+    others: (() => Promise<string | undefined>)[];
     turns: number;
     costUsd: number | undefined;
     /** For all of the agent's runs in one UTC day. A stored agent's name means something else to each tenant. */

@@ -16,6 +16,7 @@ import { reminder } from "../../util/notes.js";
 import { Routine } from "../../util/routine.js";
 import type { Spent } from "../../util/spent.js";
 import type { Plan } from "../plan/types.js";
+import { prepareThread } from "./box/prepare.js";
 import { Conversation } from "./conversation.js";
 import type { Ending, Job, Pause } from "./job.js";
 import { takenOver } from "./journal.js";
@@ -109,6 +110,7 @@ export class Attempt implements EngineListener {
     this.#translator = new Translator({
       emit: (draft) => job.journal.emit(draft),
       turnBegan: () => this.#onTurn(),
+      responded: (usage) => plan.logsResponses && job.journal.emit({ type: "model.responded", payload: { usage } }),
       callAsked: (call) => traffic.asked(call),
       callAnswered: (...answer) => traffic.answered(...answer),
       retrying: (message, discardedMessageIds) =>
@@ -215,21 +217,23 @@ export class Attempt implements EngineListener {
     const { engine, job, start } = this;
     const notices = await engine.ready;
     await Promise.all([engine.offer(this.plan.tools), this.#traffic.boxed?.news.checkFolders()]);
+    const preparations = job.recap.calls.size > 0 ? [] : this.plan.preparations;
+    const unprepared = await prepareThread(job, preparations, this.#traffic.boxed, this.#over.signal);
     if (this.#over.signal.aborted) return;
     for (const notice of notices.splice(0)) job.journal.notice(notice);
     engine.pass.staged = start.staged;
-    const sent = this.#sendPrompt();
+    const sent = this.#sendPrompt(unprepared);
     this.#state = { is: "working" };
     engine.attach(this);
     await sent;
     this.#control.trigger();
   }
 
-  async #sendPrompt(): Promise<void> {
+  async #sendPrompt(notes: readonly string[]): Promise<void> {
     const { job, engine, start } = this;
     if (job.brief.compacts) return this.#conversation.compact();
     if (job.brief.isReaction && engine.hasUnpromptedTurn) return;
-    return this.#conversation.send(afterNotes(this.#notesAtStart(), start.content), start.id);
+    return this.#conversation.send(afterNotes([...this.#notesAtStart(), ...notes], start.content), start.id);
   }
 
   #notesAtStart(): string[] {

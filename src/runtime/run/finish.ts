@@ -3,11 +3,12 @@ import type { EventDraft } from "../../protocol/events.js";
 import type { RunResult } from "../../store/records.js";
 import { saveResult, updateRun } from "../../store/runs.js";
 import { now } from "../../store/schema.js";
-import { readSteers } from "../../store/steers.js";
-import { findThread, updateThread } from "../../store/threads.js";
+import { readSteers, type Steer } from "../../store/steers.js";
+import { findThread, touchThread, updateThread } from "../../store/threads.js";
 import { Transcripts, transcriptKey } from "../../store/transcripts.js";
 import { deleteUnredacted } from "../../store/unredacted-calls.js";
 import { shorten } from "../../util/text.js";
+import { appendRun } from "../dispatch/enqueue.js";
 import { redacted, withoutSecrets } from "../redact.js";
 import { waitKindOf } from "../waits/kinds.js";
 import type { Ending, Job, Pause } from "./job.js";
@@ -37,18 +38,33 @@ function resultOf({ recap }: Job, ending: Ending): RunResult {
 }
 
 /** Someone was told that their message had joined this run, so it must not vanish without a word. */
-async function reportUnreadSteers({ context, run, brief, recap, journal }: Job): Promise<void> {
+async function reportUnreadSteers({ context, run, brief, recap, journal }: Job): Promise<Steer[]> {
   await updateRun(context.store.db, run.id, { steerable: 0 });
   const steers = await readSteers(context.store.db, run.id, 0);
-  if (steers.length === 0) return;
+  if (steers.length === 0) return [];
   await journal.flush();
   const sessionId = (await findThread(context.store.db, run.thread_id))?.session_id;
   const entries = sessionId
     ? await new Transcripts(context.store.db).load(transcriptKey(run.thread_id, sessionId))
     : [];
-  for (const steer of steers.filter(({ id }) => !holdsMessage(entries ?? [], id))) {
+  const unread = steers.filter(({ id }) => !holdsMessage(entries ?? [], id));
+  for (const steer of unread.filter(({ kept }) => !kept)) {
     if (!recap.steerIds.has(steer.id)) announceSteer({ run, journal, brief }, steer);
     journal.notice(`The run ended before the agent read this message: ${shorten(steer.text, QUOTED_LENGTH)}`);
+  }
+  return unread;
+}
+
+/** In the transaction that ends the run, so that the thread is never idle in between. */
+function queueKept({ run, journal }: Job, unread: readonly Steer[]): void {
+  for (const { id, text, images, by = run.started_by, kept } of unread) {
+    if (!kept) continue;
+    const request = { ...kept, prompt: text, imageCount: images?.length };
+    journal.write(async (trx) => {
+      const thread = await touchThread(trx, run.thread_id);
+      if (thread) await appendRun(trx, thread, { id, request, images, started_by: by, owner: run.owner });
+    });
+    journal.announce({ kind: "run", runId: id, threadId: run.thread_id, status: "queued" });
   }
 }
 
@@ -62,7 +78,7 @@ export async function closeOpenCalls({ recap, calls }: Job, ending: Ending): Pro
 export async function finishRun(job: Job, ending: Ending): Promise<void> {
   const { context, run, thread, journal, files } = job;
   await closeOpenCalls(job, ending);
-  if (ending.kind !== "completed") await reportUnreadSteers(job);
+  const unread = ending.kind === "completed" ? [] : await reportUnreadSteers(job);
   await files.leave({ isOver: true });
 
   const result = redacted(context, withoutSecrets(journal.secrets, resultOf(job, ending)));
@@ -77,6 +93,7 @@ export async function finishRun(job: Job, ending: Ending): Promise<void> {
       ...(ending.context && { context: JSON.stringify(ending.context) }),
     });
   });
+  queueKept(job, unread);
   await journal.flush();
 }
 

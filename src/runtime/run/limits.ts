@@ -16,7 +16,7 @@ export function turnLimit(maxTurns: number): Ending {
 }
 
 export function hasBudget({ limits }: Plan): boolean {
-  return (limits.costUsd ?? limits.daily) !== undefined;
+  return (limits.costUsd ?? limits.daily ?? limits.others[0]) !== undefined;
 }
 
 export async function spentBudget({ journal, context }: Job, { limits }: Plan): Promise<Ending | undefined> {
@@ -24,6 +24,11 @@ export async function spentBudget({ journal, context }: Job, { limits }: Plan): 
   const { costUsd, daily } = limits;
   if (costUsd !== undefined && journal.spent.costUsd >= costUsd)
     return exceeded(`The run has spent its budget of $${costUsd}. Raise maxBudgetUsd to allow more.`);
+  for (const overspent of limits.others) {
+    await journal.flush();
+    const reason = await whenReachable(context.closed, overspent);
+    if (reason) return exceeded(reason);
+  }
   if (!daily) return undefined;
   await journal.flush();
   if ((await whenReachable(context.closed, () => costToday(context.store.db, daily))) < daily.costUsd) return undefined;

@@ -5,14 +5,15 @@ import { NETWORK_TOOL } from "../../protocol/box-tools.js";
 import type { CredentialUse } from "../../protocol/vaults.js";
 import { fromJson } from "../../store/schema.js";
 import { setupOfThread } from "../../store/threads.js";
-import { type CredentialRow, credentialsFor, findCredential } from "../../store/vaults.js";
+import { type CredentialRow, credentialsFor, findCredential, vaultIdOf } from "../../store/vaults.js";
 import type { Context } from "../context.js";
 import { agentNamed } from "../plan/agents.js";
 import type { PlannedThread } from "../plan/types.js";
 
 type Sources = Pick<Context, "store" | "vaultKeys">;
 
-export type ThreadCredential = CredentialUse & Vaulted;
+/** `isRemotes`: it is in the thread's own vault, for one of its remotes. */
+export type ThreadCredential = CredentialUse & Vaulted & { isRemotes: boolean };
 
 /** An address as a credential is matched by: a default port, the host's case and a last slash make no difference. */
 export function matchKeyOf(url: string): string {
@@ -25,11 +26,11 @@ export function slotOf(use: CredentialUse): string {
 }
 
 function rowsOf({ store }: Sources, thread: PlannedThread): Promise<CredentialRow[]> {
-  const { vaults: vaultIds = [], isUserUnproven } = setupOfThread(thread);
+  const { vaults = [], remotes, isUserUnproven } = setupOfThread(thread);
   return credentialsFor(store.db, {
     tenant: thread.tenant ?? null,
     userId: isUserUnproven ? null : thread.user_id,
-    vaultIds,
+    vaultIds: remotes && thread.id ? [vaultIdOf(thread.id), ...vaults] : vaults,
   });
 }
 
@@ -44,6 +45,7 @@ export async function credentialsOf(sources: Sources, thread: PlannedThread): Pr
     return {
       ...fromJson<CredentialUse>(row.target),
       id: row.id,
+      isRemotes: row.vault_id === vaultIdOf(thread.id ?? ""),
       async read(): Promise<string | undefined> {
         const current = await findCredential(sources.store.db, row.id);
         return current?.sealed ? sources.vaultKeys.opener()(current) : undefined;
@@ -71,13 +73,15 @@ function mayOpen({ settings }: Context, url: string): boolean {
   return agentNamed(settings, "default").policy.judge(call, place).tier !== "forbidden";
 }
 
-/** The environment with those that are for commands. Only the operator's can open a private address. */
+/** The environment with those that are for commands, and the thread's remotes. Only the operator's can open a private address. */
 export function withCredentials(
   context: Context,
   environment: Environment,
   all: readonly ThreadCredential[],
-  isTenants: boolean,
+  thread: PlannedThread,
 ): Environment {
+  const isTenants = Boolean(thread.tenant);
+  const remotes = (setupOfThread(thread).remotes ?? []).filter(({ url }) => !isTenants || mayOpen(context, url));
   const credentials = all.flatMap((each): Credential[] =>
     each.type === "http" && (!isTenants || mayOpen(context, each.url))
       ? [{ url: new URL(each.url).href, username: each.username, id: each.id, read: each.read }]
@@ -86,14 +90,17 @@ export function withCredentials(
   const swaps = all.flatMap((each): Swap[] =>
     each.type === "variable" ? [{ as: each.name, hosts: each.hosts, id: each.id, read: each.read }] : [],
   );
-  if (credentials.length + swaps.length === 0) return environment;
-  const hostsOf = (some: readonly Credential[]): string[] => some.map(({ url }) => nameOf(targetOf(new URL(url))));
+  if (credentials.length + swaps.length + remotes.length === 0) return environment;
+  const hostsOf = (some: readonly { url: string }[]): string[] => some.map(({ url }) => nameOf(targetOf(new URL(url))));
   const { privateHosts = [...environment.allowedDomains, ...hostsOf(environment.credentials)] } = environment;
+  const vaulted = all.flatMap((each) => (each.type === "http" && !each.isRemotes ? each : []));
+  const opened = isTenants ? [] : [...vaulted, ...remotes.filter(({ mayBePrivate }) => mayBePrivate)];
   return {
     ...environment,
+    allowedDomains: [...environment.allowedDomains, ...hostsOf(remotes)],
     env: Object.fromEntries(Object.entries(environment.env).filter(([name]) => !swaps.some(({ as }) => as === name))),
     credentials: [...credentials, ...environment.credentials],
     swaps,
-    privateHosts: [...privateHosts, ...(isTenants ? [] : hostsOf(credentials))],
+    privateHosts: [...privateHosts, ...hostsOf(opened)],
   };
 }

@@ -51,6 +51,7 @@ export function framesFor({ type, payload, parentToolId }: RunEvent): FrameBody[
         ? [{ type: "tool.error", ...ofCall(payload), error: payload.output }]
         : [{ type: "tool.result", ...ofCall(payload), result: payload.output }];
     case "run.notice":
+      return [{ type: "chat.notice", message: payload.message }];
     case "run.retrying":
     case "run.resumed":
       return [{ type: "chat.notice", ...payload }];

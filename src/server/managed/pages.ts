@@ -29,6 +29,6 @@ export const createdParams = {
 };
 export type CreatedRange = z.infer<z.ZodObject<typeof createdParams>>;
 
-export function managedPage<Item, Shown>(page: Page<Item>, show: (item: Item) => Shown): ManagedPage<Shown> {
-  return { data: page.items.map(show), next_page: page.nextCursor };
+export function managedPage<Item>(page: Page<Item>): ManagedPage<Item> {
+  return { data: page.items, next_page: page.nextCursor };
 }

@@ -12,6 +12,8 @@ import type { Door, Env } from "../door.js";
 /** The API's own limit. */
 const MAX_JSON_BYTES = 32 * 1024 ** 2;
 
+export type RouteLine = `${"GET" | "POST" | "DELETE"} /${string}`;
+
 export interface ManagedCall {
   request: IncomingMessage;
   response: ServerResponse;
@@ -58,7 +60,7 @@ async function formOf(bytes: Buffer, type = ""): Promise<FormData> {
  */
 export function managedRoute<Answer = never>(
   { app, auth, core, streams }: Door,
-  line: `${"GET" | "POST" | "DELETE"} /${string}`,
+  line: RouteLine,
   handle: (call: ManagedCall) => Promise<NoInfer<Answer> | Response>,
 ): void {
   const [method = "", path = ""] = line.split(" ");

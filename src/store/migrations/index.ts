@@ -18,6 +18,7 @@ import { createDefinitionTables } from "./014-definitions.js";
 import { createPeopleTables } from "./015-people.js";
 import { createAutomationTables } from "./016-automations.js";
 import { createVaultTables } from "./017-vaults.js";
+import { createManagedTables } from "./018-managed.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -38,6 +39,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   createPeopleTables,
   createAutomationTables,
   createVaultTables,
+  createManagedTables,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

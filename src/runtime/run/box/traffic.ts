@@ -10,6 +10,7 @@ import type { View } from "../../../box/view.js";
 import { messageOf } from "../../../protocol/errors.js";
 import type { ToolInput } from "../../../protocol/events.js";
 import { shorten } from "../../../util/text.js";
+import type { Preparation } from "../../plan/hooks.js";
 import type { Job } from "../job.js";
 import type { Call } from "../recap.js";
 import { HeldChanges } from "./held-changes.js";
@@ -85,6 +86,16 @@ export class BoxTraffic {
     this.#settingUp ??= this.#setUp(box);
     // After a failure the next commands run, so that the agent can mend the cause.
     await (isFirst ? this.#settingUp : this.#settingUp.catch(() => {}));
+  }
+
+  /** Undefined if it has succeeded, now or before. Otherwise what went wrong. */
+  async runOnce({ key, command }: Preparation): Promise<string | undefined> {
+    const { folders } = this.#thread;
+    if (folders.state.prepared.includes(key)) return undefined;
+    const failure = await this.#execute(await this.box(), command);
+    if (failure) return `Its command ${failure.how}.\n${failure.report}`;
+    folders.update(({ prepared }) => ({ prepared: [...prepared, key] }));
+    return undefined;
   }
 
   /** Before a file tool writes, since it can plant what a command can. Throws, which refuses the call, if it cannot be watched. */
@@ -185,26 +196,26 @@ export class BoxTraffic {
     const { folders } = this.#thread;
     if (setup === undefined || folders.state.setup === setup) return;
     this.job.journal.notice(`Setting up this thread: ${shorten(setup, 200)}`);
+    const failure = await this.#execute(box, setup);
+    if (!failure) return folders.update(() => ({ setup }));
+    throw new Error(
+      `this thread's set-up command (environments.${name}.setup) ${failure.how}. Later commands run without it, and the next run tries it again. Mend what it reports, or change the setting.\n${failure.report}`,
+    );
+  }
+
+  /** Runs a script that is no call of the model's. Undefined if it has succeeded. */
+  async #execute(box: Box, script: string): Promise<{ how: string; report: string } | undefined> {
     const late = new AbortController();
     const dueAt = this.#clock() + SET_UP_MINUTES * 60_000;
     const timer = setInterval(() => this.#clock() > dueAt && late.abort(), 1000);
     const signal = AbortSignal.any([this.run.over, late.signal]);
     const { status, output } = await box
-      .exec(`set -e\n${setup}`, { cwd: workingFolderOf(this.spec.sight), signal, runId: this.job.run.id })
+      .exec(`set -e\n${script}`, { cwd: workingFolderOf(this.spec.sight), signal, runId: this.job.run.id })
       .finally(() => clearInterval(timer));
     const notes = [...(await box.explain(status, output)), ...(await this.#held.settle(box))];
-    if (status === 0) {
-      folders.update(() => ({ setup }));
-      return this.#thread.tell(...notes);
-    }
+    if (status === 0) return void this.#thread.tell(...notes);
     const how = late.signal.aborted ? `took over ${SET_UP_MINUTES} minutes` : `failed with status ${status}`;
-    throw new Error(
-      [
-        `this thread's set-up command (environments.${name}.setup) ${how}. Later commands run without it, and the next run tries it again. Mend what it reports, or change the setting.`,
-        shorten(output.trim(), 4000),
-        ...notes,
-      ].join("\n"),
-    );
+    return { how, report: [shorten(output.trim(), 4000), ...notes].join("\n") };
   }
 
   #pausedMs(): number {
