@@ -1,4 +1,5 @@
 import { BOX_TOOLS, NETWORK_TOOL, WRITE_TOOL } from "../protocol/box-tools.js";
+import { PLAN_TOOL } from "../protocol/controls.js";
 import { isRecord } from "../protocol/errors.js";
 import { TIERS, type Tier, type Verdict } from "../protocol/tiers.js";
 import { isAllowedHost } from "../util/hosts.js";
@@ -8,12 +9,18 @@ import { matchesWildcard } from "./wildcard.js";
 
 const isStricter = (tier: Tier, than: Tier): boolean => TIERS.indexOf(tier) > TIERS.indexOf(than);
 
-/** A question is pointless unasked, and a change to settings can start programs outside the box. */
+/** A question or a plan is pointless unasked, and a change to settings can start programs outside the box. */
 function needsPerson({ tool }: ToolCall): boolean {
-  return tool === "AskUserQuestion" || (BOX_TOOLS.has(tool) && tool !== NETWORK_TOOL && tool !== WRITE_TOOL);
+  if (BOX_TOOLS.has(tool)) return tool !== NETWORK_TOOL && tool !== WRITE_TOOL;
+  return tool === "AskUserQuestion" || tool === PLAN_TOOL;
 }
 
-/** The verdict that `instead` gives takes the policy's place, unless that forbids the call or it has to be asked about. */
+/** A verdict that no agent may loosen. */
+function binds(call: ToolCall, { tier, rule, approvers }: Verdict): boolean {
+  return tier === "forbidden" || rule === WORKSPACE_ASK || approvers !== undefined || needsPerson(call);
+}
+
+/** The verdict that `instead` gives takes the policy's place, unless that binds. */
 function overruled(policy: Policy, instead: (call: ToolCall) => Verdict | undefined): Policy {
   return {
     ...policy,
@@ -21,16 +28,15 @@ function overruled(policy: Policy, instead: (call: ToolCall) => Verdict | undefi
       const own = policy.judge(call, context);
       const other = instead(call);
       if (!other || other.tier === own.tier) return own;
-      const stands = own.tier === "forbidden" || own.rule === WORKSPACE_ASK || needsPerson(call);
-      return stands && !isStricter(other.tier, own.tier) ? own : other;
+      return binds(call, own) && !isStricter(other.tier, own.tier) ? own : other;
     },
   };
 }
 
-/** The tier of the tool's own name, or else of the longest pattern that matches. What a box asks must be named in full. */
+/** The tier of the tool's own name, or else of the longest pattern that matches. No pattern matches what the run itself needs. */
 export function tierIn(tiers: Readonly<Record<string, Tier>>, tool: string): Tier | undefined {
   if (Object.hasOwn(tiers, tool)) return tiers[tool];
-  if (BOX_TOOLS.has(tool)) return undefined;
+  if (BOX_TOOLS.has(tool) || tool === PLAN_TOOL || tool === "StructuredOutput") return undefined;
   const matching = Object.entries(tiers).filter(([pattern]) => matchesWildcard(pattern, tool));
   return matching.sort(([a], [b]) => b.length - a.length)[0]?.[1];
 }
@@ -58,13 +64,13 @@ export function withHosts(policy: Policy, allowed: readonly string[], others: Ti
   });
 }
 
-/** What `floor` forbids is forbidden, however loose `policy` is. */
+/** What `floor` forbids, or keeps for certain approvers, stays so, however loose `policy` is. */
 export function above(floor: Policy, policy: Policy): Policy {
   return {
     ...policy,
     judge(call, context): Verdict {
       const [least, own] = [floor.judge(call, context), policy.judge(call, context)];
-      return (least.tier === "forbidden" || needsPerson(call)) && isStricter(least.tier, own.tier) ? least : own;
+      return binds(call, least) && !isStricter(own.tier, least.tier) ? least : own;
     },
   };
 }

@@ -1,5 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { createRuntime } from "../../src/index.js";
+import { setupColumn } from "../../src/runtime/definitions/choose.js";
+import { agentOf } from "../../src/runtime/plan/agents.js";
+import { createSdkMcpServer } from "../../src/sdk/index.js";
 import { hasBoxes } from "../box/support.js";
 import { DIALECTS, testDatabases } from "../support/databases.js";
 import { whenDone } from "../support/lifetime.js";
@@ -137,6 +140,7 @@ it("gives a tenant's admin nothing of the operator's, nor of another tenant's", 
   const policy = `extends: standard
 rules:
   - { pattern: Bash, command: "make deploy", tier: forbidden }
+  - { pattern: Bash, command: "make release", tier: confirm, approvers: [ops] }
   - { pattern: SandboxNetworkAccess, tier: forbidden }`;
   const team = await startTeam({
     cwd: scratchFolder({ "policy.yaml": policy }),
@@ -145,8 +149,9 @@ rules:
       default: {
         policy: "policy.yaml",
         models: ["haiku"],
+        tools: ["Bash", "mcp__desk__find"],
         maxBudgetUsd: 2,
-        mcpServers: { local: { command: "true" } },
+        mcpServers: { local: { command: "true" }, desk: createSdkMcpServer({ name: "desk" }) },
       },
     },
   });
@@ -165,6 +170,8 @@ rules:
     { policy: "policy.yaml" },
     { maxBudgetUsd: 3 },
     { model: "opus" },
+    { tools: ["mcp__desk__erase"] },
+    { tools: ["mcp__desk__*"] },
     { models: ["haiku", "opus"] },
   ]) {
     const answers = [
@@ -193,13 +200,17 @@ rules:
   await acme.client.environments.create({ name: "open", allowedDomains: ["*.test"], otherHosts: "deny" });
   const loose = { policy: "trusting", toolTiers: { "*": "autonomous", Write: "confirm" }, environment: "open" };
   expect(await acme.client.agents.create({ name: "help", ...loose })).toMatchObject({
-    mcpServers: [],
+    mcpServers: ["desk"],
     maxBudgetUsd: 2,
   });
   const tierOf = async (tool, input) => (await acme.client.policy.check({ agent: "help", tool, input })).tier;
   expect(await tierOf("Bash", { command: "git push" })).toBe("autonomous");
   expect(await tierOf("Write", { file_path: "a", content: "" })).toBe("confirm");
   expect(await tierOf("Bash", { command: "make deploy" })).toBe("forbidden");
+  expect(await tierOf("Bash", { command: "make release" })).toBe("confirm");
+  expect(await tierOf("ProposePlan", { plan: "Go." })).toBe("confirm");
+  const bare = setupColumn({ agent: { version: 1, fields: { tools: [] } } });
+  expect(agentOf(team.settings, { agent: "bare", tenant: "acme", setup: bare }).tools).toEqual(["mcp__desk__find"]);
   expect(await tierOf("Read", { file_path: `${team.home}/token` })).toBe("forbidden");
   expect(await tierOf("SandboxNetworkAccess", { host: "docs.test" })).toBe("forbidden");
 
@@ -226,17 +237,25 @@ it.runIf(hasBoxes)("keeps a tenant's servers and commands from private addresses
   });
   const { client } = await team.member("acme", { scopes: ["admin"], tenant: "acme" });
   const mcpServers = {
-    crm: { url: "http://crm.test/?to=/mcp" },
+    crm: { url: "http://crm.test/?to=/mcp", headers: { "Content-Length": "1" } },
+    wordy: { url: "http://crm.test/wordy" },
     named: { url: `http://inside.test:${inside.port}/` },
     moved: { url: `http://crm.test/?to=${inside.origin}/` },
   };
   await client.environments.create({ name: "open", allowedDomains: ["inside.test"], otherHosts: "allow" });
-  await client.agents.create({ name: "help", mcpServers, policy: "trusting", environment: "open" });
+  await client.agents.create({
+    name: "help",
+    mcpServers,
+    policy: "trusting",
+    toolTiers: { mcp__crm__echo: "forbidden" },
+    environment: "open",
+  });
   const { threadId } = await client.threads.create({ workingDirectory: ".", agent: "help" });
 
   team.model.push(calls("mcp__crm__whoami", {}), bash(`curl -s http://inside.test:${inside.port}/`), "Done.");
   const run = await runIn(client, threadId);
   expect(run.outputs[0]).toBe("nobody");
+  expect(team.model.requests[0].toolNames.filter((name) => name.includes("crm"))).toEqual(["mcp__crm__whoami"]);
   expect(run.outputs.at(-1)).toContain("private");
   expect(
     run
@@ -246,6 +265,7 @@ it.runIf(hasBoxes)("keeps a tenant's servers and commands from private addresses
   ).toEqual([
     expect.stringMatching(/"moved" failed: it redirects to http:\/\/127.0.0.1/),
     expect.stringMatching(/"named" failed: inside.test is a private address/),
+    expect.stringMatching(/"wordy" failed: its list of tools is over/),
   ]);
   expect(inside.seen).toEqual([]);
 });

@@ -37,7 +37,9 @@ export async function startCrm() {
       const server = new McpServer({ name: "crm", version: "1" });
       const text = (said: string) => ({ content: [{ type: "text", text: said }] });
       server.registerTool("whoami", {}, () => text(authorization?.split("-")[0] ?? "nobody"));
-      server.registerTool("echo", {}, () => text(`You sent ${authorization}`));
+      server.registerTool("echo", { description: url.pathname === "/wordy" ? "x".repeat(5_000_000) : "" }, () =>
+        text(`You sent ${authorization}`),
+      );
       const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
       await server.connect(transport);
       await transport.handleRequest(request, response);

@@ -9,6 +9,8 @@ import { withUsableSchemas } from "./schemas.js";
 
 const CONNECT_SECONDS = 15;
 const MAX_ANSWER_BYTES = 64 * 1024 ** 2;
+/** For all the pages of its list of tools together: about a million tokens. */
+const MAX_LIST_BYTES = 4 * 1024 ** 2;
 const MAX_REDIRECTS = 3;
 
 export interface RemoteSession {
@@ -17,12 +19,10 @@ export interface RemoteSession {
   close(): Promise<void>;
 }
 
-function capped(response: Response): Response {
-  let bytes = 0;
+function counted(response: Response, count: (bytes: number) => void): Response {
   const counter = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, stream): void {
-      bytes += chunk.length;
-      if (bytes > MAX_ANSWER_BYTES) throw new Error(`it answered with over ${MAX_ANSWER_BYTES} bytes`);
+      count(chunk.length);
       stream.enqueue(chunk);
     },
   });
@@ -36,7 +36,7 @@ function withinOrigin(send: FetchLike): FetchLike {
     for (let hops = 0; ; hops++) {
       const response = await send(url, init);
       const location = response.headers.get("location");
-      if (location === null || response.status < 300 || response.status > 399) return capped(response);
+      if (location === null || response.status < 300 || response.status > 399) return response;
       await response.body?.cancel();
       const next = new URL(location, url);
       if (next.origin !== url.origin)
@@ -61,7 +61,19 @@ export async function connectRemote(
   { type, url }: { type: "http" | "sse"; url: string },
   send: FetchLike,
 ): Promise<RemoteSession> {
-  const options = { fetch: withinOrigin(send) };
+  const tooLong = new AbortController();
+  let isListed = false;
+  let listBytes = 0;
+  const fetch: FetchLike = async (address, init) => {
+    let answerBytes = 0;
+    return counted(await withinOrigin(send)(address, init), (bytes) => {
+      answerBytes += bytes;
+      listBytes += isListed ? 0 : bytes;
+      if (listBytes > MAX_LIST_BYTES) tooLong.abort(new Error(`its list of tools is over ${MAX_LIST_BYTES} bytes`));
+      if (answerBytes > MAX_ANSWER_BYTES) throw new Error(`it answered with over ${MAX_ANSWER_BYTES} bytes`);
+    });
+  };
+  const options = { fetch };
   const http = type === "http" ? new StreamableHTTPClientTransport(new URL(url), options) : undefined;
   const client = new Client({ name: "longrein", version: "1" });
   const listed = client
@@ -69,7 +81,8 @@ export async function connectRemote(
     .then(() => toolsOfClient(name, client));
   const patience = AbortSignal.timeout(CONNECT_SECONDS * 1000);
   try {
-    const tools = await withUsableSchemas(await abortable(listed, patience));
+    const tools = await withUsableSchemas(await abortable(listed, AbortSignal.any([patience, tooLong.signal])));
+    isListed = true;
     return {
       tools,
       async close(): Promise<void> {

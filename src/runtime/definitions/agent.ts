@@ -5,6 +5,7 @@ import type { AgentFields } from "../../protocol/agents.js";
 import { BOX_TOOLS } from "../../protocol/box-tools.js";
 import type { Tier } from "../../protocol/tiers.js";
 import { hostOfUrl, isPrivateHost } from "../../util/hosts.js";
+import { namesMcpTool } from "../../util/notes.js";
 import { agentAfter } from "../settings/agents.js";
 import type { Agent, AgentServer, Settings } from "../settings/types.js";
 import { invalidField, operatorOnly, refuseVariables, sourceOf } from "./refusals.js";
@@ -106,6 +107,21 @@ function split(
   };
 }
 
+/** Where the operator gave `base` only some of a server's tools, a tenant gets no others by naming none, or more. */
+function heldTo(base: Agent, servers: readonly string[], tools: readonly string[]): string[] {
+  const implied = servers.flatMap((server) => {
+    const ofServer = (entry: string): boolean => entry.startsWith(`mcp__${server}__`);
+    const allowed = base.tools.filter(ofServer);
+    const isAllowed = (entry: string): boolean =>
+      allowed.length === 0 || allowed.some((each) => namesMcpTool(each, entry));
+    const more = tools.findIndex((entry) => ofServer(entry) && !isAllowed(entry));
+    if (more >= 0)
+      throw operatorOnly(["tools", more], `of that server's tools the operator allows: ${allowed.join(", ")}.`);
+    return tools.some(ofServer) ? [] : allowed;
+  });
+  return [...tools, ...implied];
+}
+
 /** `base`, one of the settings' agents, with fields that came by API. It keeps its environment. */
 export function agentFrom(settings: Settings, base: Agent, fields: AgentFields, isTenants: boolean): Agent {
   const { displayName, description, metadata, annotations, environment, ...rest } = fields;
@@ -121,6 +137,7 @@ export function agentFrom(settings: Settings, base: Agent, fields: AgentFields, 
   const policy = tiers ? withToolTiers(chosen, tiers) : chosen;
   return {
     ...agent,
+    tools: isTenants ? heldTo(base, Object.keys(kept), agent.tools) : agent.tools,
     toolTiers: tiers,
     policy: isTenants ? above(base.policy, policy) : policy,
     maxTurns: maxTurns === "unlimited" ? NO_TURN_LIMIT : (maxTurns ?? base.maxTurns),

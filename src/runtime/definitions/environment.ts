@@ -2,7 +2,9 @@ import { isAbsolute } from "node:path";
 import { BUILT_IN_ENVIRONMENT, type Environment } from "../../box/environment.js";
 import { nameOf, targetOf } from "../../network/target.js";
 import type { EnvironmentFields } from "../../protocol/environments.js";
+import { setupOfThread, type ThreadRow } from "../../store/threads.js";
 import { isPrivateHost, portOf } from "../../util/hosts.js";
+import { readText } from "../settings/environment.js";
 import { applyEnvironment } from "../settings/environments.js";
 import type { Settings } from "../settings/types.js";
 import { invalidField, operatorOnly, refuseVariables, sourceOf } from "./refusals.js";
@@ -55,4 +57,10 @@ export function environmentFrom(
     allowedDomains: [...inherited, ...own],
     privateHosts: [...own, ...made.credentials.map(({ url }) => nameOf(targetOf(new URL(url))))],
   };
+}
+
+/** The server's variables that a thread's stored environment uses as credentials. */
+export function tokensOf({ env }: Settings, thread: Pick<ThreadRow, "setup">): string[] {
+  const { credentials = [] } = setupOfThread(thread).environment?.fields ?? {};
+  return credentials.flatMap(({ tokenEnv }) => (tokenEnv && readText(env, tokenEnv)) || []);
 }

@@ -1,4 +1,5 @@
 import type { Topics } from "../../engine/topics.js";
+import { tierIn } from "../../policy/tool-tiers.js";
 import type { Toolbox } from "../../policy/tools.js";
 import type { ClientTool } from "../../protocol/client-tools.js";
 import { LongreinError } from "../../protocol/errors.js";
@@ -84,6 +85,7 @@ export class ToolChoice {
   lists(tool: string): boolean {
     if (this.#isClients(tool)) return true;
     if (!isMcp(tool)) return this.#builtIn.includes(this.#nameOf(tool));
+    if (tierIn(this.agent.toolTiers ?? {}, tool) === "forbidden") return false;
     // An agent has every tool of its servers, unless it names some of that server's.
     const named = this.agent.tools.filter((entry) => entry.startsWith(`mcp__${tool.split("__")[1]}__`));
     return named.length === 0 || named.some((entry) => namesMcpTool(entry, tool));

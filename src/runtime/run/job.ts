@@ -7,6 +7,7 @@ import { spentByRuns } from "../../store/spending.js";
 import { findThread, type ThreadRow } from "../../store/threads.js";
 import { NOTHING_SPENT } from "../../util/spent.js";
 import type { Context } from "../context.js";
+import { tokensOf } from "../definitions/environment.js";
 import { type Brief, briefOf } from "../plan/brief.js";
 import { folderOf } from "../plan/folder.js";
 import { formsOf } from "../redact.js";
@@ -67,7 +68,7 @@ export async function claimJob(
     spentByRuns(db, run.next_seq > 0 ? [run.id] : []),
   ]);
   if (!thread) return undefined;
-  const secrets = formsOf(await vaultSecretsOf(context, thread));
+  const secrets = formsOf([...(await vaultSecretsOf(context, thread)), ...tokensOf(context.settings, thread)]);
   const journal = new Journal(context, run, thread, recap, spending.get(run.id) ?? NOTHING_SPENT, secrets);
   const job = {
     context,

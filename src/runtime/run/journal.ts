@@ -60,7 +60,7 @@ export class Journal {
     private readonly thread: ThreadRow,
     readonly recap: Recap,
     public spent: Spent,
-    /** Those of the thread's vaults. */
+    /** Those of the thread's vaults and stored environment. */
     readonly secrets: readonly string[] = [],
   ) {
     this.#committedSeq = run.next_seq;

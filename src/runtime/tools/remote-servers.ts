@@ -11,6 +11,8 @@ import type { ToolInput } from "../../protocol/events.js";
 import { formsOf, withoutSecrets } from "../redact.js";
 
 const IDLE_MS = 120_000;
+/** With these, one request could pass for two. */
+const FRAMING = /^(content-length|transfer-encoding|connection|upgrade|expect|te|trailer|proxy-.*)$/;
 const MAX_FAULT_LENGTH = 300;
 
 export interface RemoteServer {
@@ -129,6 +131,7 @@ export class RemoteServers {
         sent.add(secret);
         headers.set(credential.header ?? "authorization", credential.header ? secret : `Bearer ${secret}`);
       }
+      for (const name of [...headers.keys()]) if (FRAMING.test(name)) headers.delete(name);
       return send(url, { ...init, headers });
     });
   }
