@@ -45,7 +45,8 @@ export const automationPromptSchema = z.string().max(MAX_PROMPT_LENGTH).regex(/\
 
 export const automationFieldsSchema = z.strictObject({
   on: triggerSchema.describe("One of `cron`, `webhook` and `forge`."),
-  workingDirectory: folderSchema,
+  description: nameSchema.optional(),
+  workingDirectory: folderSchema.optional().describe("With none, each firing gets an empty folder of its own."),
   agent: nameSchema.optional(),
   prompt: automationPromptSchema.optional(),
   flow: nameSchema.optional().describe("A flow's key, in place of `prompt`."),
@@ -92,15 +93,14 @@ export type FiringQuery = z.input<typeof firingQuerySchema>;
 
 export const automationSchema = z.object({
   ...automationRequestSchema.shape,
-  workingDirectory: z.string(),
   automationId: z.string().describe("It serves wherever the name does."),
-  source: z.enum(["file", "api"]),
+  source: z.enum(["file", "api", "deployment"]).describe("A `deployment` was made through `/v1/deployments`."),
   tenant: z.string().nullable(),
   createdBy: z.string().nullable().describe("Whose rights it has: whoever last saved it. Null for the file's."),
   paused: refusalSchema.nullable(),
   nextTimes: z.array(z.string()).describe("A schedule's next five. None while it is paused."),
   triggerPath: z.string().nullable().describe("Where its deliveries go."),
-  budget: z.object({ firingUsd: z.number(), dailyUsd: z.number(), spentTodayUsd: z.number() }),
+  budget: z.object({ firingUsd: z.number().nullable(), dailyUsd: z.number().nullable(), spentTodayUsd: z.number() }),
   lastRun: firingSchema.nullable(),
 });
 export type Automation = z.infer<typeof automationSchema>;

@@ -1,9 +1,10 @@
-import type { Kysely } from "kysely";
+import { type Kysely, sql } from "kysely";
 import type { Metadata } from "../protocol/metadata.js";
 import type { Page } from "../protocol/paging.js";
 import type { CredentialUse, Vault, VaultCredential } from "../protocol/vaults.js";
 import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
 import { type Db, fromJson, now, type Tables } from "./schema.js";
+import { isAmong } from "./visibility.js";
 
 interface Dated {
   id: string;
@@ -215,18 +216,24 @@ export async function credentialsFor(
   return rows.sort((a, b) => rank(a) - rank(b));
 }
 
+/** A secret in any table that has some. */
+export interface SealedRow extends Pick<CredentialRow, "id" | "key_id" | "sealed"> {
+  table: (typeof SEALING_TABLES)[number];
+}
+
+const SEALING_TABLES = ["vault_credentials", "automations"] as const;
+
 /** Some of those that are sealed with one of these keys, or with any if none is named. */
-export function someSealed(db: Db, keyIds: readonly string[] | undefined, limit: number): Promise<CredentialRow[]> {
-  const credentials = withVaults(db).selectFrom("vault_credentials").selectAll().limit(limit);
-  return (keyIds ? credentials.where("key_id", "in", keyIds) : credentials.where("key_id", "is not", null)).execute();
+export async function someSealed(db: Db, keyIds: readonly string[] | undefined, limit: number): Promise<SealedRow[]> {
+  const selects = SEALING_TABLES.map(
+    (table) => sql`select ${sql.lit(table)} as "table", id, key_id, sealed from ${sql.table(table)}
+      where key_id is not null and ${isAmong("key_id", keyIds)}`,
+  );
+  return (await sql<SealedRow>`${sql.join(selects, sql` union all `)} limit ${limit}`.execute(db)).rows;
 }
 
 /** Unless the secret has been replaced or erased since `row` was read. */
-export async function reseal(
-  db: Db,
-  row: CredentialRow,
-  anew: Pick<CredentialRow, "key_id" | "sealed">,
-): Promise<void> {
-  const same = withVaults(db).updateTable("vault_credentials").where("id", "=", row.id);
-  await same.where("sealed", "=", row.sealed).set(anew).execute();
+export async function reseal(db: Db, row: SealedRow, anew: Pick<SealedRow, "key_id" | "sealed">): Promise<void> {
+  await sql`update ${sql.table(row.table)} set key_id = ${anew.key_id}, sealed = ${anew.sealed}
+    where id = ${row.id} and sealed = ${row.sealed}`.execute(db);
 }

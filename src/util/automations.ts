@@ -7,7 +7,16 @@ export function fieldsOf(automation: Automation): AutomationFields {
   return fields;
 }
 
-export function triggerInWords({ cron, timezone = "UTC", forge, label }: Trigger): string {
+export function triggerInWords({ cron, timezone = "UTC", webhook, forge, label }: Trigger): string {
   if (cron) return `${cron} (${timezone})`;
+  if (!webhook && !forge) return "By hand";
   return forge ? [forge.replace(/^https?:\/\//, ""), label && `label ${label}`].filter(Boolean).join(", ") : "Webhook";
+}
+
+export function budgetInWords(
+  { firingUsd, dailyUsd, spentTodayUsd }: Automation["budget"],
+  money: (usd: number) => string,
+): string {
+  const each = firingUsd === null ? "No limit for a firing" : `${money(firingUsd)} a firing`;
+  return `${each}; ${money(spentTodayUsd)}${dailyUsd === null ? "" : ` of ${money(dailyUsd)}`} spent today`;
 }

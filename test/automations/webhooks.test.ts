@@ -1,11 +1,24 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it } from "vitest";
 import { playing, step } from "../flows/support.js";
+import { startProcess } from "../support/cli.js";
+import { startProvider } from "../support/people.js";
+import { calls } from "../support/runtime.js";
+import { scratchFolder } from "../support/scratch.js";
 import { outcome, startTeam } from "../team/team.js";
 import { deliver, SECRET, SOON, signed, untilFirings } from "./support.js";
 
 const hook = { on: { webhook: { secretEnv: "HOOK" } }, workingDirectory: "app", prompt: "Look into this." };
+const logged: string[] = [];
 const start = (automations, options = {}) =>
-  startTeam({ files: { "app/notes.txt": "Private notes" }, env: { HOOK: SECRET }, automations, ...options });
+  startTeam({
+    files: { "app/notes.txt": "Private notes" },
+    env: { HOOK: SECRET },
+    server: { onError: (error) => logged.push(error.message) },
+    automations,
+    ...options,
+  });
 
 it("takes a signed delivery once and as data, one at a time, and refuses every other", async () => {
   const { promise: released, resolve: release } = withResolvers();
@@ -48,7 +61,23 @@ it("takes a signed delivery once and as data, one at a time, and refuses every o
   const metadata = { automation: "alerts", firingId: first.firingId };
   expect(await client.runs.get(first.runId)).toMatchObject({ startedBy: "automation:alerts", metadata });
 
+  // As after a kill between starting a run and recording anything of that.
+  const unrecorded = {
+    phase: "starting",
+    status: "pending",
+    thread_id: null,
+    run_id: null,
+    cost_usd: 5,
+    holder: "dead",
+  };
+  const detail = JSON.stringify({ delivered: model.requests[0].prompt.replace("Look into this.\n\n", "") });
+  await server.core.store.db
+    .updateTable("firings")
+    .set({ ...unrecorded, detail })
+    .where("id", "=", first.firingId)
+    .execute();
   await server.restart();
+  expect((await untilFirings(client, "alerts", "completed", "completed"))[0]).toEqual(first);
   expect(await send(signed(text, { id: "first" }))).toBe("202 repeated");
   expect((await client.threads.list()).items).toHaveLength(2);
 });
@@ -63,6 +92,7 @@ it("pauses itself after failures in a row, and stops at its budget", async () =>
   await untilFirings(client, "broken", "failed", "failed");
   const paused = { code: "repeated_failures", message: expect.stringContaining("There is no folder") };
   expect(await client.automations.get("broken")).toMatchObject({ paused });
+  expect(logged).toEqual([expect.stringContaining('"broken" has paused itself')]);
   await deliver(url, "broken", signed("{}"));
   expect((await untilFirings(client, "broken", "failed", "failed", "skipped"))[2].problem.code).toBe(
     "automation_paused",
@@ -183,6 +213,53 @@ it("keeps a tenant's automation, its name and its threads to that tenant", async
   for (const name of ["alerts", automationId, "file-alerts"])
     expect(await outcome(other.request("GET", `/automations/${name}`))).toBe("404 automation_not_found");
   await expect(team.client.automations.update(automationId, fields)).rejects.toMatchObject({ code: "tenant_only" });
+});
+
+it("shares what a person's automation does, lets them approve none of it alone, and ends with them", async () => {
+  const provider = await startProvider();
+  const rules = "extends: careful\nrules: [{ pattern: Write, tier: confirm, approvers: { excludeStarter: true } }]";
+  const policy = join(scratchFolder({ "policy.yaml": rules }), "policy.yaml");
+  const script = [calls("Write", { file_path: "a.txt", content: "A" }), "Done."];
+  const team = await start(
+    {},
+    { script, agents: { default: { policy } }, ...provider.settings({ staff: ["run", "approve"] }) },
+  );
+  const person = (login: string) => provider.signIn(team.url, { login, groups: ["staff"] });
+  const [ana, bo, cy] = [await person("ana"), await person("bo"), await person("cy")];
+  await ana.client.automations.create({ name: "yearly", on: { cron: "0 0 29 2 *" }, prompt: "Write it." });
+  await bo.client.automations.run("yearly");
+  const [{ threadId }] = await untilFirings(cy.client, "yearly", "waiting");
+  const [{ approvalId }] = (await cy.client.approvals.list({ status: "pending" })).items;
+  const approve = (who) => outcome(who.request("POST", `/approvals/${approvalId}`, { decision: "approve" }));
+  expect([await approve(ana), await approve(bo), await approve(cy)]).toEqual([
+    "403 not_an_approver",
+    "403 not_an_approver",
+    "200",
+  ]);
+  await untilFirings(cy.client, "yearly", "completed");
+  expect((await cy.client.threads.list()).items).toMatchObject([{ threadId }]);
+
+  const { personId } = (await team.client.people.list()).items.find(({ name }) => name.startsWith("ana"));
+  await team.client.people.remove(personId);
+  await bo.client.automations.run("yearly");
+  expect((await untilFirings(cy.client, "yearly", "completed", "failed"))[1].problem.code).toBe("maker_gone");
+});
+
+it("stores a secret encrypted, keeps it through a change of key, and takes the manual's delivery", async () => {
+  const [old, next] = ["o".repeat(32), "n".repeat(32)];
+  const server = await start({}, { env: { LONGREIN_VAULT_KEY: old } });
+  const { secret } = await server.client.automations.create({ name: "alerts", ...hook, on: { webhook: {} } });
+  await server.client.automations.pause("alerts");
+  const rows = await server.core.store.db.selectFrom("automations").selectAll().execute();
+  expect(JSON.stringify(rows)).not.toContain(secret.slice("whsec_".length));
+  for (const vaultKeys of [[next, old], [next]])
+    await server.restart(() => Object.assign(server.settings, { vaultKeys }));
+
+  const [, example] = /```js\n(.*?)```/s.exec(readFileSync("docs/automations.md", "utf8"));
+  const env = { ALERT_SECRET: secret, LONGREIN_URL: server.url };
+  expect((await startProcess(process.execPath, ["--input-type=module", "-e", example], { env }).done).stdout).toContain(
+    "accepted",
+  );
 });
 
 function withResolvers() {

@@ -17,7 +17,9 @@ import type { Context } from "../../runtime/context.js";
 import { beforeCursor, timeCursor, toPage } from "../../store/paging.js";
 import { visibleIn } from "../../store/visibility.js";
 import type { OpenExtension } from "../extension.js";
+import { nextTimes } from "./cron.js";
 import { budgetsOf } from "./definition.js";
+import { schedulesApi } from "./deployments.js";
 import { describeFiring, listFirings, spending } from "./firings.js";
 import { enqueue } from "./queue.js";
 import {
@@ -32,8 +34,7 @@ import {
   withAutomation,
 } from "./records.js";
 import { actorFor, requireRightToChange, requireRightToRun } from "./rights.js";
-import { createAutomation, replaceAutomation, type Saved, type Saver } from "./save.js";
-import { timesAfter } from "./schedule.js";
+import { createAutomation, type Definition, replaceAutomation, type Saver, signedDefinition } from "./save.js";
 import { type Keeper, tables } from "./tables.js";
 
 declare module "../../runtime/core.js" {
@@ -42,8 +43,6 @@ declare module "../../runtime/core.js" {
   }
 }
 
-const NEXT_TIMES = 5;
-
 function notFound(name: string): LongreinError {
   return new LongreinError("not_found", "automation_not_found", `There is no automation ${name.slice(0, 100)}.`);
 }
@@ -51,6 +50,7 @@ function notFound(name: string): LongreinError {
 async function describe({ store }: Keeper, automation: AutomationRecord): Promise<Automation> {
   const { id, name, source, tenant, fields, maker, paused } = automation;
   const [{ spent }, last] = await Promise.all([spending(store.db, id), listFirings(store.db, id, { limit: 1 })]);
+  const budgets = automation.delegated ? { firingUsd: fields.maxBudgetUsd ?? null, dailyUsd: null } : budgetsOf(fields);
   return {
     name,
     ...fields,
@@ -59,10 +59,10 @@ async function describe({ store }: Keeper, automation: AutomationRecord): Promis
     tenant,
     createdBy: maker?.actor.name ?? null,
     paused,
-    nextTimes: paused ? [] : timesAfter(fields.on, new Date(), NEXT_TIMES),
+    nextTimes: paused ? [] : nextTimes(fields.on),
     // A delivery comes with no token, and so with no tenant in whose names to look.
     triggerPath: fields.on.webhook || fields.on.forge ? `/automations/${tenant ? id : name}/trigger` : null,
-    budget: { ...budgetsOf(fields), spentTodayUsd: spent },
+    budget: { ...budgets, spentTodayUsd: spent },
     lastRun: last.items[0] ?? null,
   };
 }
@@ -74,12 +74,15 @@ function automationsApi(saver: Saver, declared: () => Promise<void>): Automation
     requireScope(actor, scope);
     await declared();
     const automation = await findAutomation(saver, name, actor);
-    if (!automation) throw notFound(name);
+    if (automation?.archived_at !== null) throw notFound(name);
     requireScopeAt(actor, scope, automation);
     return automation;
   }
   const get = async (name: string): Promise<Automation> => describe(saver, await find("read", name));
-  const shown = async ({ id, secret }: Saved): Promise<SavedAutomation> => ({ ...(await get(id)), secret });
+  const shown = async (id: string, { secret }: Definition): Promise<SavedAutomation> => ({
+    ...(await get(id)),
+    secret: secret ?? undefined,
+  });
 
   return {
     get,
@@ -87,7 +90,7 @@ function automationsApi(saver: Saver, declared: () => Promise<void>): Automation
       requireScope(actor, "read");
       const { limit, cursor } = parseRequest(pageQuerySchema, query);
       await declared();
-      let listing = known(store.db, settings).where(visibleIn("automations", actor));
+      let listing = known(store.db, settings).where(visibleIn("automations", actor)).where("archived_at", "is", null);
       if (cursor) listing = listing.where(beforeCursor("created_at", "id", cursor));
       const rows = await listing
         .orderBy("created_at", "desc")
@@ -105,12 +108,17 @@ function automationsApi(saver: Saver, declared: () => Promise<void>): Automation
     async create(input) {
       requireScope(actor, "run");
       const { name, ...fields } = parseRequest(automationRequestSchema, input);
-      return shown(await createAutomation(saver, name, fields));
+      const definition = signedDefinition(actor, fields);
+      return shown(await createAutomation(saver, name, definition), definition);
     },
     async update(name, input) {
       const automation = await find("run", name);
       requireRightToChange(actor, automation);
-      return shown(await replaceAutomation(saver, automation, parseRequest(automationFieldsSchema, input)));
+      if (automation.delegated)
+        throw new LongreinError("conflict", "automation_is_deployment", `Change "${name}" at /v1/deployments.`);
+      const definition = signedDefinition(actor, parseRequest(automationFieldsSchema, input), automation);
+      await replaceAutomation(saver, automation, definition);
+      return shown(automation.id, definition);
     },
     async delete(name) {
       const automation = await find("run", name);
@@ -127,8 +135,8 @@ function automationsApi(saver: Saver, declared: () => Promise<void>): Automation
       const automation = await find("run", name);
       requireRightToRun(actor, automation);
       await actorFor(saver, automation);
-      await withAutomation(saver, automation.id, async (trx, { id, paused, fields }) => {
-        if (paused) await updateAutomation(trx, id, { paused: null, failures: 0, ...planned(fields) });
+      await withAutomation(saver, automation.id, async (trx, { id, paused, fields, archived_at }) => {
+        if (paused && !archived_at) await updateAutomation(trx, id, { paused: null, failures: 0, ...planned(fields) });
       });
       return get(automation.id);
     },
@@ -156,7 +164,11 @@ export function openAutomations({ settings, store }: Context): OpenExtension {
     isDeclared = true;
   };
   return {
-    api: (actor, api) => ({ automations: automationsApi({ settings, store, actor, api }, declared) }),
+    api(actor, api) {
+      const saver = { settings, store, actor, api };
+      const automations = automationsApi(saver, declared);
+      return { automations, schedules: schedulesApi(saver, automations) };
+    },
     embedded: ["automations"],
   };
 }

@@ -1,9 +1,9 @@
 import { sql } from "kysely";
 import type { Db } from "../../store/schema.js";
+import { latestTime } from "./cron.js";
 import type { NewFiring } from "./firings.js";
 import { enqueue } from "./queue.js";
 import { type AutomationRecord, known, planned, updateAutomation, withAutomation } from "./records.js";
-import { latestTime } from "./schedule.js";
 import type { Keeper } from "./tables.js";
 
 /** A time that is dealt with later than this was missed. */

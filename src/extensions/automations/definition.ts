@@ -1,7 +1,7 @@
 // What an automation's fields mean together, whether the file or the API gave them.
 import type { AutomationFields, Trigger } from "../../protocol/automations.js";
 import { keyOf } from "../../util/standard-webhooks.js";
-import { cronFault, timezoneFault } from "./schedule.js";
+import { cronFault, timezoneFault } from "./cron.js";
 
 const FIRING_BUDGET_USD = 5;
 const FIRINGS_IN_DAILY_BUDGET = 10;
@@ -18,9 +18,15 @@ const COMPANIONS = {
 } as const;
 const KINDS = ["cron", "webhook", "forge"] as const;
 
+function at(key: string, message: string | undefined): Fault | undefined {
+  return message === undefined ? undefined : { path: ["on", key], message };
+}
+
+export function faultInSchedule({ cron, timezone }: Trigger): Fault | undefined {
+  return at("cron", cron && cronFault(cron)) ?? at("timezone", timezone && timezoneFault(timezone));
+}
+
 function faultInTrigger(on: Trigger): Fault | undefined {
-  const at = (key: string, message: string | undefined): Fault | undefined =>
-    message === undefined ? undefined : { path: ["on", key], message };
   const [kind, second] = KINDS.filter((each) => on[each] !== undefined);
   if (!kind || second) return { path: ["on"], message: "give one of cron, webhook and forge." };
   for (const other of KINDS.filter((each) => each !== kind)) {
@@ -31,7 +37,7 @@ function faultInTrigger(on: Trigger): Fault | undefined {
   if (on.forge && /^\w+:\/\/[^/]*@/.test(on.forge)) return at("forge", "leave out the login: forges has the token.");
   if (typeof on.mention === "string" && !/^@?\w[\w.-]*$/.test(on.mention))
     return at("mention", "expected one name, such as longrein.");
-  return at("cron", on.cron && cronFault(on.cron)) ?? at("timezone", on.timezone && timezoneFault(on.timezone));
+  return faultInSchedule(on);
 }
 
 export function faultIn(fields: AutomationFields): Fault | undefined {
@@ -39,6 +45,11 @@ export function faultIn(fields: AutomationFields): Fault | undefined {
   const rules: [isBroken: unknown, key: string, message: string][] = [
     [prompt === undefined && flow === undefined, "prompt", "give a prompt or a flow."],
     [prompt !== undefined && flow !== undefined, "flow", "give a prompt or a flow, not both."],
+    [
+      fields.workingDirectory === undefined && (on.forge ?? flow ?? isolationOf(fields) === "branch"),
+      "workingDirectory",
+      "is missing. A forge's events, a flow and a branch each need a workspace.",
+    ],
     [inputs && flow === undefined, "inputs", "only a flow has inputs."],
     [pullRequest && isolation === "none", "isolation", "a pull request needs a branch. Leave this out."],
     [base && isolation === "none", "base", "only a branch has a base."],

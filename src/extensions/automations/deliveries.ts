@@ -39,7 +39,7 @@ function fromForge(core: Core, { fields }: AutomationRecord, delivery: Delivery,
 /** Whatever it accepts has been stored by the time that it answers. */
 export async function receive(core: Core, name: string, read: () => Promise<Delivery>): Promise<Receipt> {
   const automation = await findAutomation(core, name);
-  const secret = automation && secretOf(core.settings, automation);
+  const secret = automation && !automation.delegated && secretOf(core, automation);
   if (!automation || !secret) throw noReceiver(name);
   const delivery = await read();
   const { webhook } = automation.fields.on;

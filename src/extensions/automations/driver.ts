@@ -4,12 +4,12 @@ import type { Core } from "../../runtime/core.js";
 import { STORAGE_UNREACHABLE } from "../../store/store.js";
 import { Routine } from "../../util/routine.js";
 import { fireSchedules } from "./clock.js";
-import { deleteOldFirings, IS_UNFINISHED, WORK_IS_OVER } from "./firings.js";
+import { deleteOldFirings, IS_UNFINISHED, today, WORK_IS_OVER } from "./firings.js";
 import { giveTurns } from "./queue.js";
 import { declareFileAutomations, findAutomation, isKnown, withAutomation } from "./records.js";
 import { Hold, HoldLost } from "./steps/hold.js";
 import { RETRY_SECONDS, takeStep } from "./steps/take.js";
-import { type FiringRow, tables } from "./tables.js";
+import { type AutomationRow, type FiringRow, tables } from "./tables.js";
 
 const TICK_MS = 500;
 const BEAT_MS = 2000;
@@ -21,6 +21,7 @@ const TIDY_MS = 3_600_000;
 const KEPT_MS = 30 * 86_400_000;
 
 type Seen = Pick<FiringRow, "id" | "automation_id" | "phase" | "holder" | "beat" | "attempts">;
+type Unfinished = Seen & Pick<AutomationRow, "paused" | "planned_at" | "updated_at"> & { is_ripe: number };
 
 function patienceWith({ holder, attempts }: Seen): number {
   if (holder !== null) return SILENCE_MS;
@@ -35,6 +36,8 @@ export class Driver {
   readonly #working = new Map<string, Promise<void>>();
   /** Since when each has been as it is, by this process's own steady clock: no other clock has a say in a wait. */
   #unchanged = new Map<string, { beat: number; since: number }>();
+  /** How each queue stood when it was last looked at. */
+  #queues = new Map<string, string>();
   #prepared: Promise<void> | undefined;
 
   constructor(
@@ -88,9 +91,7 @@ export class Driver {
     if (core.draining) return;
     await fireSchedules(core);
     let firings = await this.#unfinished();
-    const waiting = new Set(firings.filter(({ phase }) => phase === "pending").map((each) => each.automation_id));
-    for (const id of waiting) await withAutomation(core, id, giveTurns);
-    if (waiting.size > 0) firings = await this.#unfinished();
+    if (await this.#giveTurns(firings)) firings = await this.#unfinished();
 
     const at = performance.now();
     const before = this.#unchanged;
@@ -105,12 +106,26 @@ export class Driver {
     }
   }
 
-  #unfinished(): Promise<(Seen & { is_ripe: number })[]> {
+  /** Only where something has changed, since it takes a lock and a firing may wait for days. True if it looked anywhere. */
+  async #giveTurns(firings: readonly Unfinished[]): Promise<boolean> {
+    const queues = new Map<string, string>();
+    for (const { automation_id: id, phase, paused, planned_at, updated_at } of firings)
+      if (phase === "pending") queues.set(id, `${today()} ${paused} ${planned_at} ${updated_at}`);
+    for (const { automation_id: id, id: firingId, phase } of firings)
+      if (queues.has(id)) queues.set(id, `${queues.get(id)} ${firingId} ${phase}`);
+    const changed = [...queues].filter(([id, queue]) => this.#queues.get(id) !== queue);
+    for (const [id] of changed) await withAutomation(this.core, id, giveTurns);
+    this.#queues = queues;
+    return changed.length > 0;
+  }
+
+  #unfinished(): Promise<Unfinished[]> {
     const isRipe = sql<number>`case when phase = 'pending' then 0 when phase != 'running' or ${WORK_IS_OVER} then 1 else 0 end`;
     return tables(this.core.store.db)
       .selectFrom("firings")
       .innerJoin("automations", "automations.id", "firings.automation_id")
       .select(["firings.id", "automation_id", "phase", "holder", "beat", "attempts", isRipe.as("is_ripe")])
+      .select(["paused", "planned_at", "updated_at"])
       .where(IS_UNFINISHED)
       .where(isKnown(this.core.settings))
       .orderBy("firings.created_at")
@@ -133,6 +148,6 @@ export class Driver {
     const hold = automation && (await Hold.take(core.store.db, seen));
     if (!automation || !hold) return false;
     const heart = new Routine(() => hold.save(), this.#report, BEAT_MS);
-    return takeStep({ core, automation, hold }, this.onError).finally(() => heart.stop());
+    return takeStep({ core, automation, hold, onError: this.onError }).finally(() => heart.stop());
   }
 }

@@ -22,6 +22,9 @@ export interface Summary {
   url?: string;
   pullRequestUrl?: string;
   problem?: Problem;
+  /** For delegated work. */
+  stamp?: string;
+  startedThreadId?: string;
 }
 
 export interface Detail extends Summary {
@@ -52,8 +55,8 @@ export function toFiringRecord(row: FiringRow): FiringRecord {
   return { ...row, detail: fromJson(row.detail) };
 }
 
-export function summaryOf({ by, url, pullRequestUrl, problem }: Detail): Summary {
-  return { by, url, pullRequestUrl, problem };
+export function summaryOf({ by, url, pullRequestUrl, problem, stamp, startedThreadId }: Detail): Summary {
+  return { by, url, pullRequestUrl, problem, stamp, startedThreadId };
 }
 
 export function firingsOf(db: Db, automationId: string): SelectQueryBuilder<AutomationTables, "firings", object> {

@@ -40,7 +40,10 @@ function hindranceTo({ cause, phase }: NewFiring, automation: AutomationRecord, 
   if (overlapOf(automation.fields) === "skip" && others.some((other) => isAtWork(other) || other.phase === "pending"))
     return { code: "overlap", message: "The firing before it had not ended." };
   // A schedule that is slower than its times would otherwise fall ever further behind.
-  if (cause === "schedule" && others.some((other) => other.phase === "pending"))
+  if (
+    cause === "schedule" &&
+    (others.length >= MAX_WAITING || others.some((other) => other.phase === "pending" && other.cause === cause))
+  )
     return { code: "overlap", message: "Another firing was already waiting for its turn." };
   return null;
 }
@@ -63,29 +66,49 @@ export async function enqueue(
   return { id, isNew: id !== undefined };
 }
 
+/** Gives a waiting firing this much to spend. Zero, with delegated work, leaves the limit to that work. */
+async function letStart(
+  trx: Db,
+  { id, fields, delegated }: AutomationRecord,
+  firingId: string,
+  budget: number,
+): Promise<void> {
+  const row = await firingsOf(trx, id).select("detail").where("id", "=", firingId).executeTakeFirstOrThrow();
+  const detail = fromJson<Detail>(row.detail);
+  const message = `The automation has spent its $${budgetsOf(fields).dailyUsd} for today (UTC). Raise dailyBudgetUsd, or wait.`;
+  const next =
+    budget > 0 || delegated
+      ? ({
+          phase: "starting",
+          cost_usd: budget,
+          day: today(),
+          detail: { ...detail, fields, stamp: delegated?.stamp },
+        } as const)
+      : skipped(detail, { code: "budget_exceeded", message });
+  const update = tables(trx).updateTable("firings").where("id", "=", firingId);
+  await update.set({ ...next, detail: JSON.stringify(next.detail) }).execute();
+}
+
 /** Starts those that wait, the oldest first, as far as there is room and money. */
-export async function giveTurns(trx: Db, { id, fields, paused }: AutomationRecord): Promise<void> {
+export async function giveTurns(trx: Db, automation: AutomationRecord): Promise<void> {
+  const { id, fields, delegated, paused } = automation;
   const all = await unfinished(trx, id);
+  const waiting = all.filter(({ phase, cause }) => phase === "pending" && (!paused || cause === "manual"));
+  if (delegated) {
+    for (const firing of waiting) await letStart(trx, automation, firing.id, 0);
+    return;
+  }
   const { firingUsd, dailyUsd } = budgetsOf(fields);
   const busyLanes = new Set(all.filter((each) => isAtWork(each) || each.phase === "reporting").map(({ lane }) => lane));
   let room = (overlapOf(fields) === "allow" ? MAX_AT_WORK : 1) - all.filter(isAtWork).length;
-
-  for (const firing of all.filter(({ phase, cause }) => phase === "pending" && (!paused || cause === "manual"))) {
+  for (const firing of waiting) {
     if (room <= 0) return;
     if (firing.lane !== null && busyLanes.has(firing.lane)) continue;
     const { spent, reserved } = await spending(trx, id);
     const budget = Math.min(firingUsd, dailyUsd - spent - reserved);
     // Those at work will most likely leave some of theirs.
     if (reserved > 0 && budget < firingUsd) return;
-    const row = await firingsOf(trx, id).select("detail").where("id", "=", firing.id).executeTakeFirstOrThrow();
-    const detail = fromJson<Detail>(row.detail);
-    const message = `The automation has spent its $${dailyUsd} for today (UTC). Raise dailyBudgetUsd, or wait.`;
-    const next =
-      budget > 0
-        ? ({ phase: "starting", cost_usd: budget, day: today(), detail: { ...detail, fields } } as const)
-        : skipped(detail, { code: "budget_exceeded", message });
-    const update = tables(trx).updateTable("firings").where("id", "=", firing.id);
-    await update.set({ ...next, detail: JSON.stringify(next.detail) }).execute();
+    await letStart(trx, automation, firing.id, budget);
     busyLanes.add(firing.lane);
     if (budget > 0) room--;
   }

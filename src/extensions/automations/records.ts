@@ -1,14 +1,17 @@
 import { resolve } from "node:path";
 import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import type { AutomationFields, Firing } from "../../protocol/automations.js";
+import { NO_WORKSPACE } from "../../protocol/own-folder.js";
 import type { Actor } from "../../runtime/actor.js";
 import { readText } from "../../runtime/settings/environment.js";
 import type { Settings } from "../../runtime/settings/types.js";
+import { VaultKeys } from "../../runtime/vaults/keys.js";
 import { type Db, fromJson, now } from "../../store/schema.js";
 import { isAmong, type Visibility, visibleIn } from "../../store/visibility.js";
 import { realPathSoFar } from "../../util/paths.js";
+import type { ScheduleDraft } from "../schedules.js";
+import { nextTimes } from "./cron.js";
 import { secretVariableOf } from "./definition.js";
-import { nextTime } from "./schedule.js";
 import { type AutomationRow, type AutomationTables, type Keeper, tables } from "./tables.js";
 
 export type Problem = NonNullable<Firing["problem"]>;
@@ -20,15 +23,18 @@ export interface Maker {
   personId?: string;
 }
 
-export interface AutomationRecord extends Omit<AutomationRow, "fields" | "maker" | "paused"> {
+export type Delegated = Pick<ScheduleDraft, "order" | "stamp">;
+
+export interface AutomationRecord extends Omit<AutomationRow, "fields" | "delegated" | "maker" | "paused"> {
   fields: AutomationFields;
+  delegated: Delegated | null;
   maker: Maker | null;
   paused: Problem | null;
 }
 
 /** One that another process has in its file, or that was taken out of this one, does not exist here. */
 export function isKnown({ automations }: Settings): Expression<SqlBool> {
-  return sql`(automations.source = 'api' or ${isAmong("automations.name", [...automations.keys()])})`;
+  return sql`(automations.source != 'file' or ${isAmong("automations.name", [...automations.keys()])})`;
 }
 
 export function known(db: Db, settings: Settings): SelectQueryBuilder<AutomationTables, "automations", AutomationRow> {
@@ -40,6 +46,7 @@ export function toRecord({ automations }: Settings, row: AutomationRow): Automat
   return {
     ...row,
     fields: inFile?.fields ?? fromJson(row.fields),
+    delegated: fromJson(row.delegated ?? "null"),
     maker: fromJson(row.maker ?? "null"),
     paused: fromJson(row.paused ?? "null"),
   };
@@ -78,7 +85,7 @@ export function withAutomation<T>(
 }
 
 export function planned({ on }: AutomationFields, after = new Date()): Pick<AutomationRow, "next_at" | "planned_at"> {
-  return { next_at: nextTime(on, after), planned_at: after.toISOString() };
+  return { next_at: nextTimes(on, after, 1)[0] ?? null, planned_at: after.toISOString() };
 }
 
 /** A time that is due stays due, unless the schedule itself is another. */
@@ -91,22 +98,23 @@ export function pausedFor(problem: Problem): Partial<AutomationRow> {
   return { paused: JSON.stringify(problem), next_at: null };
 }
 
-export function secretOf(settings: Settings, { fields, secret }: AutomationRecord): string | undefined {
-  const { variable } = secretVariableOf(fields.on);
-  return variable === undefined ? (secret ?? undefined) : readText(settings.env, variable)?.trim();
+export function secretOf({ settings, store }: Keeper, automation: AutomationRecord): string | undefined {
+  const { variable } = secretVariableOf(automation.fields.on);
+  if (variable !== undefined) return readText(settings.env, variable)?.trim();
+  return automation.sealed === null ? undefined : new VaultKeys(settings, store.db).opener()(automation);
 }
 
 /** Gives each of the file's automations a row for its state. Only a server's file changes a row that is there. */
 export async function declareFileAutomations({ settings, store }: Keeper, by: "server" | "reader"): Promise<void> {
   for (const [name, { fields }] of settings.automations) {
-    const workspace = realPathSoFar(resolve(settings.workspacesRoot, fields.workingDirectory));
+    const { workingDirectory: folder } = fields;
+    const workspace = folder === undefined ? NO_WORKSPACE : realPathSoFar(resolve(settings.workspacesRoot, folder));
     const own = { agent: fields.agent ?? "default", workspace, fields: JSON.stringify(fields), updated_at: now() };
     const id = `file-${name}`;
-    const blank = { tenant: null, maker: null, secret: null, paused: null, failures: 0, next_at: null };
     await store.transaction(async (trx) => {
       const row = await tables(trx)
         .insertInto("automations")
-        .values({ id, name, source: "file", ...own, ...blank, planned_at: now(), created_at: now() })
+        .values({ id, name, source: "file", ...own, failures: 0, planned_at: now(), created_at: now() })
         .onConflict((conflict) => conflict.column("id").doUpdateSet({ name }))
         .returningAll()
         .executeTakeFirstOrThrow();

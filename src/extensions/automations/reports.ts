@@ -23,6 +23,8 @@ export function notStarted({ message }: Problem): string {
 export interface Outcome {
   status: "completed" | "failed" | "cancelled";
   problem?: Problem;
+  /** Trying again cannot help until a person has mended it. */
+  pauses?: boolean;
   answer?: string;
   pullRequestUrl?: string;
   /** The pull request was there before. */

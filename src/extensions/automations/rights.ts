@@ -8,8 +8,6 @@ import { secretVariableOf } from "./definition.js";
 import type { AutomationRecord, Maker } from "./records.js";
 import type { Keeper } from "./tables.js";
 
-export const MAKER_GONE = "maker_gone";
-
 type Work = Pick<AutomationRecord, "fields" | "agent" | "workspace">;
 
 /** What it takes to set this work going. */
@@ -69,7 +67,7 @@ export async function actorFor(keeper: Keeper, automation: AutomationRecord, by?
   const current = await makerNow(keeper, maker);
   if (!current) {
     const message = `It has the rights of "${maker.actor.name}", who no longer has any. Save it again to give it yours.`;
-    throw new LongreinError("forbidden", MAKER_GONE, message);
+    throw new LongreinError("forbidden", "maker_gone", message, { details: { pauses: true } });
   }
   requireRightToTrigger(current, fields);
   requireRightToRun(current, automation);

@@ -1,5 +1,5 @@
 import type { Kysely } from "kysely";
-import type { Firing } from "../../protocol/automations.js";
+import type { Automation, Firing } from "../../protocol/automations.js";
 import type { Context } from "../../runtime/context.js";
 import type { Db, Tables } from "../../store/schema.js";
 
@@ -9,15 +9,19 @@ export type Keeper = Pick<Context, "settings" | "store">;
 export interface AutomationRow {
   id: string;
   name: string;
-  source: "file" | "api";
+  source: Automation["source"];
   tenant: string | null;
   agent: string;
   workspace: string;
   /** JSON. For one of the file's it only shows what has changed: each process goes by its own file. */
   fields: string;
+  /** JSON: work that another extension starts, in place of a prompt or a flow. */
+  delegated: string | null;
   /** JSON: whose rights it has. */
   maker: string | null;
-  secret: string | null;
+  /** Its secret, under one of the vault's keys. */
+  key_id: string | null;
+  sealed: string | null;
   /** JSON: why. */
   paused: string | null;
   /** In a row. */
@@ -27,6 +31,7 @@ export interface AutomationRow {
   planned_at: string;
   created_at: string;
   updated_at: string;
+  archived_at: string | null;
 }
 
 /**

@@ -15,7 +15,7 @@ import type {
   Trigger,
 } from "../../protocol/automations.js";
 import { LongreinError } from "../../protocol/errors.js";
-import { fieldsOf, triggerInWords } from "../../util/automations.js";
+import { budgetInWords, fieldsOf, triggerInWords } from "../../util/automations.js";
 import { everyItem } from "../../util/pages.js";
 
 export interface Options {
@@ -110,7 +110,7 @@ function describe(automation: SavedAutomation, { json }: Options): void {
     paused: paused?.message,
     next: nextTimes.join("  "),
     deliveries: triggerPath && `POST ${triggerPath}`,
-    budget: `$${budget.firingUsd} a firing; $${budget.spentTodayUsd.toFixed(2)} of $${budget.dailyUsd} spent today`,
+    budget: budgetInWords(budget, (usd) => `$${usd.toFixed(2)}`),
     secret,
   };
   print(lineOf(automation));

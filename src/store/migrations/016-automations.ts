@@ -4,8 +4,9 @@ import type { Db } from "../schema.js";
 const STATEMENTS = [
   `create table automations (
     id text primary key, name text not null, source text not null, tenant text, agent text not null,
-    workspace text not null, fields text not null, maker text, secret text, paused text, failures integer not null,
-    next_at text, planned_at text not null, created_at text not null, updated_at text not null)`,
+    workspace text not null, fields text not null, delegated text, maker text, key_id text, sealed text, paused text,
+    failures integer not null, next_at text, planned_at text not null, created_at text not null,
+    updated_at text not null, archived_at text)`,
   "create unique index automations_by_name on automations (name, coalesce(tenant, ''), source)",
 
   `create table firings (

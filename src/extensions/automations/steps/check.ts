@@ -15,6 +15,7 @@ import { NotYet, type Step } from "./hold.js";
 
 /** Each fix is a push, which runs the checks again. */
 const MAX_FIXES_IN_A_ROW = 3;
+const PUSH_WAIT_MS = 120_000;
 
 type FollowUp = RepositoryEvent & { kind: "review" | "check" };
 
@@ -80,7 +81,7 @@ async function pullRequestFor(
     .where("attempts", "=", 0)
     .executeTakeFirst();
   const found = await repository.findPullRequest(event);
-  if (!found && pushing) throw new NotYet();
+  if (!found && pushing && Date.now() - Date.parse(step.hold.firing.created_at) < PUSH_WAIT_MS) throw new NotYet();
   const thread = found && (await findThread(core.store.db, found.threadId));
   if (thread?.workspace !== automation.workspace || thread.tenant !== null) return undefined;
   const first = await firings

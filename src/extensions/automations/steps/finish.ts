@@ -7,7 +7,7 @@ import { pullRequestsIn } from "../../../util/pull-requests.js";
 import { shorten } from "../../../util/text.js";
 import { type AutomationRecord, pausedFor, updateAutomation, withAutomation } from "../records.js";
 import { MAX_ANSWER_LENGTH, type Outcome, reportOf } from "../reports.js";
-import { actorFor, MAKER_GONE, readerFor } from "../rights.js";
+import { actorFor, readerFor } from "../rights.js";
 import type { AutomationRow } from "../tables.js";
 import { NotYet, type Step } from "./hold.js";
 import { titleOf } from "./start.js";
@@ -18,7 +18,7 @@ const PASSING_CODES = ["forge_unavailable", "forge_rate_limited", "thread_busy"]
 function standingAfter({ fields, failures, paused }: AutomationRecord, outcome: Outcome): Partial<AutomationRow> {
   const { status, problem } = outcome;
   if (status !== "failed" || !problem) return { failures: status === "completed" ? 0 : failures };
-  if (problem.code === MAKER_GONE) return pausedFor(problem);
+  if (outcome.pauses) return pausedFor(problem);
   const count = failures + 1;
   if (paused || count < (fields.pauseAfterFailures ?? PAUSE_AFTER_FAILURES)) return { failures: count };
   const message = `It paused itself after ${count} failures in a row. The last: ${problem.message}`;
@@ -26,14 +26,18 @@ function standingAfter({ fields, failures, paused }: AutomationRecord, outcome: 
 }
 
 /** Records how a firing ended, and with that what is to be said on the forge and whether the automation pauses. */
-export async function end({ core, automation, hold }: Step, outcome: Outcome, costUsd: number): Promise<void> {
+export async function end({ core, automation, hold, onError }: Step, outcome: Outcome, costUsd: number): Promise<void> {
   const { detail } = hold.firing;
   const { status, problem, pullRequestUrl } = outcome;
   const ended = { ...detail, delivered: undefined, problem, pullRequestUrl, report: reportOf(outcome) };
-  await withAutomation(core, automation.id, async (trx, latest) => {
+  const standing = await withAutomation(core, automation.id, async (trx, latest) => {
     await hold.advance({ phase: detail.origin ? "reporting" : "done", status, cost_usd: costUsd, detail: ended }, trx);
-    await updateAutomation(trx, latest.id, standingAfter(latest, outcome));
+    const changes = standingAfter(latest, outcome);
+    await updateAutomation(trx, latest.id, changes);
+    return changes;
   });
+  const message = `The automation "${automation.name}" has paused itself. ${problem?.message}`;
+  if (standing?.paused) onError(new LongreinError("conflict", "automation_paused", message));
 }
 
 /** Opening it again finds the one that is there. With no change there is none, which is no failure. */

@@ -17,6 +17,8 @@ export class Hold {
   private constructor(
     private readonly db: Db,
     public firing: FiringRecord,
+    /** Nobody has held the firing before. */
+    readonly isFirst: boolean,
   ) {}
 
   /** Undefined if anything has happened to it since it was seen. */
@@ -27,7 +29,7 @@ export class Hold {
       .where((row) => row.and({ id: seen.id, phase: seen.phase, beat: seen.beat }))
       .returningAll()
       .executeTakeFirst();
-    return row && new Hold(db, toFiringRecord(row));
+    return row && new Hold(db, toFiringRecord(row), seen.beat === 0);
   }
 
   /** With no changes, it only shows that its holder lives. */
@@ -52,4 +54,6 @@ export interface Step {
   core: Core;
   automation: AutomationRecord;
   hold: Hold;
+  /** For the server's log. */
+  onError(error: unknown): void;
 }

@@ -3,10 +3,12 @@ import type { AutomationFields } from "../../../protocol/automations.js";
 import { LongreinError } from "../../../protocol/errors.js";
 import type { Actor } from "../../../runtime/actor.js";
 import type { ActorApi } from "../../../runtime/core.js";
+import { runsFrom } from "../../../store/runs.js";
 import { pullRequestsIn, requireProposable } from "../../../util/pull-requests.js";
 import { isolationOf } from "../definition.js";
 import { type FiringRecord, firingsOf } from "../firings.js";
 import { withDelivery } from "../flow-request.js";
+import { type Delegated, secretOf } from "../records.js";
 import { actorFor } from "../rights.js";
 import type { Step } from "./hold.js";
 
@@ -38,16 +40,22 @@ async function requireOpenPullRequest(api: ActorApi, threadId: string | null): P
   if (unavailable) throw new LongreinError("conflict", unavailable.code, unavailable.message);
 }
 
+function metadataOf({ automation, hold }: Step): Record<string, string> {
+  return { automation: automation.name, firingId: hold.firing.id };
+}
+
+/** A process that held the firing before may have died just after making one. */
+async function threadOfEarlierTry(step: Step, api: ActorApi): Promise<string | undefined> {
+  return step.hold.isFirst ? undefined : (await api.threads.list({ metadata: metadataOf(step) })).items[0]?.threadId;
+}
+
 async function newThread(step: Step, api: ActorApi, fields: AutomationFields): Promise<string> {
-  const { automation, hold } = step;
   const { workingDirectory, agent, base, pullRequest } = fields;
-  const metadata = { automation: automation.name, firingId: hold.firing.id };
-  // A process that held it before may have died just after making one.
-  const [made] = hold.firing.beat > 1 ? (await api.threads.list({ metadata })).items : [];
+  const metadata = metadataOf(step);
   const request = { workingDirectory, agent, base, isolation: isolationOf(fields), title: titleOf(step), metadata };
-  const { threadId } = made ?? (await api.threads.create(request));
+  const threadId = (await threadOfEarlierTry(step, api)) ?? (await api.threads.create(request)).threadId;
   if (pullRequest) await requireProposable(api, threadId, { isNew: true });
-  await hold.save({ thread_id: threadId });
+  await step.hold.save({ thread_id: threadId });
   return threadId;
 }
 
@@ -55,8 +63,7 @@ async function startRun(step: Step, api: ActorApi, fields: AutomationFields): Pr
   const { id, thread_id, cost_usd: maxBudgetUsd, detail } = step.hold.firing;
   const threadId = thread_id ?? (await newThread(step, api, fields));
   const prompt = [!detail.continues && fields.prompt, detail.delivered].filter(Boolean).join("\n\n");
-  const metadata = { automation: step.automation.name, firingId: id };
-  const request = { threadId, prompt, maxBudgetUsd, unattended: fields.unattended, metadata };
+  const request = { threadId, prompt, maxBudgetUsd, unattended: fields.unattended, metadata: metadataOf(step) };
   return { run_id: (await api.runs.create(request, { idempotencyKey: id })).runId };
 }
 
@@ -67,7 +74,7 @@ async function startFlow(
   fields: AutomationFields,
 ): Promise<Partial<FiringRecord>> {
   const { id, cost_usd: budget, detail } = step.hold.firing;
-  const { workingDirectory, agent, base, unattended } = fields;
+  const { workingDirectory = ".", agent, base, unattended } = fields;
   const flows = flowsApi(step.core, actor);
   const { flow, inputs } = withDelivery(await flows.get(key, { workingDirectory }), fields.inputs, detail.delivered);
   const started = await flows.start(
@@ -82,6 +89,21 @@ async function startFlow(
   return { flow_run_id: started.flowRunId, thread_id: started.threadId ?? started.steps[0]?.threadId ?? null };
 }
 
+async function startDelegated(step: Step, api: ActorApi, { order }: Delegated): Promise<void> {
+  const { core, automation, hold } = step;
+  if (!api.startScheduled) throw new LongreinError("conflict", "not_supported", "This build has no deployments.");
+  const threadId = await api.startScheduled({
+    schedule: automation.name,
+    order,
+    secret: secretOf(core, automation),
+    metadata: metadataOf(step),
+    threadId: await threadOfEarlierTry(step, api),
+  });
+  const [run] = await runsFrom(core.store.db, threadId, 1);
+  const detail = { ...hold.firing.detail, startedThreadId: threadId, problem: undefined };
+  await hold.advance({ thread_id: threadId, run_id: run?.id, phase: "running", status: "running", detail });
+}
+
 /** The firing's id is the idempotency key, so however often this is tried there is one run. */
 export async function start(step: Step): Promise<void> {
   const { core, automation, hold } = step;
@@ -89,9 +111,12 @@ export async function start(step: Step): Promise<void> {
   const { fields = automation.fields } = detail;
   const actor = await actorFor(core, automation, detail.by);
   const api = core.as(actor);
+  if (automation.delegated) return startDelegated(step, api, automation.delegated);
   if (detail.origin?.isPullRequest) await requireOpenPullRequest(api, thread_id);
-  const earlier = lane !== null && thread_id === null ? await threadOfIssue(step, api) : undefined;
-  if (earlier) await hold.save({ thread_id: earlier, detail: { ...detail, continues: true } });
+  if (lane !== null && thread_id === null) {
+    const earlier = (await threadOfIssue(step, api)) ?? null;
+    await hold.save({ thread_id: earlier, detail: { ...detail, continues: earlier !== null } });
+  }
   const flow = hold.firing.detail.continues ? undefined : fields.flow;
   const started = await (flow === undefined ? startRun(step, api, fields) : startFlow(step, actor, flow, fields));
   const kept = { ...hold.firing.detail, delivered: undefined, problem: undefined };

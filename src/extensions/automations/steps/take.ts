@@ -38,14 +38,15 @@ async function recordFailure(step: Step, error: unknown): Promise<void> {
   // Anyone can cause an event, so one that could not be checked must not count towards a pause.
   if (phase === "checking") return hold.advance({ phase: "done", status: "failed", detail: shown });
   const cost = await costOf(step);
-  if (!OVERTAKEN.includes(problem.code)) return end(step, { status: "failed", problem }, cost);
+  const pauses = error instanceof LongreinError && error.details.pauses === true;
+  if (!OVERTAKEN.includes(problem.code)) return end(step, { status: "failed", problem, pauses }, cost);
   const ending = phase === "starting" ? "skipped" : "cancelled";
   await hold.advance({ phase: "done", status: ending, cost_usd: cost, detail: summaryOf(shown) });
 }
 
 /** Takes a held firing's next step, and lets go of it. False if there was nothing to do yet. */
-export async function takeStep(step: Step, onError: (error: unknown) => void): Promise<boolean> {
-  const { hold } = step;
+export async function takeStep(step: Step): Promise<boolean> {
+  const { hold, onError } = step;
   try {
     await STEPS[hold.firing.phase]?.(step);
   } catch (error) {

@@ -2,7 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { Pause, Pencil, Play, Trash2, Zap } from "lucide-react";
 import { Fragment, type ReactElement, type ReactNode, useEffect, useState } from "react";
 import type { Automation } from "../../../../src/client/index.js";
-import { triggerInWords } from "../../../../src/util/automations.js";
+import { budgetInWords, triggerInWords } from "../../../../src/util/automations.js";
 import { client, refresh } from "../../api/client.js";
 import { useInfo, usePages } from "../../api/queries.js";
 import { useMay } from "../../api/rights.js";
@@ -47,7 +47,7 @@ function Actions({ automation }: Props): ReactNode {
   const { automationId: id, paused, pullRequest, source, createdBy } = automation;
   const [dialog, setDialog] = useState<"edit" | "delete">();
   const [mayRun, mayApprove, isAdmin] = [useMay("run"), useMay("approve"), useMay("admin")];
-  const mayChange = (useInfo().data?.caller.name === createdBy || isAdmin) && source === "api";
+  const mayChange = (useInfo().data?.caller.name === createdBy || isAdmin) && source !== "file";
   const mayFire = mayApprove || !pullRequest;
   const afterwards = { onSuccess: (): Promise<void> => refresh("automations"), onError: toastError };
   const run = useMutation({
@@ -59,7 +59,7 @@ function Actions({ automation }: Props): ReactNode {
   return (
     <>
       {mayChange && <IconButton label="Delete" icon={Trash2} onClick={() => setDialog("delete")} />}
-      {mayChange && <IconButton label="Edit" icon={Pencil} onClick={() => setDialog("edit")} />}
+      {mayChange && source === "api" && <IconButton label="Edit" icon={Pencil} onClick={() => setDialog("edit")} />}
       {(mayFire || !paused) && (
         <Button icon={paused ? Play : Pause} busy={toggle.isPending} onClick={() => toggle.mutate()}>
           {paused ? "Resume" : "Pause"}
@@ -100,6 +100,7 @@ function Facts({ automation }: Props): ReactElement {
   } = automation;
   const place = pullRequest ? "on a branch, with a pull request" : isolation === "branch" && "on a branch";
   const facts: Record<string, ReactNode> = {
+    About: automation.description,
     "Next times": nextTimes.length > 0 && (
       <ul className="plain-list">
         {nextTimes.map((time) => (
@@ -115,9 +116,9 @@ function Facts({ automation }: Props): ReactElement {
     ),
     Prompt: prompt && <span className="verbatim">{prompt}</span>,
     Flow: flow,
-    Where: [baseName(workingDirectory), place].filter(Boolean).join(", "),
+    Where: [workingDirectory ? baseName(workingDirectory) : "A new, empty folder", place].filter(Boolean).join(", "),
     Agent: agent,
-    Budget: `${formatCost(budget.firingUsd)} a firing; ${formatCost(budget.spentTodayUsd)} of ${formatCost(budget.dailyUsd)} spent today`,
+    Budget: budgetInWords(budget, formatCost),
     From: createdBy === null ? "The settings file" : `${createdBy}, whose rights it has`,
   };
   return (

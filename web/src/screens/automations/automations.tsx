@@ -17,7 +17,12 @@ import "./automations.css";
 
 function Row({ automation }: { automation: Automation }): ReactElement {
   const { automationId, name, tenant, on, paused, nextTimes, lastRun } = automation;
-  const facts = [tenant, triggerInWords(on), nextTimes[0] && `next ${formatMoment(nextTimes[0])}`];
+  const facts = [
+    tenant,
+    automation.description,
+    triggerInWords(on),
+    nextTimes[0] && `next ${formatMoment(nextTimes[0])}`,
+  ];
   return (
     <a className="list-row" href={href(["automations", automationId])}>
       <div className="grow automation-row">

@@ -23,7 +23,15 @@ export interface Draft {
 }
 
 export function draftOf(name: string, fields: AutomationFields): Draft {
-  const { on, workingDirectory, agent = "default", prompt = "", flow = "", inputs = {}, unattended = false } = fields;
+  const {
+    on,
+    workingDirectory = "",
+    agent = "default",
+    prompt = "",
+    flow = "",
+    inputs = {},
+    unattended = false,
+  } = fields;
   return {
     ...{ name, workingDirectory, agent, prompt, flow, inputs, unattended },
     trigger: on.forge ? "forge" : on.webhook ? "webhook" : "cron",
@@ -51,12 +59,14 @@ function amountIn(draft: Draft, field: "maxBudgetUsd" | "dailyBudgetUsd"): numbe
 
 /** What the form has no field for stays as it was. */
 export function fieldsFrom(draft: Draft, before: AutomationFields): AutomationFields {
-  const { workingDirectory, agent, prompt, flow, place, unattended } = draft;
+  const { workingDirectory, agent, prompt, flow, unattended } = draft;
+  const place = workingDirectory ? draft.place : "none";
   const inputs = Object.fromEntries(Object.entries(draft.inputs).filter(([, value]) => value.trim() !== ""));
   const isMoved = place !== draftOf("", before).place;
   return {
     ...before,
-    ...{ workingDirectory, agent, unattended },
+    ...{ agent, unattended },
+    workingDirectory: workingDirectory || undefined,
     on: triggerOf(draft, before.on),
     ...(flow ? { flow, inputs, prompt: undefined } : { prompt, flow: undefined, inputs: undefined }),
     ...(isMoved && { isolation: place === "none" ? "none" : "branch", pullRequest: place === "pullRequest" }),

@@ -68,7 +68,7 @@ function WorkFields({ kept }: { kept: Kept<Draft> }): ReactElement {
   const { workingDirectory, flow, inputs, trigger } = kept.values;
   const listed = useQuery({
     queryKey: ["flows", workingDirectory],
-    queryFn: () => client.flows.list({ workingDirectory }),
+    queryFn: () => client.flows.list({ workingDirectory: workingDirectory || undefined }),
   });
   const flows = listed.data?.items ?? [];
   const chosen = flows.find(({ key }) => key === flow);
@@ -139,11 +139,11 @@ export function EditDialog({ automation, onClose }: { automation?: Automation; o
       {!automation && <TextField required label="Name" maxLength={64} {...kept.field("name")} />}
       <TriggerFields kept={kept} />
       <div className="automation-pair">
-        <WorkspacePicker {...kept.field("workingDirectory")} />
+        <WorkspacePicker none="No workspace" {...kept.field("workingDirectory")} />
         <AgentPicker {...kept.field("agent")} />
       </div>
       <WorkFields kept={kept} />
-      <Select label="Works" options={places} {...kept.field("place")} />
+      {kept.values.workingDirectory && <Select label="Works" options={places} {...kept.field("place")} />}
       <div className="automation-pair">
         <TextField label="Dollars for a firing" placeholder="5" inputMode="decimal" {...kept.field("maxBudgetUsd")} />
         <TextField

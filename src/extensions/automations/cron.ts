@@ -30,13 +30,9 @@ export function cronFault(cron: string): string | undefined {
 }
 
 /** None if there is no schedule. */
-export function timesAfter({ cron, timezone }: Schedule, after: Date, count: number): string[] {
+export function nextTimes({ cron, timezone }: Schedule, after = new Date(), count = 5): string[] {
   const times = cron === undefined ? [] : parse(cron, timezone).nextRuns(count, after);
   return times.map((time) => time.toISOString());
-}
-
-export function nextTime(schedule: Schedule, after: Date): string | null {
-  return timesAfter(schedule, after, 1)[0] ?? null;
 }
 
 /** The latest of its times up to and including `limit`. */
