@@ -32,6 +32,14 @@ export class Boxes {
     return this.#threads.get(threadId)?.live;
   }
 
+  /** What commands have left running in the thread's box. Undefined if it has none. */
+  async runningIn(threadId: string): Promise<string[] | undefined> {
+    const thread = this.#threads.get(threadId);
+    if (!thread?.live) return undefined;
+    await thread.look().catch(this.onError);
+    return thread.folders.state.running;
+  }
+
   /** Returns the function that unsubscribes. */
   subscribe(listener: Listener): () => void {
     this.#listeners.add(listener);

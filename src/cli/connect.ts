@@ -1,6 +1,9 @@
 import { resolve } from "node:path";
-import { type Client, createClient } from "../client/index.js";
+import { type Client, type ClientOptions, createClient } from "../client/index.js";
+import { fetchBy } from "../network/fetch.js";
+import { WayOut } from "../network/way-out.js";
 import type { LongreinApi } from "../protocol/api.js";
+import { LongreinError } from "../protocol/errors.js";
 import type { Info } from "../protocol/overview.js";
 import type { Core, CoreOptions } from "../runtime/core.js";
 import { hasModelCredentials, loadSettings, type Settings } from "../runtime/settings/index.js";
@@ -34,6 +37,8 @@ export interface WorkOptions {
   /** A thread to continue, which brings its own folder. */
   thread?: string | undefined;
   config?: string | undefined;
+  /** The address of the server that is to do the work, wherever it is. */
+  server?: string | undefined;
 }
 
 interface ServerRuntime extends CommandRuntime {
@@ -73,7 +78,8 @@ export async function withWorkspaceOf<T>(
 }
 
 /** For commands that start runs: the running server where it serves the folder, and otherwise an embedded runtime. */
-export async function connectForWork({ cwd, thread, config }: WorkOptions): Promise<WorkRuntime> {
+export async function connectForWork({ cwd, thread, config, server: url }: WorkOptions): Promise<WorkRuntime> {
+  if (url !== undefined) return connectByAddress(url, cwd, thread);
   const folder = thread === undefined ? locateFolder(cwd) : await folderOfThread(thread, cwd, config);
   const settings = loadSettings({ config }, isFolder(folder) ? folder : undefined);
   const canEmbed = hasModelCredentials(settings.model);
@@ -95,20 +101,54 @@ export async function connectForWork({ cwd, thread, config }: WorkOptions): Prom
   return { ...(await embed(settings, { longLived: false })), folder };
 }
 
+/** `cwd` is a folder of this machine if that is under the server's root, and is otherwise the server's to find. */
+async function connectByAddress(
+  url: string,
+  cwd: string | undefined,
+  thread: string | undefined,
+): Promise<WorkRuntime> {
+  const settings = loadSettings({});
+  // The home's own token goes only to the home's own server.
+  const own = settings.token ? undefined : await findServer(settings);
+  const token = settings.token ?? (own && new URL(own.url).href === url ? own.token : undefined);
+  const wayOut = new WayOut(settings.env);
+  const close = async (): Promise<void> => wayOut.close();
+  try {
+    const api = clientOf(url, token, fetchBy(wayOut));
+    const { workspacesRoot } = await api.info();
+    const here = realPathSoFar(cwd ?? ".");
+    const folder = isInside(workspacesRoot, here) && isFolder(here) ? here : cwd;
+    if (folder === undefined && thread === undefined)
+      throw usageError(`The server works on its own files, under ${workspacesRoot}. Name a folder there with --cwd.`);
+    return { api, client: api, settings, folder: folder ?? here, close };
+  } catch (error) {
+    await close();
+    if (!(error instanceof LongreinError && error.kind === "unauthenticated")) throw error;
+    throw usageError(
+      `The server at ${url} ${token ? "refused the token" : "needs a token"}. Put one of its tokens in LONGREIN_TOKEN.`,
+    );
+  }
+}
+
+function clientOf(url: string, token: string | undefined, fetch?: ClientOptions["fetch"]): Client {
+  let lost = false;
+  return createClient({
+    baseUrl: url,
+    token,
+    fetch,
+    onConnection(state): void {
+      if (state === "reconnecting" && !lost) warn(`Lost the server at ${url}. Waiting for it to come back.`);
+      lost = state === "reconnecting";
+    },
+  });
+}
+
 /** The running server of this home. With no model to run anything else, a running demo stands in for it. */
 async function connectToServer(settings: Settings): Promise<ServerRuntime | undefined> {
   const demo = hasModelCredentials(settings.model) ? undefined : readDemoPlaces(settings.home);
   const found = (await findServer(settings)) ?? (demo && (await findServer({ ...settings, home: demo.home })));
   if (!found) return undefined;
-  let lost = false;
-  const api = createClient({
-    baseUrl: found.url,
-    token: found.token,
-    onConnection(state): void {
-      if (state === "reconnecting" && !lost) warn(`Lost the server at ${found.url}. Waiting for it to come back.`);
-      lost = state === "reconnecting";
-    },
-  });
+  const api = clientOf(found.url, found.token);
   const info = await api.info();
   if (info.demo && !toldOfDemo) note(`Using the demo at ${found.url}, whose model is scripted.`);
   toldOfDemo = true;

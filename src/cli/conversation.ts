@@ -1,5 +1,6 @@
 import type { FinalEventType } from "../protocol/endings.js";
 import type { RunEvent } from "../protocol/events.js";
+import type { Run, RunRequest } from "../protocol/runs.js";
 import type { Thread } from "../protocol/threads.js";
 import { type BranchOptions, isolationOf } from "./branch-options.js";
 import type { WorkRuntime } from "./connect.js";
@@ -30,15 +31,34 @@ export async function openThread(
   throw usageError(`Thread ${thread} belongs to agent "${found.agent}". Leave out --agent, or start a new thread.`);
 }
 
-/** Sends one prompt and follows its run to the end. With `quiet`, a run that completes gets no closing line. */
-export async function converse(
+export type Message = Omit<RunRequest, "threadId" | "unattended">;
+
+interface ConverseOptions extends FollowOptions {
+  /** A run that completes gets no closing line. */
+  quiet?: boolean | undefined;
+  /** With no keyboard, approvals wait for an answer from elsewhere. */
+  wait?: boolean | undefined;
+}
+
+/** Sends one prompt and follows its run to the end. */
+export function converse(
   { api }: WorkRuntime,
   { threadId }: Thread,
-  prompt: string,
-  options: FollowOptions & { quiet?: boolean | undefined },
+  message: Message,
+  options: ConverseOptions,
+): Promise<RunEvent<FinalEventType> | undefined> {
+  const unattended = options.keyboard || options.wait ? undefined : true;
+  return seeThrough(api, api.runs.create({ ...message, threadId, unattended }), options);
+}
+
+/** Follows a run that is being started, and says how it ended. */
+export async function seeThrough(
+  api: WorkRuntime["api"],
+  starting: Promise<Run>,
+  options: ConverseOptions,
 ): Promise<RunEvent<FinalEventType> | undefined> {
   try {
-    const { runId } = await api.runs.create({ threadId, prompt, unattended: options.keyboard ? undefined : true });
+    const { runId } = await starting;
     const ending = await followRun(api, runId, options);
     if (ending && !options.keyboard) await explainUnattended(api, runId);
     if (ending && !(options.quiet && ending.type === "run.completed")) note(describeEnding(ending));

@@ -1,6 +1,6 @@
 import { LongreinError } from "../protocol/errors.js";
 
-export const EXIT = { done: 0, failed: 1, usage: 2, interrupted: 130 } as const;
+export const EXIT = { done: 0, failed: 1, usage: 2, refused: 3, interrupted: 130 } as const;
 
 export function exitCodeOf({ kind }: LongreinError): number {
   return kind === "invalid" || kind === "not_found" || kind === "too_large" ? EXIT.usage : EXIT.failed;

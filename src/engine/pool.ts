@@ -108,6 +108,10 @@ export class EnginePool {
     this.#scheduleSpares();
   }
 
+  hasBackgroundTasks(threadId: string): boolean {
+    return (this.#idleEngineOf(threadId)?.backgroundTasks ?? 0) > 0;
+  }
+
   async dropThread(threadId: string): Promise<void> {
     const engine = this.#idleEngineOf(threadId);
     if (engine) await this.discard(engine);

@@ -27,6 +27,8 @@ export interface Answer {
   text: string;
 }
 
+function ignore(): void {}
+
 /** For the requests that Longrein itself makes: by the operator's proxy and certificates. No redirect is followed. */
 export class WayOut {
   #upstream: Upstream | undefined;
@@ -46,7 +48,9 @@ export class WayOut {
     const request = this.#upstream.request(way, url, { ...message, timeout: silence?.ms });
     if (silence) request.on("timeout", silence.onSilence);
     // A server may answer and hang up before it has had the whole body.
-    request.on("error", () => {});
+    request.on("error", ignore);
+    // An abort just as the answer ends finds the socket between the request and the pool, with nobody listening.
+    request.on("socket", (socket) => socket.off("error", ignore).on("error", ignore));
     if (typeof body === "object") body.pipe(request);
     else request.end(body);
 

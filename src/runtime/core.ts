@@ -74,8 +74,8 @@ export interface Core {
   warmUp(thread: PlannedThread, request: Omit<StoredRequest, "prompt">): Promise<void>;
   /** Takes up the thread's unfinished runs if their process is dead, even in a short-lived process. */
   wake(threadId: string): void;
-  /** Ends the idle engine and the box of a thread that is known to be finished. */
-  release(threadId: string): Promise<void>;
+  /** Ends the idle engine and the box of a thread that is known to be finished, and says what still ran there. Only a box can name it. */
+  release(threadId: string): Promise<{ any: boolean; processes: string[] }>;
   /** Says where a server of this process opens previews, or that it has stopped. */
   servePreviewsAt(site: PreviewSite | undefined): void;
   /** Undefined in a process that runs no engine. */

@@ -170,8 +170,11 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     warmUp: async (thread, request) => worker?.warmUp(thread, request, "now"),
     wake: (threadId) => dispatcher.wake(threadId),
     release: async (threadId) => {
+      const inBox = await worker?.boxes.runningIn(threadId);
+      const any = inBox ? inBox.length > 0 : worker?.pool.hasBackgroundTasks(threadId) === true;
       await worker?.pool.dropThread(threadId);
       await worker?.boxes.release(threadId, "its work was finished");
+      return { any, processes: inBox ?? [] };
     },
     servePreviewsAt(site): void {
       previews.served = site;

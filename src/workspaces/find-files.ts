@@ -9,6 +9,8 @@ const MAX_FOUND = 50;
 const MAX_SEARCHED_ENTRIES = 50_000;
 const MAX_IGNORE_BYTES = 64 * 1024;
 const NEVER_SEARCHED = new Set([".git", "node_modules"]);
+/** The rank of a path that only has the letters in order. Such are given only when there is no better. */
+const LOOSE = 4;
 
 interface Folder {
   /** Relative to the workspace, and ending in `/` unless it is the top. */
@@ -27,7 +29,7 @@ function rankOf(path: string, wanted: string): number {
     at = path.indexOf(letter, at) + 1;
     if (at === 0) return -1;
   }
-  return tests.length;
+  return LOOSE;
 }
 
 function rulesIn(workspace: Boundary, folder: string): [string, Ignore][] {
@@ -63,6 +65,7 @@ export async function findFiles(workspace: Boundary, text: string): Promise<Foun
       if (rank >= 0) found.push({ path, rank });
     }
   }
-  const items = found.sort((a, b) => a.rank - b.rank).slice(0, MAX_FOUND);
+  const close = found.filter(({ rank }) => rank < LOOSE);
+  const items = (close.length > 0 ? close : found).sort((a, b) => a.rank - b.rank).slice(0, MAX_FOUND);
   return { paths: items.map(({ path }) => path), truncated: searched >= MAX_SEARCHED_ENTRIES };
 }

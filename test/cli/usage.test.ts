@@ -21,6 +21,8 @@ it.each([
   [["run", "hello", "--cwd", ".."], { WORKSPACES_ROOT: "." }, /outside/],
   [["run", "hello", "--agent", "nobody"], {}, /nobody/],
   [["run", "hello", "--thread", "lost"], {}, /lost/],
+  [["run", "hello", "--output-schema", "absent.json"], {}, /--output-schema absent\.json cannot be used/],
+  [["run", "hello", "--timeout", "soon"], {}, /such as 90s/],
   [["policy", "replay", "absent.yaml"], {}, /absent\.yaml/],
 ])("exits with 2 and names the cause: %j %j", async (args, env, cause) => {
   const { options } = await cliSetup();

@@ -156,7 +156,8 @@ it("finds files by name, without what git ignores or what a link leads to", asyn
   writeFiles(world.root, { "other/cart.md": "" });
   symlinkSync(join(world.root, "other"), join(world.workspace, "link"));
   const find = async (text) => (await world.runtime.workspaces.find("app", text)).paths;
-  expect(await find("CART")).toEqual(["src/cart.ts", "src/a/Cart.test.ts", "scarf.txt", "c/a/r/t"]);
+  expect(await find("CART")).toEqual(["src/cart.ts", "src/a/Cart.test.ts"]);
+  expect(await find("crtts")).toEqual(["src/cart.ts", "src/a/Cart.test.ts"]);
   expect(await find("./src/")).toEqual(["src/.gitignore", "src/a/", "src/cart.ts", "src/a/Cart.test.ts"]);
   expect(await find("../other")).toEqual([]);
 });

@@ -1,14 +1,16 @@
 import type { Command } from "commander";
-import { type BranchOptions, withBranchOptions } from "../branch-options.js";
+import { withBranchOptions } from "../branch-options.js";
+import type { ChatOptions } from "../chat.js";
+import { withControlOptions } from "../control-options.js";
 
 export function registerChat(program: Command): void {
-  withBranchOptions(program.command("chat"))
+  withControlOptions(withBranchOptions(program.command("chat")))
     .description("hold a conversation with an agent in the terminal")
     .option("--cwd <dir>", "the folder to work in (default: the current one)")
     .option("--agent <name>", "the agent to use")
     .option("--thread <id>", "continue this thread, wherever it began")
     .option("--config <file>", "the settings file")
-    .action(async (options: BranchOptions & { cwd?: string; agent?: string; thread?: string; config?: string }) => {
+    .action(async (options: ChatOptions) => {
       const { chat } = await import("../chat.js");
       await chat(options);
     });

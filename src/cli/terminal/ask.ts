@@ -1,13 +1,17 @@
 import { type ApprovalAnswer, questionsSchema } from "../../protocol/approvals.js";
+import { planIn } from "../../protocol/controls.js";
 import { type ApprovalRequest, describeApproval, describeLoan } from "./calls.js";
 import type { Keyboard } from "./keyboard.js";
 import { note } from "./output.js";
+import { askPlan } from "./plan.js";
 import { paint, visible } from "./text.js";
 
 type ParsedQuestion = ReturnType<typeof questionsSchema.parse>["questions"][number];
 
 /** Puts an approval or the agent's questions to the person. Once `signal` aborts, the answer means nothing. */
 export function askPerson(request: ApprovalRequest, keyboard: Keyboard, signal: AbortSignal): Promise<ApprovalAnswer> {
+  const plan = planIn(request);
+  if (plan) return askPlan(plan, keyboard, signal);
   const asked = request.toolName === "AskUserQuestion" ? questionsSchema.safeParse(request.input).data : undefined;
   return asked ? askQuestions(asked.questions, keyboard, signal) : askApproval(request, keyboard, signal);
 }

@@ -15,8 +15,10 @@ const SUBJECT_FIELDS = [
   "query",
   "skill",
   "description",
+  "plan",
 ];
 const SUMMARY_LENGTH = 100;
+const OUTCOMES = { approve: "Approved", deny: "Denied", expired: "Expired", cancelled: "Cancelled" } as const;
 
 export type ApprovalRequest = EventPayload<"approval.requested">;
 
@@ -45,6 +47,10 @@ export function describeApproval(
     heading,
     ...[...fields, ...pushes.map((push) => visible(describePush(push))), ...painted].map((line) => indent(line)),
   ].join("\n");
+}
+
+export function describeAnswer({ decision, by }: EventPayload<"approval.resolved">): string {
+  return oneLine(`${OUTCOMES[decision]} (by ${by}).`, 200);
 }
 
 export function describeLoan(remotes: readonly string[]): string {

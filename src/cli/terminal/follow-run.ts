@@ -3,7 +3,7 @@ import type { FinalEventType } from "../../protocol/endings.js";
 import { LongreinError, messageOf } from "../../protocol/errors.js";
 import type { RunEvent } from "../../protocol/events.js";
 import { askPerson } from "./ask.js";
-import type { ApprovalRequest } from "./calls.js";
+import { type ApprovalRequest, describeAnswer } from "./calls.js";
 import type { Keyboard } from "./keyboard.js";
 import { note, warn } from "./output.js";
 import type { RunView } from "./run-view.js";
@@ -16,8 +16,6 @@ export interface FollowOptions {
   /** Aborting it cancels the run, which is then followed to its end. */
   signal: AbortSignal;
 }
-
-const OUTCOMES = { approve: "Approved", deny: "Denied", expired: "Expired", cancelled: "Cancelled" } as const;
 
 /** Shows a run and asks its approvals. Resolves with its last event, or undefined if it could not be cancelled. */
 export async function followRun(
@@ -62,8 +60,8 @@ export async function followRun(
           await settle(api, event.payload, keyboard, prompt.signal);
         });
       } else if (event.type === "approval.resolved") {
-        const { approvalId, decision, by } = event.payload;
-        prompts.get(approvalId)?.abort(`${OUTCOMES[decision]} (by ${by}).`);
+        const { approvalId } = event.payload;
+        prompts.get(approvalId)?.abort(describeAnswer(event.payload));
         prompts.delete(approvalId);
       } else if (event.type === "run.completed" || event.type === "run.failed" || event.type === "run.cancelled") {
         last = event;

@@ -1,4 +1,4 @@
-import { createInterface, type Key } from "node:readline";
+import { type CompleterResult, createInterface, type Key } from "node:readline";
 import { isCapable } from "./text.js";
 
 /** Makes the terminal mark the start and the end of a paste, so that its newlines do not send it in pieces. */
@@ -15,6 +15,8 @@ export interface ReadOptions {
   history?: string[];
   /** Ctrl-C clears a half-typed line before it interrupts. */
   clearFirst?: boolean;
+  /** Called at Tab, with the line up to the cursor. If it fails, nothing is completed. */
+  complete?(line: string): Promise<CompleterResult>;
 }
 
 /** Reads from a terminal, and holds it only while it does. */
@@ -35,11 +37,19 @@ export class Keyboard {
     return this.#typedAhead.shift();
   }
 
-  #collect(prompt: string, { signal, history, clearFirst }: ReadOptions): Promise<void> {
+  #collect(prompt: string, { signal, history, clearFirst, complete }: ReadOptions): Promise<void> {
     const { stdin: input, stderr: output } = process;
-    const reader = createInterface({ input, output, prompt, history, historySize: history ? 100 : 0 });
     const pasted: string[] = [];
     let pasting = false;
+    const completer = (line: string, done: (error: null, result: CompleterResult) => void): void => {
+      // A tab that is pasted is text.
+      if (pasting || !complete) return done(null, [["\t"], ""]);
+      complete(line).then(
+        (result) => done(null, result),
+        () => done(null, [[], line]),
+      );
+    };
+    const reader = createInterface({ input, output, prompt, history, historySize: history ? 100 : 0, completer });
     const onKey = (_text: unknown, key: Key | undefined): void => {
       if (key?.name?.startsWith("paste-")) pasting = key.name === "paste-start";
     };

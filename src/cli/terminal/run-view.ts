@@ -1,6 +1,7 @@
+import { PLAN_TOOL, TODO_TOOL, type Todo } from "../../protocol/controls.js";
 import type { RunEvent } from "../../protocol/events.js";
-import { summariseCall } from "./calls.js";
-import { print, printJson } from "./output.js";
+import { describeAnswer, summariseCall } from "./calls.js";
+import { note, print, printJson } from "./output.js";
 import { Screen } from "./screen.js";
 import { oneLine, paint, printable } from "./text.js";
 
@@ -18,19 +19,54 @@ export const jsonView: RunView = { show: printJson, rest: (): void => {} };
 /** The final answer and nothing else. */
 export const answerView: RunView = {
   show(event: RunEvent): void {
-    if (event.type === "run.completed") print(printable(event.payload.text).trimEnd());
+    if (event.type !== "run.completed") return;
+    if (event.payload.output === undefined) print(printable(event.payload.text).trimEnd());
+    else printJson(event.payload.output);
   },
   rest: (): void => {},
 };
 
+/** For a run whose approvals are answered elsewhere: it says what waits, and how that ends. */
+export function tellingOfWaits(view: RunView): RunView {
+  return {
+    show(event: RunEvent): void {
+      view.show(event);
+      if (event.type === "approval.requested") {
+        const { approvalId, toolName, input } = event.payload;
+        view.rest();
+        note(paint("yellow", `Waiting for a person: ${summariseCall(toolName, input)}`));
+        note(paint("dim", `Answer in the web UI, or with: longrein approvals approve ${approvalId}`));
+      } else if (event.type === "approval.resolved") {
+        view.rest();
+        note(paint("dim", describeAnswer(event.payload)));
+      }
+    },
+    rest: () => view.rest(),
+  };
+}
+
+function describeTodo({ content, status }: Todo): string {
+  const text = oneLine(content, DETAIL_LENGTH);
+  if (status === "completed") return paint("dim", `[x] ${text}`);
+  return status === "in_progress" ? paint("bold", `[>] ${text}`) : `[ ] ${text}`;
+}
+
 /** The agent's words on stdout as they come; a spinner, and a line for each tool call, on stderr. */
 export class TextView implements RunView {
-  readonly #screen = new Screen();
+  readonly #screen: Screen;
+  readonly #isStructured: boolean;
   readonly #openCalls = new Map<string, { summary: string; flagged?: boolean }>();
   readonly #streamed = new Set<string>();
   #said = false;
+  #plan: string | undefined;
 
-  constructor(readonly workspace?: string) {
+  /** With `isStructured`, stdout gets only the answer's JSON, and the agent's words go to stderr. */
+  constructor(
+    readonly workspace?: string,
+    { isStructured = false } = {},
+  ) {
+    this.#isStructured = isStructured;
+    this.#screen = new Screen(isStructured ? process.stderr : process.stdout);
     this.#screen.spin("Starting");
   }
 
@@ -77,13 +113,25 @@ export class TextView implements RunView {
         return;
       }
       case "ui.tool.result": {
-        const { isError, output } = event.payload;
+        const { isError, output, toolName } = event.payload;
         const call = this.#close(event.payload);
+        if (!isError && (toolName === TODO_TOOL || toolName === PLAN_TOOL)) return;
         const problem = paint("dim", oneLine(printable(output.trimStart().split("\n", 1)[0] ?? ""), DETAIL_LENGTH));
         line(isError ? `${paint("red", "✗")} ${call}  ${problem}` : `${paint("green", "✓")} ${call}`);
         return;
       }
+      case "ui.todos":
+        for (const todo of event.payload.todos) line(describeTodo(todo));
+        return;
+      case "plan.proposed":
+        this.#plan = event.payload.plan;
+        return;
+      case "plan.accepted":
+        line(`${paint("green", "✓")} The plan was accepted${event.payload.edited ? ", as edited" : ""}.`);
+        return;
       case "ui.tool.blocked":
+        // A plan that is not accepted is no refusal.
+        if (event.payload.rule === "plan") return;
         line(
           `${paint("red", "⊘")} ${this.#close(event.payload)}  refused: ${oneLine(event.payload.reason, DETAIL_LENGTH)}`,
         );
@@ -104,7 +152,12 @@ export class TextView implements RunView {
         line(paint("yellow", printable(event.payload.message)));
         return;
       case "run.completed":
-        if (!this.#said) screen.stream(printable(event.payload.text));
+        if (this.#isStructured) {
+          screen.rest();
+          printJson(event.payload.output);
+        } else if (!this.#said || event.payload.text === this.#plan) {
+          screen.stream(printable(event.payload.text));
+        }
         return;
       default:
         return;

@@ -14,11 +14,14 @@ export class Screen {
   #spinnerShown = false;
   #midLine = false;
 
+  /** `words` is where streamed text goes, if stdout is kept for something else. */
+  constructor(private readonly words: NodeJS.WriteStream = process.stdout) {}
+
   /** Text must already be safe to print. */
   stream(text: string): void {
     if (text === "") return;
     this.#erase();
-    process.stdout.write(text);
+    this.words.write(text);
     this.#midLine = !text.endsWith("\n");
   }
 
@@ -27,7 +30,7 @@ export class Screen {
   }
 
   note(line: string): void {
-    if (process.stdout.isTTY) this.endLine();
+    if (this.words.isTTY || this.words === process.stderr) this.endLine();
     this.#erase();
     process.stderr.write(`${line}\n`);
   }

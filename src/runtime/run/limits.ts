@@ -11,7 +11,7 @@ export function turnLimit(maxTurns: number): Ending {
   return {
     kind: "failed",
     code: "max_turns",
-    message: `The run reached its limit of ${maxTurns} turns. Raise maxTurns or MAX_AGENT_TURNS, or send a prompt to go on.`,
+    message: `The run reached its limit of ${maxTurns} turns. Send a prompt to go on. To allow more, raise maxTurns for a run or an agent, or MAX_AGENT_TURNS.`,
   };
 }
 
