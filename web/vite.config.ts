@@ -18,6 +18,11 @@ export default defineConfig({
     // The benchmark holds the first load to its budget, which is in compressed bytes.
     chunkSizeWarningLimit: 700,
     // Libraries mark modules "use client" for server rendering, which this page does not use.
-    rolldownOptions: { checks: { moduleLevelDirective: false } },
+    rolldownOptions: {
+      checks: { moduleLevelDirective: false },
+      input: { index: "index.html", worker: "worker/worker.ts" },
+      // A service worker is known by its address, and covers only the folder that it is in.
+      output: { entryFileNames: ({ name }) => (name === "worker" ? "worker.js" : "assets/[name]-[hash].js") },
+    },
   },
 });

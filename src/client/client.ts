@@ -1,5 +1,6 @@
 import type { LongreinApi } from "../protocol/api.js";
 import type { AutomationsApi } from "../protocol/automations.js";
+import type { NotificationsApi } from "../protocol/notifications.js";
 import type { PeopleApi, SessionsApi } from "../protocol/people.js";
 import type { PullRequestsApi } from "../protocol/pull-requests.js";
 import type { CommandsApi } from "../protocol/setup.js";
@@ -12,6 +13,7 @@ import type { DiffsClient } from "./diffs.js";
 import { type FlowsClient, flowsClient } from "./flows.js";
 import { type ClientOptions, Http } from "./http.js";
 import { type MemoriesClient, memoriesClient } from "./memories.js";
+import { notificationsClient } from "./notifications.js";
 import { type OverviewClient, overviewClient } from "./overview.js";
 import { peopleClient, sessionsClient } from "./people.js";
 import { pullRequestsClient } from "./pull-requests.js";
@@ -35,6 +37,7 @@ export interface Client extends LongreinApi {
   commands: CommandsApi;
   flows: FlowsClient;
   memories: MemoriesClient;
+  notifications: NotificationsApi;
   pullRequests: PullRequestsApi;
   session: SessionClient;
   sessions: SessionsApi;
@@ -60,6 +63,7 @@ export function createClient(options: ClientOptions): Client {
     commands: { list: (query) => http.json("GET", "/commands", { query }) },
     flows: flowsClient(http),
     memories: memoriesClient(http),
+    notifications: notificationsClient(http),
     pullRequests: pullRequestsClient(http),
     session: sessionClient(http),
     sessions: sessionsClient(http),

@@ -11,6 +11,7 @@ export type { Effort, Todo } from "./controls.js";
 export type { EnvironmentFields, EnvironmentSummary, StoredEnvironment } from "./environments.js";
 export type { EventPayload, EventType, RunEvent, Usage } from "./events.js";
 export type { Memory, Profile } from "./memories.js";
+export type { NotificationChannel } from "./notifications.js";
 export type { Activity, Info, UsageRow } from "./overview.js";
 export type { Page } from "./paging.js";
 export type { Person, Session } from "./people.js";

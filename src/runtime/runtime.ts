@@ -2,6 +2,7 @@ import type { LongreinApi } from "../protocol/api.js";
 import type { AutomationsApi } from "../protocol/automations.js";
 import { LongreinError } from "../protocol/errors.js";
 import type { MemoriesApi } from "../protocol/memories.js";
+import type { NotificationsApi } from "../protocol/notifications.js";
 import type { PeopleApi, SessionsApi } from "../protocol/people.js";
 import type { PullRequestsApi } from "../protocol/pull-requests.js";
 import type { CommandsApi, WorkspaceSetup } from "../protocol/setup.js";
@@ -20,6 +21,7 @@ export interface Runtime extends LongreinApi, AsyncDisposable {
     setup(workingDirectory: string): Promise<WorkspaceSetup>;
   };
   memories: MemoriesApi;
+  notifications: NotificationsApi;
   pullRequests: PullRequestsApi;
   people: PeopleApi;
   sessions: SessionsApi;

@@ -1,4 +1,4 @@
-import { isFullTokenName } from "../protocol/tokens.js";
+import { isFullTokenName, type Token } from "../protocol/tokens.js";
 import type { Store } from "../store/store.js";
 import { findToken, liveHashes, type StoredToken } from "../store/tokens.js";
 import type { Actor } from "./actor.js";
@@ -8,6 +8,17 @@ import { Revocations } from "./revocations.js";
 export interface Holder {
   actor: Actor;
   hash: string;
+}
+
+export function actorOfToken({ name, scopes, agents, workspaces, tenant, expiresAt }: Token): Actor {
+  return {
+    name,
+    scopes,
+    tenant: tenant ?? undefined,
+    expiresAt: expiresAt ?? undefined,
+    agents: agents ?? undefined,
+    workspaces: workspaces ?? undefined,
+  };
 }
 
 /** Turns stored tokens into actors. Every request asks the database; what is still open is told of a revocation. */
@@ -37,13 +48,7 @@ export class TokenHolders {
     return this.revocations.close();
   }
 
-  private holderOf({ hash, token: { name, scopes, agents, workspaces, tenant, expiresAt } }: StoredToken): Holder {
-    const limits = {
-      tenant: tenant ?? undefined,
-      expiresAt: expiresAt ?? undefined,
-      agents: agents ?? undefined,
-      workspaces: workspaces ?? undefined,
-    };
-    return { hash, actor: { name, scopes, ...limits, revoked: this.revocations.signalFor(hash) } };
+  private holderOf({ hash, token }: StoredToken): Holder {
+    return { hash, actor: { ...actorOfToken(token), revoked: this.revocations.signalFor(hash) } };
   }
 }

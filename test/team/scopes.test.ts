@@ -111,6 +111,13 @@ const RULES: Record<string, Rule> = {
   "POST /runs/{id}/rewind": run,
   "POST /runs/{id}/rewind/undo": run,
 
+  "GET /notifications/channels": read,
+  "POST /notifications/channels": { needs: "read", json: { kind: "slack", url: "http://127.0.0.1/hook" } },
+  "PATCH /notifications/channels/{id}": read,
+  "DELETE /notifications/channels/{id}": read,
+  "POST /notifications/channels/{id}/test": read,
+  "GET /notifications/push-key": read,
+
   "GET /approvals": read,
   "GET /approvals/{id}": read,
   "POST /approvals/{id}": { needs: "approve", json: { decision: "deny" } },

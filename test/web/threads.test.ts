@@ -239,7 +239,7 @@ describe.skipIf(!chromiumPath)("a thread in the console", () => {
     await memories.updateProfile({ agent: "default", userId: "ada", key: "name", value: "Ada" });
 
     const page = await openUi(await server.as("reader", ["read"]));
-    const harmless = /^(?:Skip to content|Switch to the|Sign out|Copy|Turn on notifications|Export|Download)/;
+    const harmless = /^(?:Skip to content|Switch to the|Sign out|Copy|Notifications|Export|Download)/;
     for (const [path, text] of [
       ["/", "Choose a thread to follow"],
       [thread.path, "touch watched"],

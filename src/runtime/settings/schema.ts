@@ -180,6 +180,11 @@ export const configSchema = z.strictObject({
     )
     .nullish(),
   forges: z.array(z.strictObject({ kind: forgeKind, url: httpUrl, tokenEnv: variableName })).nullish(),
+  notifications: z
+    .strictObject({
+      privateHosts: z.array(z.string().regex(/^[^\s/@]+$/, "expected HOST or HOST:PORT, with no http://.")).nullish(),
+    })
+    .nullish(),
   automations: z.record(z.string(), automationSchema).nullish(),
   gateway: z.strictObject({ approvalTimeoutSeconds: approvalSeconds }).partial().nullish(),
   limits: z

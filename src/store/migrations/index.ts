@@ -19,6 +19,7 @@ import { createPeopleTables } from "./015-people.js";
 import { createAutomationTables } from "./016-automations.js";
 import { createVaultTables } from "./017-vaults.js";
 import { createManagedTables } from "./018-managed.js";
+import { createNotificationTables } from "./019-notifications.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -40,6 +41,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   createAutomationTables,
   createVaultTables,
   createManagedTables,
+  createNotificationTables,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

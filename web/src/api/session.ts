@@ -1,4 +1,5 @@
 import { clearStored, readStored, watchStored, writeStored } from "../lib/stored.js";
+import { unsubscribe } from "../notifications/push.js";
 import { client } from "./client.js";
 
 /** Takes the token out of a sign-in link, and so out of the address bar and the history. */
@@ -51,6 +52,8 @@ export function leaveWith(name: string): () => void {
 }
 
 export async function signOut(): Promise<void> {
+  // Whoever uses this browser next must not get this person's notifications.
+  await unsubscribe();
   await client.session.signOut();
   forgetPerson();
   writeStored(OWNER, "");

@@ -30,7 +30,8 @@ export const ROUTES: readonly Route[] = [
   { pattern: "/", load: async () => ({ default: HomeScreen }) },
   { pattern: "/threads/:threadId/:tab?", load: async () => ({ default: ThreadScreen }) },
   { pattern: "/preview/:threadId/:port", load: () => import("../screens/preview.js") },
-  { pattern: "/approvals", load: () => import("../screens/approvals.js") },
+  { pattern: "/approvals/:approvalId?", load: () => import("../screens/approvals.js") },
+  { pattern: "/notifications", load: () => import("../screens/notifications.js") },
   {
     pattern: "/workspaces",
     load: () => import("../screens/workspaces/workspaces.js"),

@@ -1,4 +1,4 @@
-import { Inbox, LogOut, SquarePen } from "lucide-react";
+import { Bell, Inbox, LogOut, SquarePen } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Info } from "../../../src/client/index.js";
 import { signOut } from "../api/session.js";
@@ -84,6 +84,15 @@ export function Sidebar({ info, path, waiting, onLeave }: Required<LinkProps> & 
         <small className="grow truncate" title={`Longrein ${info.version}. Scopes: ${info.caller.scopes.join(", ")}`}>
           Signed in as {info.caller.name}
         </small>
+        <IconButton
+          small
+          label="Notifications"
+          icon={Bell}
+          onClick={() => {
+            navigate(href(["notifications"]));
+            onLeave();
+          }}
+        />
         <ThemeButton />
         <IconButton small label="Sign out" icon={LogOut} onClick={() => signOut().catch(toastError)} />
       </div>

@@ -4,7 +4,7 @@ import { navigate, threadHref } from "../lib/router.js";
 
 const shown = new Map<string, Notification>();
 
-export function notificationPermission(): NotificationPermission {
+function notificationPermission(): NotificationPermission {
   return "Notification" in window ? Notification.permission : "denied";
 }
 
