@@ -1,5 +1,6 @@
 import type { LongreinApi } from "../protocol/api.js";
 import { LongreinError } from "../protocol/errors.js";
+import type { Metadata } from "../protocol/metadata.js";
 import type { RunRequest } from "../protocol/runs.js";
 import { settlesWithin } from "../util/abort.js";
 
@@ -13,6 +14,9 @@ export interface Host {
   client?: LongreinApi;
   /** By default `default`, whose policy accepts edits in the workspace. */
   agent?: string;
+  /** Whose memory the work uses, and whose usage it counts as. */
+  userId?: string;
+  metadata?: Metadata;
 }
 
 export interface Completion {

@@ -30,12 +30,12 @@ function locate(cwd: string): string {
  * Rejects with a LongreinError if the run fails, and with the signal's reason if that aborts.
  */
 export async function runToCompletion(options: CompletionOptions): Promise<Completion> {
-  const { prompt, maxTurns, agent, signal, runtime, client } = options;
+  const { prompt, maxTurns, agent, userId, metadata, signal, runtime, client } = options;
   const { cwd } = parseRequest(taskSchema, { prompt, maxTurns, cwd: options.cwd });
   signal?.throwIfAborted();
   const workingDirectory = (runtime ?? client) ? cwd : locate(cwd);
   return withHost(options, workingDirectory, async (api) => {
-    const { threadId } = await api.threads.create({ workingDirectory, agent });
+    const { threadId } = await api.threads.create({ workingDirectory, agent, userId, metadata });
     return complete(api, { threadId, prompt, maxTurns }, signal);
   });
 }

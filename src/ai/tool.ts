@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { z } from "zod";
 import type { LongreinApi } from "../protocol/api.js";
 import { LongreinError, messageOf } from "../protocol/errors.js";
@@ -41,13 +41,22 @@ export interface ClaudeCodeTool {
   execute(input: Input, options?: { abortSignal?: AbortSignal }): Promise<Result>;
 }
 
-async function createThreadUnder(api: LongreinApi, root: string, cwd: string, agent?: string): Promise<string> {
-  const boundary = realPathSoFar(resolve((await api.info()).workspacesRoot, root));
-  const workingDirectory = resolve(boundary, cwd);
-  if (isInside(boundary, realPathSoFar(workingDirectory))) {
-    const thread = await api.threads.create({ workingDirectory, agent });
+async function createThreadUnder(
+  api: LongreinApi,
+  root: string,
+  cwd: string,
+  { agent, userId, metadata }: Host,
+): Promise<string> {
+  const { workspacesRoot, caller } = await api.info();
+  // A tenant's paths are relative to its root, and mean nothing on this machine.
+  const [top, real] = caller.tenant ? ["/", resolve] : [workspacesRoot, realPathSoFar];
+  const boundary = real(resolve(top, root));
+  const folder = resolve(boundary, cwd);
+  if (isInside(boundary, real(folder))) {
+    const workingDirectory = caller.tenant ? join(root, cwd) : folder;
+    const thread = await api.threads.create({ workingDirectory, agent, userId, metadata });
     // Only a server can follow the links on its own disk.
-    if (isInside(boundary, thread.workingDirectory)) return thread.threadId;
+    if (isInside(boundary, resolve(top, thread.workingDirectory))) return thread.threadId;
     await api.threads.delete(thread.threadId);
   }
   throw new LongreinError("invalid", "workspace_outside_root", `${cwd} is outside ${boundary}. Choose a folder in it.`);
@@ -70,7 +79,7 @@ export function createClaudeCodeTool(options: ClaudeCodeToolOptions = {}): Claud
         abortSignal?.throwIfAborted();
         const { prompt, cwd = ".", maxTurns } = parseRequest(inputSchema, input);
         const { text, costUsd } = await withHost(options, root, async (api) => {
-          const threadId = await createThreadUnder(api, root, cwd, options.agent);
+          const threadId = await createThreadUnder(api, root, cwd, options);
           return complete(api, { threadId, prompt, maxTurns }, abortSignal);
         });
         return { success: true, output: text, cost: costUsd };

@@ -62,7 +62,10 @@ export class Layout {
         this.#show({ path, writable: false });
     }
     const chosen = [...sight.mounts, ...sight.repository, { path: sight.workspace, writable: true }];
-    for (const mount of chosen) if (!hidden.includes(realPathSoFar(mount.path))) this.#show(mount);
+    for (const mount of chosen) {
+      const isPlain = sight.confined === true && !sight.mounts.includes(mount);
+      if (!hidden.includes(realPathSoFar(mount.path))) this.#show(mount, isPlain);
+    }
     this.#relyOn(sight.workspace);
 
     for (const path of secret.toSorted((a, b) => a.length - b.length)) this.#hide(path, secret);
@@ -120,9 +123,11 @@ export class Layout {
   }
 
   /** Shows what `path` leads to, and keeps the way there open where the box lacks it. */
-  #show({ path, writable }: Mount): void {
+  #show({ path, writable }: Mount, mustBePlain = false): void {
     const real = realPathIfExists(path);
     if (real === undefined) return;
+    // A command may have put a link in the folder's place since that was checked.
+    if (mustBePlain && real !== path) throw new Error(`${path} now leads to another folder.`);
     if (real !== path && !this.shows(path)) this.#layers.set(path, { kind: "link", target: real });
     this.#layers.set(real, { kind: "show", from: real, writable });
   }

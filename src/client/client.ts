@@ -4,6 +4,7 @@ import type { NotificationsApi } from "../protocol/notifications.js";
 import type { PeopleApi, SessionsApi } from "../protocol/people.js";
 import type { PullRequestsApi } from "../protocol/pull-requests.js";
 import type { CommandsApi } from "../protocol/setup.js";
+import type { TenantsApi, UsersApi } from "../protocol/tenants.js";
 import type { TokensApi } from "../protocol/tokens.js";
 import { approvalsClient } from "./approvals.js";
 import { type AuditClient, auditClient } from "./audit.js";
@@ -21,6 +22,7 @@ import { type RunsClient, runsClient } from "./runs.js";
 import { type SessionClient, sessionClient } from "./session.js";
 import { type SkillsClient, skillsClient } from "./skills.js";
 import type { ThreadFilesClient } from "./thread-files.js";
+import { tenantsClient, usersClient } from "./tenants.js";
 import { threadsClient } from "./threads.js";
 import { tokensClient } from "./tokens.js";
 import { vaultsClient } from "./vaults.js";
@@ -43,6 +45,8 @@ export interface Client extends LongreinApi {
   sessions: SessionsApi;
   people: PeopleApi;
   tokens: TokensApi;
+  tenants: TenantsApi;
+  users: UsersApi;
 }
 
 /** A typed client for a Longrein server, in Node or a browser. Its methods reject with a LongreinError. */
@@ -69,5 +73,7 @@ export function createClient(options: ClientOptions): Client {
     sessions: sessionsClient(http),
     people: peopleClient(http),
     tokens: tokensClient(http),
+    tenants: tenantsClient(http),
+    users: usersClient(http),
   };
 }

@@ -131,13 +131,18 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
       const { id, requestHash } = identify(actor, request, idempotencyKey);
       const earlier = await findFlowRun(store.db, id);
       if (earlier) return describe(core, sameRequest(earlier, requestHash));
-      const flow =
-        typeof request.flow === "string"
-          ? findFlow(request.flow, workspace, settings.tools)
-          : parseFlow(request.flow, settings.tools);
+      const flow = typeof request.flow === "string" ? findFlow(request.flow, workspace, settings.tools) : parseFlow(request.flow, settings.tools);
       checkTools(flow, agent, settings.tools);
-      const setup = { flow, inputs: resolveInputs(flow, request.inputs), actor: rights, requestHash };
-      if ((await unfinishedFlowRuns(store.db)).length >= MAX_UNFINISHED_FLOW_RUNS) {
+      const setup = {
+        flow,
+        inputs: resolveInputs(flow, request.inputs),
+        actor: rights,
+        userId: request.userId,
+        metadata: request.metadata,
+        requestHash,
+      };
+      const unfinished = await unfinishedFlowRuns(store.db);
+      if (unfinished.filter(({ tenant }) => tenant === (actor.tenant ?? null)).length >= MAX_UNFINISHED_FLOW_RUNS) {
         const message = `${MAX_UNFINISHED_FLOW_RUNS} flow runs are unfinished. Cancel some, or wait for them.`;
         throw new LongreinError("rate_limited", "queue_full", message, { details: { retryAfterSeconds: 30 } });
       }
@@ -195,7 +200,7 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
             "too_many_steps",
             "This flow run has used all its steps. Start a new one.",
           );
-        workspaceAt(record.workspace);
+        workspaceOf(settings, record.setup.actor.tenant, record.workspace);
         const next = {
           ...record,
           owner,

@@ -1,5 +1,6 @@
 import type { Phase } from "../protocol/flows.js";
 import { claimFlowVersion, type FlowRecord, summaryOf, writeFlowRun } from "../store/flows.js";
+import { metadataColumn } from "../store/metadata.js";
 import type { Db } from "../store/schema.js";
 import type { Store } from "../store/store.js";
 import { insertThread } from "../store/threads.js";
@@ -27,7 +28,8 @@ async function withThread(trx: Db, record: FlowRecord): Promise<FlowRecord> {
     base,
     agent,
     title,
-    user_id: null,
+    user_id: record.setup.userId ?? null,
+    metadata: metadataColumn(record.setup.metadata),
     tenant: record.setup.actor.tenant ?? null,
     preamble: null,
   });

@@ -31,7 +31,8 @@ function warmUpNext(core: Core, record: FlowRecord, { phase }: FlowTask): Promis
     workspace: record.workspace,
     cwd: record.setup.copy?.cwd,
     agent: record.agent,
-    user_id: null,
+    user_id: record.setup.userId ?? null,
+    tenant: record.setup.actor.tenant,
     preamble: null,
   };
   if (phase === "work" && verify !== undefined)

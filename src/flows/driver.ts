@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf } from "../protocol/errors.js";
 import type { Core } from "../runtime/core.js";
+import { rootOf } from "../runtime/tenants/root.js";
 import { unfinishedFlowRuns } from "../store/flows.js";
 import { STORAGE_UNREACHABLE } from "../store/store.js";
 import { isAlive } from "../util/file-lock.js";
@@ -21,16 +22,16 @@ export function ownersFolder({ settings }: Core): string {
 
 /** Drives the flow runs of `owner`; with none, every one under this process's root that no live owner has. */
 export function driveFlows(core: Core, onError: (error: unknown) => void, owner?: string): { stop(): Promise<void> } {
-  const { workspacesRoot } = core.settings;
   const owners = ownersFolder(core);
   const stopping = new AbortController();
   const { signal } = stopping;
   setMaxListeners(0, signal);
   const driving = new Map<string, Promise<void>>();
 
-  const isMine = (flowRun: { owner: string | null; workspace: string }): boolean =>
+  const isMine = (flowRun: { owner: string | null; workspace: string; tenant: string | null }): boolean =>
     owner === undefined
-      ? isInside(workspacesRoot, flowRun.workspace) && (flowRun.owner === null || !isAlive(owners, flowRun.owner))
+      ? isInside(rootOf(core.settings, flowRun.tenant), flowRun.workspace) &&
+        (flowRun.owner === null || !isAlive(owners, flowRun.owner))
       : flowRun.owner === owner;
 
   async function drive(id: string): Promise<void> {

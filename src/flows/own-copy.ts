@@ -15,6 +15,8 @@ export async function copyFor(
     pullRequest,
     isolation = pullRequest ? "branch" : agent.isolation,
     base,
+    userId,
+    metadata,
     inputs = {},
   }: FlowRunRequest,
 ): Promise<FlowCopy | undefined> {
@@ -27,7 +29,15 @@ export async function copyFor(
   // A base with no branch is left for the thread to refuse.
   if (isolation === "none" && base === undefined) return undefined;
   const title = titleFrom([flow.title, Object.values(inputs)[0]].filter(Boolean).join(": "));
-  const thread = await threads.create({ workingDirectory, agent: agent.name, title, isolation, base });
+  const thread = await threads.create({
+    workingDirectory,
+    agent: agent.name,
+    title,
+    isolation,
+    base,
+    userId,
+    metadata,
+  });
   const { threadId, cwd, branch } = thread;
   return branch === null ? undefined : { threadId, cwd, branch, base: thread.base };
 }

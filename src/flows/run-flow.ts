@@ -23,6 +23,9 @@ export interface RunFlowOptions extends RuntimeOptions {
   /** Opens one when the flow has passed. It implies `branch`. */
   pullRequest?: FlowRunRequest["pullRequest"];
   inputs?: Record<string, string>;
+  /** Given to each of its threads, as is `metadata`. */
+  userId?: string;
+  metadata?: FlowRunRequest["metadata"];
   maxBudgetUsd?: number;
   /** Aborting it cancels the flow run. */
   signal?: AbortSignal;
@@ -71,7 +74,7 @@ async function follow(api: LongreinApi, flows: FlowsApi, begun: FlowRun, options
 
 async function runOn(core: Core, what: Flow | string | { resume: string }, options: RunFlowOptions): Promise<FlowRun> {
   const [{ localFlows }, { ADMIN }] = await Promise.all([import("./local.js"), import("../runtime/actor.js")]);
-  const { agent, isolation, base, pullRequest, inputs, maxBudgetUsd, signal, cwd } = options;
+  const { agent, isolation, base, pullRequest, inputs, userId, metadata, maxBudgetUsd, signal, cwd } = options;
   const workingDirectory =
     options.workingDirectory ?? (cwd === undefined || options.workspacesRoot ? "." : resolve(cwd));
   const limits = { maxBudgetUsd, unattended: !options.onApproval };
@@ -82,7 +85,18 @@ async function runOn(core: Core, what: Flow | string | { resume: string }, optio
   try {
     const begun = await (typeof what === "object" && "resume" in what
       ? flows.resume(what.resume, limits)
-      : flows.start({ flow: what, workingDirectory, agent, isolation, base, pullRequest, inputs, ...limits }));
+      : flows.start({
+          flow: what,
+          workingDirectory,
+          agent,
+          isolation,
+          base,
+          pullRequest,
+          inputs,
+          userId,
+          metadata,
+          ...limits,
+        }));
     const cancel = (): void => {
       cancelling = flows.cancel(begun.flowRunId).catch(warn);
     };

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { isolationFields } from "./branches.js";
 import { spentShape, usageSchema } from "./events.js";
 import { changedFileSchema, handoffSchema, routingSignalSchema } from "./handoff.js";
+import { metadataSchema } from "./metadata.js";
 import type { Page, PageQuery } from "./paging.js";
 import { pullRequestRequestSchema, refusalSchema } from "./pull-requests.js";
 import { nameSchema } from "./runs.js";
@@ -72,6 +73,8 @@ export const flowRunRequestSchema = resumeRequestSchema.extend({
   flow: z.union([nameSchema, z.record(z.string(), z.unknown())]).describe("A flow's key, or a whole flow."),
   workingDirectory: folderSchema,
   agent: nameSchema.optional(),
+  userId: nameSchema.optional().describe("That of each of its threads."),
+  metadata: metadataSchema.optional(),
   ...isolationFields,
   pullRequest: z
     .union([z.boolean(), pullRequestRequestSchema])
@@ -154,6 +157,9 @@ export const flowRunSummarySchema = z.object({
   status: flowStatusSchema,
   task: z.string().describe("The start of its main input, to tell it from the flow's other runs."),
   startedBy: z.string(),
+  userId: z.string().optional(),
+  tenant: z.string().optional(),
+  metadata: metadataSchema.optional(),
   doubts: z
     .array(z.object({ stepId: z.string(), status: handoffSchema.shape.status }))
     .describe("The steps that it went on from, though their last handoff was not VERIFIED."),

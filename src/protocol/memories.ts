@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { type Page, pageQuerySchema } from "./paging.js";
 import { nameSchema } from "./runs.js";
+import { tenantNameSchema } from "./tenants.js";
 
 const MEMORY_TYPES = ["conversation", "observation", "fact", "preference", "event", "task"] as const;
 const MIN_MEMORY_LENGTH = 5;
@@ -24,7 +25,11 @@ export const profileValueSchema = textOf(0, MAX_MEMORY_LENGTH).describe("An empt
 const userId = z.union([nameSchema, z.literal("")]).describe("Empty for the threads that name no user.");
 
 /** Whose memories they are. */
-export const memoryOwnerSchema = z.strictObject({ agent: nameSchema, userId });
+export const memoryOwnerSchema = z.strictObject({
+  agent: nameSchema,
+  userId,
+  tenant: tenantNameSchema.optional().describe("For the operator: a tenant's, and not the operator's own."),
+});
 export type MemoryOwner = z.infer<typeof memoryOwnerSchema>;
 
 export const memoryFilterSchema = memoryOwnerSchema.partial();

@@ -94,7 +94,13 @@ export function requireWorkspace(actor: Actor, workspace: string): void {
 
 /** For what concerns the whole server. */
 export function requireUnlimited(actor: Actor): void {
-  if (actor.tenant === undefined) return requireWholeTenant(actor);
+  requireOperator(actor);
+  requireWholeTenant(actor);
+}
+
+/** For what uses the server's own credentials, programs or folders. */
+export function requireOperator(actor: Actor): void {
+  if (actor.tenant === undefined) return;
   const message = `The token "${actor.name}" is a tenant's, and this is for the server's operator.`;
   throw new LongreinError("forbidden", "operator_only", message);
 }

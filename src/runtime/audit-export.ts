@@ -2,7 +2,7 @@ import type { LongreinApi } from "../protocol/api.js";
 import { type AuditExportQuery, type AuditRecord, auditEntrySchema } from "../protocol/audit.js";
 import { everyPage } from "../util/pages.js";
 
-const COLUMNS = ["seq", ...auditEntrySchema.omit({ answeredBy: true }).keyof().options, "hash"] as const;
+const COLUMNS = ["seq", ...auditEntrySchema.omit({ answeredBy: true, tenant: true }).keyof().options, "hash"] as const;
 
 /** The trail as JSON Lines or CSV, oldest first, a page at a time. Nothing is yielded before the first page is read. */
 export async function* exportAudit(

@@ -4,6 +4,7 @@ import type { EventStreamOptions, LongreinApi } from "../protocol/api.js";
 import type { Page, PageQuery } from "../protocol/paging.js";
 import type { PeopleApi, SessionsApi } from "../protocol/people.js";
 import type { Run, RunRequest } from "../protocol/runs.js";
+import type { TenantsApi, UsersApi } from "../protocol/tenants.js";
 import type { ThreadPort } from "../protocol/threads.js";
 import type { TokensApi } from "../protocol/tokens.js";
 import type { LoggedEvent } from "../store/events.js";
@@ -36,6 +37,8 @@ export interface CoreApi extends LongreinApi {
   tokens: TokensApi;
   sessions: SessionsApi;
   people: PeopleApi;
+  tenants: TenantsApi;
+  users: UsersApi;
   workspaces: WorkspacesApi;
   remotes: RemotesApi;
   /** `runs.create`, with settings that no outside caller may choose. */

@@ -29,6 +29,7 @@ import { Previews } from "./previews/previews.js";
 import { redactor, secretsOf } from "./redact.js";
 import { watchRunChanges } from "./run-changes.js";
 import type { Settings } from "./settings/types.js";
+import { contextOf } from "./tenants/root.js";
 import { TokenHolders } from "./token-holders.js";
 import { RemoteServers } from "./tools/remote-servers.js";
 import { VaultKeys } from "./vaults/keys.js";
@@ -65,7 +66,11 @@ function claimHome(home: string): () => void {
 async function warmUpLastWorkspace({ store, settings }: Context, worker: Worker): Promise<void> {
   const [last] = (await listThreads(store.db, { limit: 1 }, {})).items;
   const workspace = last?.workingDirectory ?? settings.demo?.workingDirectory ?? settings.workspacesRoot;
-  await worker.warmUp({ workspace, agent: last?.agent ?? "default", user_id: null, preamble: null }, {}, "soon");
+  await worker.warmUp(
+    { workspace, agent: last?.agent ?? "default", user_id: null, tenant: last?.tenant, preamble: null },
+    {},
+    "soon",
+  );
 }
 
 export async function openCore(settings: Settings, options: CoreOptions = {}): Promise<Core> {
@@ -120,7 +125,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
   const worker =
     options.worker === false
       ? undefined
-      : await (await import("./dispatch/worker.js")).Worker.start(shared, { keepsSpares: longLived });
+      : await (await import("./dispatch/worker.js")).Worker.start(shared, { longLived });
   const previews = new Previews(shared, worker?.boxes);
   const context: ApiContext = { ...shared, worker, previews };
   const tokenHolders = new TokenHolders(store, report);
@@ -160,7 +165,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     tokenHolders,
     sessions,
     as(actor): ActorApi {
-      const api = apiFor(context, actor);
+      const api = apiFor(contextOf(context, actor.tenant), actor);
       return Object.assign(api, ...extensions.map((each) => each.api?.(actor, api)));
     },
     embedded: extensions.flatMap(({ embedded = [] }) => embedded),

@@ -7,6 +7,8 @@ import type { PeopleApi, SessionsApi } from "../protocol/people.js";
 import type { PullRequestsApi } from "../protocol/pull-requests.js";
 import type { CommandsApi, WorkspaceSetup } from "../protocol/setup.js";
 import type { FoundFiles } from "../protocol/workspaces.js";
+import type { TenantsApi, UsersApi } from "../protocol/tenants.js";
+import type { TokensApi } from "../protocol/tokens.js";
 import { ADMIN } from "./actor.js";
 import type { Core } from "./core.js";
 import { openCore } from "./open-core.js";
@@ -25,6 +27,9 @@ export interface Runtime extends LongreinApi, AsyncDisposable {
   pullRequests: PullRequestsApi;
   people: PeopleApi;
   sessions: SessionsApi;
+  tokens: TokensApi;
+  tenants: TenantsApi;
+  users: UsersApi;
   /** Gives running tools up to `drainSeconds` (20) to finish. Unfinished runs go on when the home is next opened. */
   close(options?: { drainSeconds?: number }): Promise<void>;
 }
@@ -55,7 +60,7 @@ export function runtimeOf(core: Core): Runtime {
   const closing = { close: core.close, [Symbol.asyncDispose]: () => core.close() };
   const runtime: Runtime = Object.assign(
     own,
-    { commands, workspaces },
+    { commands, workspaces, tokens: api.tokens, tenants: api.tenants, users: api.users },
     { people: api.people, sessions: api.sessions },
     closing,
     ...core.embedded.map((part) => ({ [part]: api[part] })),

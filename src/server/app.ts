@@ -18,6 +18,7 @@ import { runRoutes } from "./routes/runs.js";
 import { serviceRoutes } from "./routes/service.js";
 import { sessionRoutes } from "./routes/session.js";
 import { threadFileRoutes } from "./routes/thread-files.js";
+import { tenantRoutes } from "./routes/tenants.js";
 import { threadRoutes } from "./routes/threads.js";
 import { tokenRoutes } from "./routes/tokens.js";
 import { uiRoutes } from "./routes/ui.js";
@@ -48,6 +49,7 @@ const RESOURCES = [
   signInRoutes,
   peopleRoutes,
   tokenRoutes,
+  tenantRoutes,
   operationRoutes,
 ];
 

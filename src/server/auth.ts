@@ -44,6 +44,7 @@ function isFromAnotherPage(headers: IncomingHttpHeaders): boolean {
 export class Auth {
   readonly cookies: Cookies;
   private readonly admin: Credential;
+  private readonly callers = new WeakMap<IncomingHttpHeaders, Actor>();
 
   constructor(
     adminToken: string,
@@ -59,12 +60,19 @@ export class Auth {
   async authenticate(headers: IncomingHttpHeaders, { readOnly = false } = {}): Promise<Actor> {
     const actor = await this.identify(headers, readOnly);
     this.count(actor);
+    this.callers.set(headers, actor);
     return actor;
+  }
+
+  /** Whom `authenticate` found, if it has. */
+  callerOf(headers: IncomingHttpHeaders): Actor | undefined {
+    return this.callers.get(headers);
   }
 
   /** Counts one request against the actor's rate limit, or refuses it. */
   count(actor: Actor): void {
-    this.rateLimit.spend(fullName(actor));
+    // A tenant can make itself more tokens, so they all share one allowance.
+    this.rateLimit.spend(actor.tenant ? `${actor.tenant}/*` : actor.name);
   }
 
   /** The `Set-Cookie` header that signs a browser in. The cookie does not hold the token. */

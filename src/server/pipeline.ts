@@ -10,6 +10,7 @@ import { refuseRoute } from "./managed/refusals.js";
 import { withBearer } from "./managed/route.js";
 import { isListedOrigin, requireKnownSource } from "./origins.js";
 import { explain, problemResponse } from "./problems.js";
+import { forCaller } from "./shown.js";
 
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
@@ -29,7 +30,7 @@ export function handleRequests(door: Door, addRoutes: () => void): RequestListen
   door.app.onError((error, { env, req }) => {
     // Work that stopped because its caller left is no fault.
     const isAbandoned = env.outgoing.closed && error.name === "AbortError";
-    const problem = explain(error, isAbandoned ? () => {} : door.report);
+    const problem = forCaller(door, env.incoming, explain(error, isAbandoned ? () => {} : door.report));
     return isManagedPath(req.path) ? managedErrorResponse(problem, env.outgoing) : problemResponse(problem);
   });
   return getRequestListener(door.app.fetch, { overrideGlobalObjects: false, errorHandler: unreadableRequest });

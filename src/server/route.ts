@@ -11,6 +11,7 @@ import type { ActorApi } from "../runtime/core.js";
 import { RequestBody } from "./body.js";
 import type { Door, Env } from "./door.js";
 import { queryOf, refuseUnknownQuery } from "./query.js";
+import { forCaller } from "./shown.js";
 
 /** One description gives a route its parsing, its types and its part of the OpenAPI document. */
 export interface RouteSpec<Query, Body, Answer> {
@@ -91,11 +92,11 @@ export function openRoute<Query, Body, Answer = void>(
 }
 
 function serve<Query, Body, Answer>(
-  { app }: Door,
+  door: Door,
   spec: RouteSpec<Query, Body, Answer>,
   handle: Handler<OpenCall<Query, Body>, Answer>,
 ): void {
-  app.on(spec.method, spec.path.replace(/\{(\w+)\}/g, ":$1"), async (context: Context<Env>) => {
+  door.app.on(spec.method, spec.path.replace(/\{(\w+)\}/g, ":$1"), async (context: Context<Env>) => {
     const { incoming: request, outgoing: response } = context.env;
     const body = new RequestBody(request, response);
     try {
@@ -109,7 +110,9 @@ function serve<Query, Body, Answer>(
       });
       if (answer instanceof Response) return answer;
       if (!spec.answer) return context.body(null, 204);
-      return context.body(JSON.stringify(answer), spec.status ?? 200, { "content-type": "application/json" });
+      return context.body(JSON.stringify(forCaller(door, request, answer)), spec.status ?? 200, {
+        "content-type": "application/json",
+      });
     } finally {
       body.release();
     }

@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { Flow, FlowRunSummary, Phase, StepVisit } from "../protocol/flows.js";
+import type { Metadata } from "../protocol/metadata.js";
 import type { Scope } from "../protocol/overview.js";
 import type { Page } from "../protocol/paging.js";
 import type { PullRequestRequest } from "../protocol/pull-requests.js";
@@ -45,6 +46,9 @@ interface FlowSetup {
   inputs: Record<string, string>;
   /** Whoever started it. */
   actor: FlowActor;
+  /** These two are given to each of its threads. */
+  userId?: string;
+  metadata?: Metadata;
   /** Of the request, where it came with an idempotency key. */
   requestHash?: string;
   copy?: FlowCopy;
@@ -83,6 +87,7 @@ export interface FlowRecord extends FlowProgress {
 type FlowRunRow = {
   id: string;
   tenant: string | null;
+  user_id: string | null;
   workspace: string;
   agent: string;
   version: number;
@@ -139,6 +144,9 @@ export function summaryOf(record: FlowRecord): FlowRunSummary {
     status,
     task: taskOf(setup),
     startedBy: setup.actor.name,
+    userId: setup.userId,
+    tenant: setup.actor.tenant,
+    metadata: setup.metadata,
     doubts: doubtsOf(visits),
     stepId: visits.at(-1)?.stepId ?? "",
     costUsd: spentBy(record).costUsd,
@@ -174,6 +182,7 @@ export async function claimFlowVersion(trx: Db, record: FlowRecord): Promise<boo
       workspace,
       agent,
       tenant: setup.actor.tenant ?? null,
+      user_id: setup.userId ?? null,
       setup: JSON.stringify(setup),
       created_at: createdAt,
     };
@@ -237,10 +246,10 @@ export async function findFlowRun(db: Db, id: string, visibility: Visibility = {
   };
 }
 
-export function unfinishedFlowRuns(db: Db): Promise<Pick<FlowRunRow, "id" | "owner" | "workspace">[]> {
+export function unfinishedFlowRuns(db: Db): Promise<Pick<FlowRunRow, "id" | "owner" | "workspace" | "tenant">[]> {
   return tables(db)
     .selectFrom("flow_runs")
-    .select(["id", "owner", "workspace"])
+    .select(["id", "owner", "workspace", "tenant"])
     .where("ended_at", "is", null)
     .orderBy("created_at")
     .execute();

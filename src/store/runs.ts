@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { type SelectQueryBuilder, sql } from "kysely";
+import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { cacheReadShareOf } from "../protocol/cache-share.js";
 import type { Page } from "../protocol/paging.js";
 import type { Image, Run } from "../protocol/runs.js";
@@ -9,20 +9,23 @@ import { hasMetadata, metadataColumn } from "./metadata.js";
 import { beforeCursor, isId, numberCursor, timeCursor, toPage } from "./paging.js";
 import type { Absence, RunResult, StoredRequest } from "./records.js";
 import { withNeeds } from "./released-needs.js";
-import { type Db, fromJson, now, type RunsTable, type Tables } from "./schema.js";
+import { type Db, type Flag, fromJson, now, type RunsTable, type Tables } from "./schema.js";
 import { spentByRuns } from "./spending.js";
+import { isTenants } from "./visibility.js";
 
 export type RunRow = RunsTable;
 type ContentRow = RunRow & { request: string; result: string | null };
 
 export interface NewRun extends Pick<RunRow, "thread_id" | "position" | "started_by" | "owner"> {
   id?: string;
+  held_back?: Flag;
   request: StoredRequest;
   images: Image[] | undefined;
 }
 
 export async function insertRun(trx: Db, { request, images, ...run }: NewRun): Promise<Run> {
   const row: RunRow = {
+    held_back: 0,
     ...run,
     id: run.id ?? randomUUID(),
     status: "queued",
@@ -104,8 +107,12 @@ export function runsFrom(db: Db, threadId: string, position: number): Promise<Ru
   return runs.where("position", ">=", position).orderBy("position").execute();
 }
 
-export async function countQueuedRuns(db: Db): Promise<number> {
-  const queued = db.selectFrom("runs").where("ended_at", "is", null).where("status", "=", "queued");
+export async function countQueuedRuns(db: Db, tenant: string | null = null): Promise<number> {
+  const runs = db
+    .selectFrom("runs")
+    .innerJoin("threads", "threads.id", "runs.thread_id")
+    .where(isTenants("tenant", tenant));
+  const queued = runs.where("ended_at", "is", null).where("status", "=", "queued");
   return Number((await queued.select(sql`count(*)`.as("count")).executeTakeFirstOrThrow()).count);
 }
 
@@ -120,8 +127,19 @@ export async function hasHistory(db: Db, threadId: string): Promise<boolean> {
 }
 
 /** A parked run needs no process until something wakes it, or its time comes. */
-export function isParked(run: Pick<RunRow, "status" | "active" | "wake" | "resume_at">): boolean {
+export function isParked(
+  run: Pick<RunRow, "status" | "active" | "wake" | "resume_at" | "held_back" | "cancel_requested">,
+): boolean {
+  if (run.held_back && !run.cancel_requested) return true;
   return (run.status === "waiting" || (run.resume_at ?? "") > now()) && !run.active && !run.wake;
+}
+
+/** Holds for a thread's current run, if it has something to do. */
+export function isDue(): Expression<SqlBool> {
+  return sql`runs.ended_at is null
+    and not ((status = 'waiting' or coalesce(resume_at, '') > ${now()}) and active = 0 and wake = 0)
+    and not exists (select 1 from runs as earlier
+      where earlier.thread_id = runs.thread_id and earlier.ended_at is null and earlier.position < runs.position)`;
 }
 
 /** The current run of each thread that needs a process, the oldest first; with `queuedBy`, only where that process has a run. */
@@ -129,12 +147,8 @@ export function runsNeedingWork(db: Db, queuedBy?: string): Promise<Pick<RunRow,
   return db
     .selectFrom("runs")
     .select(["thread_id", "owner", "active"])
-    .where("ended_at", "is", null)
-    .where(sql<boolean>`not ((status = 'waiting' or coalesce(resume_at, '') > ${now()}) and active = 0 and wake = 0)`)
-    .where(
-      sql<boolean>`not exists (select 1 from runs as earlier
-        where earlier.thread_id = runs.thread_id and earlier.ended_at is null and earlier.position < runs.position)`,
-    )
+    .where(isDue())
+    .where(sql<boolean>`(held_back = 0 or cancel_requested = 1)`)
     .$if(queuedBy !== undefined, (runs) =>
       runs.where(
         sql<boolean>`thread_id in (select thread_id from runs where ended_at is null and owner = ${queuedBy})`,

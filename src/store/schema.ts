@@ -60,6 +60,8 @@ export interface RunsTable {
   /** Something has happened that a parked run must look at. */
   wake: Flag;
   cancel_requested: Flag;
+  /** A tenant's run that has no place among those which the tenant may have going at once. */
+  held_back: Flag;
   /** Crashes since the run last made progress. */
   crashes: number;
   /** JSON: why the run last let go of its engine. */
@@ -143,7 +145,9 @@ export interface TenantsTable {
   name: string;
   /** JSON: those that differ from the settings'. */
   limits: string;
+  /** Set for good as its deletion begins. The row stays, since the audit trail and the usage figures keep its name. */
   deleting: Flag;
+  deleted_at: string | null;
   created_at: string;
 }
 
@@ -177,7 +181,15 @@ export interface Tables {
   file_steps: FileStepsTable;
   unredacted_calls: { run_id: string; tool_id: string; input: string };
   rewinds: { run_id: string; thread_id: string; record: string };
-  webhook_deliveries: { id: string; url: string; body: string; attempts: number; due_at: string };
+  webhook_deliveries: {
+    id: string;
+    url: string;
+    body: string;
+    attempts: number;
+    due_at: string;
+    tenant: string | null;
+    user_id: string | null;
+  };
 }
 
 /** The database, or a transaction in it. */

@@ -88,6 +88,22 @@ export async function costToday(db: Db, { agent, tenant }: { agent: string; tena
   return (await spending.where((row) => row.and({ agent, tenant })).executeTakeFirstOrThrow()).cost_usd;
 }
 
+/** What a tenant has spent on this day and in this month, in UTC. */
+export async function costOfTenant(db: Db, tenant: string): Promise<{ todayUsd: number; thisMonthUsd: number }> {
+  const day = today();
+  const days = await db
+    .selectFrom("spending")
+    .select(["day", sum("cost_usd")])
+    .where("tenant", "=", tenant)
+    .where("day", ">=", `${day.slice(0, 8)}01`)
+    .groupBy("day")
+    .execute();
+  return {
+    todayUsd: days.find((each) => each.day === day)?.cost_usd ?? 0,
+    thisMonthUsd: days.reduce((total, { cost_usd }) => total + cost_usd, 0),
+  };
+}
+
 /** Days come in order, up to the latest; all else comes dearest first. */
 export async function summariseSpending(
   db: Db,

@@ -1,4 +1,6 @@
-import { type Db, now, type TenantsTable } from "./schema.js";
+import { LongreinError } from "../protocol/errors.js";
+import type { TenantLimits } from "../protocol/tenants.js";
+import { type Db, fromJson, now, type TenantsTable } from "./schema.js";
 
 export type TenantRow = TenantsTable;
 
@@ -11,4 +13,35 @@ export function ensureTenant(trx: Db, name: string): Promise<TenantRow> {
     .onConflict((conflict) => conflict.column("key").doUpdateSet({ key }))
     .returningAll()
     .executeTakeFirstOrThrow();
+}
+
+export function findTenant(db: Db, name: string): Promise<TenantRow | undefined> {
+  return db
+    .selectFrom("tenants")
+    .selectAll()
+    .where("name", "=", name)
+    .where("deleted_at", "is", null)
+    .executeTakeFirst();
+}
+
+/** A request may have been let in just before its tenant's tokens were deleted. */
+export async function requireLiveTenant(db: Db, name: string | null | undefined): Promise<void> {
+  if (!name) return;
+  const deleting = db.selectFrom("tenants").select("key").where("name", "=", name).where("deleting", "=", 1);
+  if (await deleting.executeTakeFirst())
+    throw new LongreinError("forbidden", "tenant_deleted", `The tenant ${name} has been deleted.`);
+}
+
+/** In the order of their names. */
+export function listTenants(db: Db, limit: number, afterName = ""): Promise<TenantRow[]> {
+  const tenants = db.selectFrom("tenants").selectAll().where("deleted_at", "is", null);
+  return tenants.where("key", ">", afterName.toLowerCase()).orderBy("key").limit(limit).execute();
+}
+
+export async function updateTenant(db: Db, name: string, changes: Partial<TenantRow>): Promise<void> {
+  await db.updateTable("tenants").set(changes).where("name", "=", name).execute();
+}
+
+export function limitsOfTenant(row: TenantRow | undefined, defaults: TenantLimits): TenantLimits {
+  return { ...defaults, ...fromJson<Partial<TenantLimits>>(row?.limits ?? "{}") };
 }

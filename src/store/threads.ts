@@ -12,6 +12,7 @@ import { hasMetadata, metadataIn } from "./metadata.js";
 import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
 import type { ThreadSetup } from "./records.js";
 import { type Db, fromJson, now, type Tables, type ThreadsTable } from "./schema.js";
+import { requireLiveTenant } from "./tenants.js";
 import { type Visibility, visibleIn } from "./visibility.js";
 
 export type ThreadRow = ThreadsTable;
@@ -44,6 +45,7 @@ export async function insertThread(db: Db, thread: NewThread): Promise<ThreadRow
     ...thread,
     ...titleColumns(thread.title, thread.workspace),
   };
+  await requireLiveTenant(db, row.tenant);
   await db.insertInto("threads").values(row).execute();
   return row;
 }

@@ -32,6 +32,11 @@ export function isAmong(column: string, values: readonly string[] | undefined): 
   return anyOf(values?.map((value) => sql`${sql.ref(column)} = ${value}`));
 }
 
+/** Holds for this tenant's rows alone, or with null for the operator's alone. */
+export function isTenants(column: string, tenant: string | null): Expression<SqlBool> {
+  return tenant === null ? sql`${sql.ref(column)} is null` : sql`${sql.ref(column)} = ${tenant}`;
+}
+
 function isWithin(table: ThreadRecords, { agents, workspaces }: Limits): Expression<SqlBool> {
   const folder = sql`(${sql.ref(`${table}.workspace`)} || ${sql.lit(sep)})`;
   const isUnder = workspaces

@@ -18,7 +18,7 @@ import { byName, listFolder, type OpenedFile, readTextFile, streamFile } from ".
 import { findFiles } from "./find-files.js";
 import { cloneInto } from "./imports/clone.js";
 import { WorkspaceRecords } from "./imports/records.js";
-import { parseRemote, repositoryName } from "./imports/remote.js";
+import { parsePublicRemote, parseRemote, repositoryName } from "./imports/remote.js";
 import { type ImportOptions, unpackZip, WORKSPACE_ZIP_LIMITS } from "./imports/zip.js";
 import { removeStale } from "./stale.js";
 
@@ -31,6 +31,8 @@ export interface WorkspacesOptions {
   hidden?: readonly string[];
   /** Where a clone finds the proxy and certificate variables. */
   env?: OperatorEnv;
+  /** A clone may come only from a public http or https address. */
+  publicOnly?: boolean;
 }
 
 /** The folders under the root. `dir` is always absolute or relative to the root, and `path` relative to `dir`. */
@@ -38,8 +40,10 @@ export class Workspaces {
   private readonly root: Boundary;
   private readonly records: WorkspaceRecords;
   private readonly env: OperatorEnv;
+  private readonly publicOnly: boolean;
 
-  constructor(root: string, { recordsFolder, hidden = [], env = process.env }: WorkspacesOptions) {
+  constructor(root: string, { recordsFolder, hidden = [], env = process.env, publicOnly = false }: WorkspacesOptions) {
+    this.publicOnly = publicOnly;
     this.env = env;
     this.root = new Boundary(root, [...hidden, recordsFolder]);
     this.records = new WorkspaceRecords(recordsFolder);
@@ -71,7 +75,9 @@ export class Workspaces {
   }
 
   async clone({ name, url, branch }: CloneWorkspaceRequest, options: ImportOptions = {}): Promise<Workspace> {
-    const remote = await parseRemote(url.trim(), this.root);
+    const remote = await (this.publicOnly
+      ? parsePublicRemote(url.trim(), this.root, this.env, options.signal)
+      : parseRemote(url.trim(), this.root));
     const source: WorkspaceSource = { kind: "git", url: remote.url, ...(branch !== undefined && { branch }) };
     return this.make(name ?? repositoryName(remote), source, (folder) =>
       cloneInto(folder, remote, branch, options, this.env),

@@ -190,6 +190,12 @@ const RULES: Record<string, Rule> = {
   // Each of its tools asks for its own scope: see test/doors/mcp.test.ts.
   "POST /mcp": { needs: "read", json: { jsonrpc: "2.0", id: 1, method: "ping" } },
 
+  "GET /tenants": { needs: "read", spans: EVERYTHING },
+  "GET /tenants/{name}": { needs: "read", spans: EVERYTHING },
+  "PATCH /tenants/{name}": { needs: "admin", spans: EVERYTHING },
+  "DELETE /tenants/{name}": { needs: "admin", spans: EVERYTHING },
+  "DELETE /users/{id}": { needs: "admin", spans: EVERYTHING },
+
   "GET /tokens": { needs: "admin", spans: EVERYTHING },
   "POST /tokens": { needs: "admin", spans: EVERYTHING, json: { name: "made", scopes: ["read"] } },
   "DELETE /tokens/{name}": { needs: "admin", spans: EVERYTHING },

@@ -1,7 +1,7 @@
 import type { Scope } from "../../protocol/overview.js";
 import { parseRequest } from "../../protocol/parse.js";
 import { type PullRequestsApi, pullRequestRequestSchema } from "../../protocol/pull-requests.js";
-import { type Actor, requireScope, requireUnlimited } from "../../runtime/actor.js";
+import { type Actor, requireOperator, requireScope, requireUnlimited } from "../../runtime/actor.js";
 import { notFound, threadFor } from "../../runtime/api/access.js";
 import type { Context } from "../../runtime/context.js";
 import { runsFrom } from "../../store/runs.js";
@@ -36,6 +36,8 @@ export function openForges(shared: Context): OpenExtension {
   const pullRequestsFor = (actor: Actor): PullRequestsApi => ({
     async open(threadId, input = {}) {
       const thread = await ownerFor(actor, "approve", threadId);
+      // The forges' tokens are the operator's, and a tenant chooses its repository's remote.
+      requireOperator(actor);
       const request = parseRequest(pullRequestRequestSchema, input);
       const [last] = await runsFrom(store.db, thread.id, thread.run_count);
       const authority = { runId: last?.id ?? "", startedBy: actor.name, approver: actor.name };

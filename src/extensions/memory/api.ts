@@ -15,7 +15,7 @@ import {
 import type { Scope } from "../../protocol/overview.js";
 import { MAX_PAGE_SIZE, type Page } from "../../protocol/paging.js";
 import { parseRequest } from "../../protocol/parse.js";
-import { type Actor, mayUseAgent, requireAgent, requireScope, requireScopeAt, subjectOf } from "../../runtime/actor.js";
+import { type Actor, mayUseAgent, requireAgent, requireOperator, requireScope, requireScopeAt, subjectOf } from "../../runtime/actor.js";
 import type { Core } from "../../runtime/core.js";
 import { deleteMemory, findMemory, listMemories, toMemory } from "./store/memories.js";
 import { readProfile, writeProfileEntry } from "./store/profiles.js";
@@ -39,10 +39,14 @@ export function memoriesApi({ store }: Pick<Core, "store">, actor: Actor): Memor
     const message = `${subjectOf(actor)} is limited to some workspaces, and memories come from them all.`;
     throw new LongreinError("forbidden", "token_limited", message);
   };
+  const inTenant = <Query extends MemoryFilter>(query: Query): Query => {
+    if (query.tenant !== undefined && query.tenant !== actor.tenant) requireOperator(actor);
+    return actor.tenant ? { ...query, tenant: actor.tenant } : query;
+  };
   const memoryFor = async (scope: Scope, memoryId: string): Promise<Memory> => {
     allow(scope);
     const row = await findMemory(store.db, memoryId);
-    if (!row || !mayUseAgent(actor, row.agent)) throw noSuchMemory(memoryId);
+    if (!row || row.tenant !== (actor.tenant ?? row.tenant) || !mayUseAgent(actor, row.agent)) throw noSuchMemory(memoryId);
     allow(scope, row.agent);
     return toMemory(row);
   };
@@ -53,8 +57,8 @@ export function memoriesApi({ store }: Pick<Core, "store">, actor: Actor): Memor
 
   return {
     async list(input = {}) {
-      const query = parseRequest(memoryQuerySchema, input);
-      const { agent, userId, search, limit, type } = query;
+      const query = inTenant(parseRequest(memoryQuerySchema, input));
+      const { agent, userId, tenant, search, limit, type } = query;
       allow("read", agent);
       if (!search) return listMemories(store.db, query, actor);
       if (agent === undefined || userId === undefined) {
@@ -63,17 +67,17 @@ export function memoriesApi({ store }: Pick<Core, "store">, actor: Actor): Memor
       }
       const { searchMemories } = await import("./search.js");
       return {
-        items: await searchMemories(store, { agent, userId }, { query: search, limit, type }),
+        items: await searchMemories(store, { agent, userId, tenant }, { query: search, limit, type }),
         nextCursor: null,
       };
     },
     async owners(input = {}) {
-      const query = parseRequest(ownerQuerySchema, input);
+      const query = inTenant(parseRequest(ownerQuerySchema, input));
       allow("read", query.agent);
       return listOwners(store.db, query, actor);
     },
     async create(input) {
-      const { content, type, ...owner } = parseRequest(memoryRequestSchema, input);
+      const { content, type, ...owner } = inTenant(parseRequest(memoryRequestSchema, input));
       allow("run", owner.agent);
       const { storeMemory } = await import("./write.js");
       return (await storeMemory(store.db, owner, content, type)).memory;
@@ -92,17 +96,17 @@ export function memoriesApi({ store }: Pick<Core, "store">, actor: Actor): Memor
       await deleteMemory(store.db, memoryId);
     },
     async forget(input) {
-      const owner = parseRequest(memoryOwnerSchema, input);
+      const owner = inTenant(parseRequest(memoryOwnerSchema, input));
       allow("run", owner.agent);
       await store.transaction((trx) => forgetOwner(trx, owner));
     },
     async profile(input) {
-      const owner = parseRequest(memoryOwnerSchema, input);
+      const owner = inTenant(parseRequest(memoryOwnerSchema, input));
       allow("read", owner.agent);
       return profileOf(owner);
     },
     async updateProfile(input) {
-      const { key, value, ...owner } = parseRequest(profileChangeSchema, input);
+      const { key, value, ...owner } = inTenant(parseRequest(profileChangeSchema, input));
       allow("run", owner.agent);
       await store.transaction((trx) => writeProfileEntry(trx, owner, key, value));
       return profileOf(owner);

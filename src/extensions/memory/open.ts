@@ -5,6 +5,7 @@ import type { OpenExtension } from "../extension.js";
 import { memoriesApi } from "./api.js";
 import { GUIDE, preambleFor } from "./preamble.js";
 import type { MemorySocket } from "./socket.js";
+import { forgetOwner } from "./store/tables.js";
 
 export function openMemory(context: Context): OpenExtension {
   const { store, closed } = context;
@@ -20,11 +21,15 @@ export function openMemory(context: Context): OpenExtension {
   return {
     api: (actor) => ({ memories: memoriesApi(context, acrossWorkspaces(actor)) }),
     embedded: ["memories"],
+    erase: ({ tenant, userId }) =>
+      store.transaction((trx) => forgetOwner(trx, { tenant: tenant ?? undefined, userId })),
     preamble: async ({ agent, userId }, actor) =>
-      agent.memory ? preambleFor(store.db, { agent: agent.name, userId: userId ?? "" }, actor) : undefined,
-    async contribute({ agent, userId }) {
+      agent.memory
+        ? preambleFor(store.db, { agent: agent.name, userId: userId ?? "", tenant: actor.tenant }, actor)
+        : undefined,
+    async contribute({ agent, userId, tenant }) {
       if (!agent.memory) return {};
-      const owner = { agent: agent.name, userId: userId ?? "" };
+      const owner = { agent: agent.name, userId: userId ?? "", tenant: tenant ?? undefined };
       // An agent that drives the robot has its memory as a subprocess too.
       if (agent.mcpServers.reachy === "builtin")
         return { prompt: GUIDE, servers: { memory: ownSubprocess("memory", (await openSocket()).envFor(owner)) } };

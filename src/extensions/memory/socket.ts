@@ -43,7 +43,7 @@ export class MemorySocket {
 
   /** The variables for `longrein mcp memory`. They stay the same for an owner, so that a warm engine can be reused. */
   envFor(owner: MemoryOwner): Record<string, string> {
-    const name = JSON.stringify([owner.agent, owner.userId]);
+    const name = JSON.stringify([owner.agent, owner.userId, owner.tenant]);
     const key = this.#keys.get(name) ?? randomBytes(KEY_LENGTH / 2).toString("hex");
     this.#keys.set(name, key);
     this.#owners.set(key, owner);

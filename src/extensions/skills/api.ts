@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { LongreinError } from "../../protocol/errors.js";
 import type { SkillFileQuery, SkillPlace, SkillQuery, SkillUploadQuery } from "../../protocol/library.js";
 import type {
@@ -8,9 +9,10 @@ import type {
   SkillList,
   SkillSummary,
 } from "../../protocol/skills.js";
-import { type Actor, requireScope, requireUnlimited } from "../../runtime/actor.js";
+import { type Actor, requireScope, requireWholeTenant } from "../../runtime/actor.js";
 import type { WorkspacesApi } from "../../runtime/api/workspaces.js";
 import type { Settings } from "../../runtime/settings/types.js";
+import { pathOnServer } from "../../runtime/tenants/shown-paths.js";
 import { isInside, realPathSoFar } from "../../util/paths.js";
 import { skillSources } from "./choose.js";
 import {
@@ -71,7 +73,11 @@ export class SkillsApi {
   /** For mending one that does not load, so it takes the right to change it. */
   readFile(query: SkillFileQuery): SkillFile {
     this.requireChange(query);
-    const found = readSkillFile(this.sources(query), query.file);
+    const { settings, actor } = this;
+    const file = actor.tenant
+      ? resolve(settings.workspacesRoot, pathOnServer(settings, actor.tenant, query.file))
+      : query.file;
+    const found = readSkillFile(this.sources(query), file);
     this.requireChange({ ...query, scope: found.scope });
     return found;
   }
@@ -82,7 +88,7 @@ export class SkillsApi {
 
   requireChange({ workingDirectory, scope }: SkillPlace): void {
     requireScope(this.actor, "admin");
-    if (scope === "global" || workingDirectory === undefined) requireUnlimited(this.actor);
+    if (scope === "global" || workingDirectory === undefined) requireWholeTenant(this.actor);
     if (this.settings.skills.enabled) return;
     throw new LongreinError("conflict", "skills_disabled", "Skills are off. Unset ENABLE_SKILLS to change them.");
   }

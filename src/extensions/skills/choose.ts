@@ -3,12 +3,16 @@ import { LongreinError } from "../../protocol/errors.js";
 import type { Agent, Settings } from "../../runtime/settings/types.js";
 import { loadSkills, type Skill, type SkillSources } from "./index.js";
 
-export function skillSources({ skills, home, checkpointsPath }: Settings, workspace?: string): SkillSources {
+export function skillSources(
+  { skills, home, checkpointsPath, tenantsPath, tenant }: Settings,
+  workspace?: string,
+): SkillSources {
   return {
     globalPath: skills.globalPath,
-    customPath: join(home, "skills"),
+    customPath: join(tenant?.folder ?? home, "skills"),
+    isTenants: tenant !== undefined,
     workspace,
-    hidden: [home, checkpointsPath],
+    hidden: [home, checkpointsPath, tenantsPath],
   };
 }
 

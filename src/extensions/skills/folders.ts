@@ -16,8 +16,8 @@ export function layersIn(sources: SkillSources, scope: SkillScope | undefined): 
   throw new LongreinError("invalid", "workspace_required", "Name the workspace that the skill belongs to.");
 }
 
-export function isBuiltIn({ root, scope }: Layer): boolean {
-  return scope === "global" && realPathSoFar(root) === realPathSoFar(BUILT_IN_SKILLS_PATH);
+export function isBuiltIn({ root, scope, readOnly }: Layer): boolean {
+  return readOnly || (scope === "global" && realPathSoFar(root) === realPathSoFar(BUILT_IN_SKILLS_PATH));
 }
 
 export function writable(layers: readonly Layer[]): Layer {

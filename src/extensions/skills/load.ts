@@ -20,6 +20,8 @@ export interface SkillSources {
   globalPath?: string | undefined;
   /** More global skills, which replace those of the same name. Changes to built-in skills are saved here. */
   customPath?: string | undefined;
+  /** The skills at `globalPath` are then as unchangeable as built-in ones, and no link may leave `customPath`. */
+  isTenants?: boolean | undefined;
   /** A workspace, whose `.claude/skills` replace global ones of the same name. */
   workspace?: string | undefined;
   /** Folders that the workspace's skills may not reach into, such as Longrein's home. */
@@ -31,12 +33,18 @@ export interface Layer {
   root: string;
   scope: SkillScope;
   boundary?: Boundary;
+  readOnly?: boolean;
 }
 
 /** From the weakest to the strongest. */
-export function layersOf({ globalPath, customPath, workspace, hidden }: SkillSources): Layer[] {
-  const layers: Layer[] = [{ root: resolve(globalPath ?? BUILT_IN_SKILLS_PATH), scope: "global" }];
-  if (customPath !== undefined) layers.push({ root: resolve(customPath), scope: "global" });
+export function layersOf({ globalPath, customPath, isTenants, workspace, hidden }: SkillSources): Layer[] {
+  const layers: Layer[] = [{ root: resolve(globalPath ?? BUILT_IN_SKILLS_PATH), scope: "global", readOnly: isTenants }];
+  if (customPath !== undefined)
+    layers.push({
+      root: resolve(customPath),
+      scope: "global",
+      ...(isTenants && { boundary: new Boundary(customPath) }),
+    });
   if (workspace !== undefined) {
     const boundary = new Boundary(workspace, hidden);
     layers.push({ root: join(boundary.folder, ".claude", "skills"), scope: "workspace", boundary });
@@ -56,11 +64,11 @@ export function loadSkills(sources: SkillSources | string = {}): LoadedSkills {
     problems.push({ file: given.globalPath, line: 1, severity: "error", message: "There is no such folder." });
   }
 
-  for (const { root, scope, boundary } of layersOf(given)) {
+  for (const { root, scope, boundary, readOnly } of layersOf(given)) {
     const all = scanSkills(root, boundary);
     const chosen = chooseByName(all);
     for (const found of all) {
-      problems.push(...found.problems);
+      if (!readOnly) problems.push(...found.problems);
       if (!found.skill) continue;
       const { name } = found.skill;
       const winner = chosen.get(name) ?? found;

@@ -1,5 +1,6 @@
 import { isRecord } from "../../protocol/errors.js";
 import type { Settings } from "../../runtime/settings/types.js";
+import { settingsOf } from "../../runtime/tenants/root.js";
 import type { OpenExtension } from "../extension.js";
 import { followNote, skillsAfterSummary } from "./after-summary.js";
 import { SkillsApi } from "./api.js";
@@ -9,14 +10,18 @@ import { skillActivated, skillAskedFor, skillCalls, skillListing, skillTool } fr
 
 export function openSkills(settings: Settings): OpenExtension {
   return {
-    api: (actor, { workspaces }) => ({ skills: new SkillsApi(settings, actor, workspaces) }),
-    check({ agent, workspace, request }) {
+    api: (actor, { workspaces }) => ({ skills: new SkillsApi(settingsOf(settings, actor.tenant), actor, workspaces) }),
+    check({ agent, workspace, tenant, request }) {
       if (!request.skills?.length && !request.followSkills?.length) return;
-      chooseSkills(chooseSkills(skillsOf(settings, agent, workspace), request.skills), request.followSkills);
+      chooseSkills(
+        chooseSkills(skillsOf(settingsOf(settings, tenant), agent, workspace), request.skills),
+        request.followSkills,
+      );
     },
-    readableFolders: (agent, workspace) => skillsOf(settings, agent, workspace).map(({ folder }) => folder),
-    contribute({ agent, workspace, request }, listsTool) {
-      const available = skillsOf(settings, agent, workspace);
+    readableFolders: (agent, workspace, tenant) =>
+      skillsOf(settingsOf(settings, tenant), agent, workspace).map(({ folder }) => folder),
+    contribute({ agent, workspace, tenant, request }, listsTool) {
+      const available = skillsOf(settingsOf(settings, tenant), agent, workspace);
       const skills = chooseSkills(available, request.skills);
       const listed = available.filter(({ disableModelInvocation }) => !disableModelInvocation);
       const loadable = listed.filter((skill) => skills.includes(skill));

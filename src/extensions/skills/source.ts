@@ -42,8 +42,8 @@ export function requireUnchanged(
 
 /** Only a file that the search for skills found can be opened, whatever path is given. */
 function open(sources: SkillSources, file: string): { layer: Layer; text: string } {
-  const layer = layersOf(sources).findLast(({ root, boundary }) =>
-    scanSkills(root, boundary).some((found) => found.file === file),
+  const layer = layersOf(sources).findLast(
+    ({ root, boundary, readOnly }) => !readOnly && scanSkills(root, boundary).some((found) => found.file === file),
   );
   if (!layer || basename(file).toLowerCase() !== "skill.md") {
     throw new LongreinError("not_found", "skill_missing", `${file} is not the file of a skill.`);

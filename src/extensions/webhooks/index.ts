@@ -3,9 +3,10 @@ import { WayOut } from "../../network/way-out.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { Context } from "../../runtime/context.js";
 import { requireTaken, SEND_TIMEOUT_MS, startOutbox, waitAfter } from "../../runtime/outbox.js";
+import { deleteRowsOf } from "../../store/erasure.js";
 import { signatureOf } from "../../util/standard-webhooks.js";
 import type { OpenExtension, Stop } from "../extension.js";
-import { addDelivery, type Delivery, dueDeliveries, removeDelivery, reschedule } from "./deliveries.js";
+import { addDelivery, type Delivery, dueDeliveries, originOf, removeDelivery, reschedule } from "./deliveries.js";
 import type { Webhook } from "./settings.js";
 
 /** The wait after each failed try; after the last, the delivery is dropped. */
@@ -34,10 +35,11 @@ export function openWebhooks(context: Context): OpenExtension {
     onEvent: ({ type, payload, runId, seq, at }, threadId) =>
       context.settings.webhooks
         .filter(({ events }) => events.includes(type))
-        .map(({ url }) => {
-          const data = { runId, threadId, seq, ...payload };
+        .map(({ url }) => async (trx) => {
+          const origin = await originOf(trx, runId);
+          const data = { runId, threadId, seq, ...origin, ...payload };
           const body = context.redact(JSON.stringify({ type, timestamp: at, data }));
-          return (trx) => addDelivery(trx, url, body);
+          await addDelivery(trx, { url, body, tenant: origin.tenant, user_id: origin.userId });
         }),
     onNews: (type, body) =>
       context.settings.webhooks
@@ -45,8 +47,9 @@ export function openWebhooks(context: Context): OpenExtension {
         .map(
           ({ url }) =>
             (db) =>
-              addDelivery(db, url, JSON.stringify(body)),
+              addDelivery(db, { url, body: JSON.stringify(body), tenant: null, user_id: null }),
         ),
+    erase: (whose) => deleteRowsOf(context.store.db, "webhook_deliveries", whose),
     start: () => startSending(context),
   };
 }

@@ -6,6 +6,7 @@ import { waitAlive } from "../../util/keep-alive.js";
 import { type Actor, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
 import { redacted } from "../redact.js";
+import { shownTo } from "../tenants/shown-paths.js";
 import { endSignals, visibleThread } from "./access.js";
 
 /** A reader that falls further behind than this is told to read the lists again. */
@@ -60,7 +61,7 @@ export async function* watchActivity(
     while (!ends.some(({ aborted }) => aborted)) {
       const change = unread.shift();
       const activity = change && (await toActivity(context, actor, change));
-      if (activity) yield activity;
+      if (activity) yield shownTo(context.settings, actor.tenant, activity);
       if (change) continue;
       await waitAlive((resolve) => {
         resume = resolve;

@@ -8,25 +8,27 @@ import { parseRequest } from "../../protocol/parse.js";
 import { now } from "../../store/schema.js";
 import type { ThreadRow } from "../../store/threads.js";
 import { findWait, listApprovals, type Settlement, toApproval, type Wait } from "../../store/waits.js";
-import { type Actor, requireScope } from "../actor.js";
+import { type Actor, requireOperator, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
 import { answererOf, mayAnswer } from "../people/answering.js";
 import { agentOf } from "../plan/agents.js";
 import { folderOf } from "../plan/folder.js";
 import { judge, policyContextOf } from "../plan/judge.js";
 import { redacted } from "../redact.js";
+import { contextOf } from "../tenants/root.js";
 import { waitKindOf } from "../waits/kinds.js";
 import { expire, settle } from "../waits/settle.js";
 import { notFound, visibleThread } from "./access.js";
 
 /** Judges an edited input at once, so that the person hears of a refusal and can still answer. The gate judges it again. */
 function scopeOfEdit(
-  context: Context,
+  shared: Context,
   actor: Actor,
   thread: ThreadRow,
   { shown, cwd }: Wait,
   input: unknown,
 ): string | undefined {
+  const context = contextOf(shared, thread.tenant);
   const agent = agentOf(context.settings, thread);
   const place = { ...policyContextOf(context, agent, folderOf(thread)), cwd };
   const call = { tool: shown.toolName, input };
@@ -44,6 +46,7 @@ function scopeOfEdit(
 /** The credential goes only to the remote that was shown, and only once. */
 function checkLoan(actor: Actor, { shown }: Wait, { input, remember }: ApprovalAnswer): void {
   requireScope(actor, "admin");
+  requireOperator(actor);
   const refuse = (why: string): never => {
     throw new LongreinError("invalid", "git_credential_refused", `${why} The approval is still pending.`);
   };

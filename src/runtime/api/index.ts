@@ -15,6 +15,7 @@ import type { CoreApi } from "../core.js";
 import { latestAgent } from "../definitions/choose.js";
 import { judge, policyContextOf } from "../plan/judge.js";
 import { workspaceOf } from "../tenants/root.js";
+import { shownTo } from "../tenants/shown-paths.js";
 import { VERSION } from "../version.js";
 import { watchActivity } from "./activity.js";
 import { agentsApi } from "./agents.js";
@@ -27,6 +28,7 @@ import { dialPort, listPorts } from "./ports.js";
 import { remotesApi } from "./remotes.js";
 import { openLog, runsApi } from "./runs.js";
 import { startRun } from "./start-run.js";
+import { tenantsApi, usersApi } from "./tenants.js";
 import { threadsApi } from "./threads.js";
 import { tokensApi } from "./tokens.js";
 import { vaultsApi } from "./vaults.js";
@@ -51,6 +53,8 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
     tokens: tokensApi(context, actor),
     sessions: sessionsApi(context, actor),
     people: peopleApi(context, actor),
+    tenants: tenantsApi(context, actor),
+    users: usersApi(context, actor),
     workspaces: new WorkspacesApi(context, actor, threads),
     remotes: remotesApi(context, actor),
     startRun: start,
@@ -64,7 +68,7 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
     audit: {
       async list(query = {}) {
         requireScope(actor, "read");
-        return listAudit(store.db, parseRequest(auditQuerySchema, query), actor);
+        return shownTo(settings, actor.tenant, await listAudit(store.db, parseRequest(auditQuerySchema, query), actor));
       },
       async verify() {
         requireScope(actor, "read");

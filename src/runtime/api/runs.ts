@@ -5,6 +5,7 @@ import type { LoggedEvent } from "../../store/events.js";
 import { describeRun } from "../../store/runs.js";
 import { fromJson } from "../../store/schema.js";
 import type { Actor } from "../actor.js";
+import { pathsShownTo } from "../tenants/shown-paths.js";
 import { endSignals, runFor } from "./access.js";
 import { cancelRun, untilEnded } from "./cancel.js";
 import type { ApiContext } from "./context.js";
@@ -24,7 +25,15 @@ export async function openLog(
   if (!Number.isSafeInteger(after) || after < -1) {
     throw new LongreinError("invalid", "invalid_request", "`after` must be the sequence number of an event.");
   }
-  return context.hub.watch(runId, after, endSignals(context, actor, signal));
+  const batches = context.hub.watch(runId, after, endSignals(context, actor, signal));
+  return actor.tenant ? rewritten(batches, pathsShownTo(context.settings, actor.tenant)) : batches;
+}
+
+async function* rewritten(
+  batches: AsyncIterable<readonly LoggedEvent[]>,
+  rewrite: (json: string) => string,
+): AsyncGenerator<LoggedEvent[]> {
+  for await (const batch of batches) yield batch.map((event) => ({ ...event, json: rewrite(event.json) }));
 }
 
 export function runsApi(context: ApiContext, actor: Actor): RunsApi {

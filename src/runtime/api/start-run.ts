@@ -5,6 +5,7 @@ import { findKey, saveKey } from "../../store/idempotency.js";
 import { countQueuedRuns, describeRun, type RunRow, readRequest, unfinishedRuns } from "../../store/runs.js";
 import type { Db } from "../../store/schema.js";
 import { addSteer } from "../../store/steers.js";
+import { findTenant, limitsOfTenant } from "../../store/tenants.js";
 import type { ThreadRow } from "../../store/threads.js";
 import { invocationIn } from "../../workspaces/setup/commands.js";
 import { type Actor, requireScope } from "../actor.js";
@@ -30,11 +31,16 @@ async function checkRunnable({ settings, hooks }: ApiContext, thread: ThreadRow,
   checkModel(agent, request.model);
   new ToolChoice(settings.tools, agent, request).check(isTrusted(settings, workspace));
   for (const each of hooks)
-    await each.check?.({ threadId: thread.id, agent, workspace, userId: thread.user_id, request });
+    await each.check?.({ threadId: thread.id, agent, workspace, userId: thread.user_id, tenant: thread.tenant, request });
   if (request.outputSchema) await (await import("../tools/structured-output.js")).outputContract(request.outputSchema);
 }
 
-async function checkRoom(trx: Db, { limits }: Settings, queue: readonly RunRow[]): Promise<void> {
+async function checkRoom(
+  trx: Db,
+  { limits, tenants }: Settings,
+  { tenant }: ThreadRow,
+  queue: readonly RunRow[],
+): Promise<void> {
   const full = (message: string): LongreinError =>
     new LongreinError("rate_limited", "queue_full", `${message} Try again when some have ended.`, {
       details: { retryAfterSeconds: 5 },
@@ -42,8 +48,9 @@ async function checkRoom(trx: Db, { limits }: Settings, queue: readonly RunRow[]
   const queued = queue.filter(({ status }) => status === "queued").length;
   if (queued >= limits.queuedRunsPerThread)
     throw full(`This thread has ${queued} runs queued (limits.queuedRunsPerThread).`);
-  if ((await countQueuedRuns(trx)) >= limits.queuedRuns)
-    throw full(`${limits.queuedRuns} runs are queued (limits.queuedRuns).`);
+  const most = (tenant === null ? limits : limitsOfTenant(await findTenant(trx, tenant), tenants)).queuedRuns;
+  if ((await countQueuedRuns(trx, tenant)) >= most)
+    throw full(`${most} runs are queued (${tenant === null ? "limits.queuedRuns" : "the tenant's queuedRuns"}).`);
 }
 
 /** A message can only join a run as it is set up, so one that asks for other settings is queued instead. */
@@ -95,7 +102,7 @@ export async function startRun(
       !isCommand &&
       (await canSteer(trx, request, current)) &&
       (await addSteer(trx, current.id, { text: request.prompt, images, by: actor.name, kept }, messageId));
-    if (!steered && whenBusy !== "interrupt") await checkRoom(trx, settings, queue);
+    if (!steered && !(current && whenBusy === "interrupt")) await checkRoom(trx, settings, thread, queue);
     const stored = { ...wanted, imageCount: images?.length, needs, personId: actor.person?.id };
     const owner = context.worker ? context.processId : null;
     const run = steered

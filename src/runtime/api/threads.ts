@@ -97,7 +97,7 @@ async function fork(context: ApiContext, parent: ThreadRow, { afterRunId, ...pla
 }
 
 /** Cancels the thread's runs, then removes it with its events, transcripts, checkpoints and copy. */
-async function removeThread(context: ApiContext, found: ThreadRow, force: boolean): Promise<void> {
+export async function removeThread(context: ApiContext, found: ThreadRow, force: boolean): Promise<void> {
   const { store } = context;
   const threadId = found.id;
   // Before anything is cancelled, and again once nothing more can change.

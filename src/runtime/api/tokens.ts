@@ -73,7 +73,12 @@ async function admit(trx: Db, settings: Settings, tenant: string): Promise<void>
   const { name, deleting } = await ensureTenant(trx, tenant);
   if (name !== tenant)
     throw new LongreinError("conflict", "tenant_exists", `There is already a tenant named ${name}. Spell it so.`);
-  if (deleting) throw new LongreinError("conflict", "tenant_deleting", `The tenant ${name} is being deleted.`);
+  if (deleting)
+    throw new LongreinError(
+      "conflict",
+      "tenant_deleted",
+      `A deleted tenant was named ${name}, and its audit records and usage figures still are. Choose another name.`,
+    );
   await mkdir(rootOf(settings, tenant), { recursive: true, mode: 0o700 });
 }
 

@@ -20,13 +20,15 @@ import { isInside } from "../../util/paths.js";
 import { originOf } from "../../workspaces/copies/begin.js";
 import { type ImportOptions, type OpenedFile, Workspaces } from "../../workspaces/index.js";
 import { readCommands } from "../../workspaces/setup/commands.js";
-import { type Actor, mayUseWorkspace, requireScope, requireUnlimited, requireWorkspace } from "../actor.js";
+import { type Actor, mayUseWorkspace, requireScope, requireWholeTenant, requireWorkspace } from "../actor.js";
 import type { Context } from "../context.js";
 import { copyAt } from "../copies/host.js";
 import { copyOf } from "../plan/folder.js";
 import { reportOn } from "../plan/setup.js";
 import { visibleRepository } from "../plan/sight.js";
 import { setupFilesOf } from "../plan/workspace-rules.js";
+import { workspaceOf } from "../tenants/root.js";
+import { pathOnServer } from "../tenants/shown-paths.js";
 
 const MAX_LISTED_BRANCHES = 500;
 
@@ -40,10 +42,11 @@ export class WorkspacesApi {
 
   /** Made on use, since it looks at the disk and most requests never need it. */
   private get workspaces(): Workspaces {
-    const { workspacesRoot, home, checkpointsPath, env } = this.context.settings;
+    const { workspacesRoot, home, checkpointsPath, tenantsPath, tenant, env } = this.context.settings;
     return new Workspaces(workspacesRoot, {
-      recordsFolder: join(home, "workspaces"),
-      hidden: [home, checkpointsPath],
+      recordsFolder: tenant ? join(tenant.folder, "records") : join(home, "workspaces"),
+      hidden: [home, checkpointsPath, tenantsPath],
+      publicOnly: tenant !== undefined,
       env,
     });
   }
@@ -51,7 +54,7 @@ export class WorkspacesApi {
   /** The real path of a workspace that the actor may read. */
   resolve(workingDirectory: string): string {
     requireScope(this.actor, "read");
-    const folder = this.workspaces.resolve(workingDirectory);
+    const folder = this.workspaces.resolve(workspaceOf(this.context.settings, this.actor.tenant, workingDirectory));
     requireWorkspace(this.actor, folder);
     return folder;
   }
@@ -59,7 +62,7 @@ export class WorkspacesApi {
   /** A new workspace lands in the root and a clone can copy any other, so a limited token may change none. */
   requireChange(): void {
     requireScope(this.actor, "admin");
-    requireUnlimited(this.actor);
+    requireWholeTenant(this.actor);
   }
 
   async list(): Promise<Page<Workspace>> {
@@ -133,12 +136,14 @@ export class WorkspacesApi {
   private async filesAt(workingDirectory: string): Promise<{ workspaces: Workspaces; folder: string }> {
     const { settings, copies } = this.context;
     requireScope(this.actor, "read");
-    const copy = copyAt(settings, workingDirectory);
-    if (!copy?.exists || !mayUseWorkspace(this.actor, copy.state.workspace))
+    const folder = pathOnServer(settings, this.actor.tenant, workingDirectory);
+    const copy = copyAt(settings, folder);
+    const isOwn = (workspace: string): boolean => !settings.tenant || isInside(settings.workspacesRoot, workspace);
+    if (!copy?.exists || !isOwn(copy.state.workspace) || !mayUseWorkspace(this.actor, copy.state.workspace))
       return { workspaces: this.workspaces, folder: this.resolve(workingDirectory) };
     await copies.whenReady(copy);
     const { cwd } = copyOf(settings, { workspace: copy.state.workspace, cwd: copy.cwd });
-    return { workspaces: new Workspaces(cwd, { recordsFolder: settings.home }), folder: workingDirectory };
+    return { workspaces: new Workspaces(cwd, { recordsFolder: settings.home }), folder };
   }
 
   private async requireIdle(name: string): Promise<void> {

@@ -47,7 +47,13 @@ export async function appendRun(
     branch: thread.branch && namedAfter(thread.branch, title),
   };
   await updateThread(trx, thread.id, { run_count: position, ...names });
-  return insertRun(trx, { images: undefined, ...run, thread_id: thread.id, position });
+  return insertRun(trx, {
+    images: undefined,
+    ...run,
+    thread_id: thread.id,
+    position,
+    held_back: thread.tenant ? 1 : 0,
+  });
 }
 
 export function announceQueued({ store, dispatcher }: Context, { runId, threadId }: Run): void {

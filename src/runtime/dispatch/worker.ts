@@ -9,6 +9,7 @@ import { EnginePool } from "../../engine/pool.js";
 import { Relay } from "../../engine/relay.js";
 import { codeOf, LongreinError, messageOf } from "../../protocol/errors.js";
 import { CliNotFoundError } from "../../sdk/index.js";
+import { leavePlace } from "../../store/places.js";
 import type { StoredRequest } from "../../store/records.js";
 import { isParked, type RunRow, unfinishedRuns } from "../../store/runs.js";
 import { STORAGE_UNREACHABLE } from "../../store/store.js";
@@ -24,6 +25,7 @@ import type { Shutdown } from "../run/attempt.js";
 import { endRun, executeRun } from "../run/execute.js";
 import { claimJob } from "../run/job.js";
 import { RUN_TAKEN_OVER } from "../run/journal.js";
+import { Admission } from "../tenants/admission.js";
 import { rootOf } from "../tenants/root.js";
 import { ImageRoom } from "./image-room.js";
 import { tidyBoxes } from "./tidy-boxes.js";
@@ -36,7 +38,8 @@ function failureCodeOf(error: unknown): string {
 }
 
 export interface WorkerOptions {
-  keepsSpares: boolean;
+  /** A short-lived process keeps no spare, and leaves tenants' runs to a server. */
+  longLived: boolean;
 }
 
 /** Runs threads on this process's engines. */
@@ -46,6 +49,7 @@ export class Worker {
   readonly #stopTidying: () => Promise<void>;
   readonly #stopping = new AbortController();
   readonly #imageRoom: ImageRoom;
+  readonly #admission: Admission | undefined;
   readonly #keepsSpares: boolean;
   #shutdown: Shutdown | undefined;
 
@@ -57,7 +61,7 @@ export class Worker {
   ) {
     const { engines, env, model, sandbox } = context.settings;
     const report = (error: unknown): void => context.onError(error, {});
-    const limits = { ...engines, spare: options.keepsSpares ? engines.spare : 0 };
+    const limits = { ...engines, spare: options.longLived ? engines.spare : 0 };
     this.#keepsSpares = limits.spare > 0;
     const { maxRetries, patienceSeconds, timeoutSeconds } = model;
     const path = env.PATH ?? process.env.PATH ?? "";
@@ -66,6 +70,7 @@ export class Worker {
     this.boxes = new Boxes(boxing?.host, sandbox.idleSeconds, report);
     this.#stopTidying = tidyBoxes(context, this.boxes, this.pool);
     this.#imageRoom = new ImageRoom(context.store.db, this.#stopping.signal);
+    this.#admission = options.longLived ? new Admission(context) : undefined;
     // Every thread that waits for an engine listens to it.
     setMaxListeners(0, this.#stopping.signal);
   }
@@ -98,6 +103,7 @@ export class Worker {
         this.#shutdown = stage;
       }, seconds * 1000);
     const timers = drainSeconds > 0 ? [after(drainSeconds / 4, "holding"), after(drainSeconds, "now")] : [];
+    await this.#admission?.stop();
     await this.context.dispatcher.close();
     for (const timer of timers) clearTimeout(timer);
     await this.#stopTidying();
@@ -164,6 +170,9 @@ export class Worker {
       } finally {
         job.files.release();
       }
+      if (!job.thread.tenant) return;
+      await leavePlace(this.context.store.db, run.id);
+      this.#admission?.look();
     };
     // Ending a run takes no engine.
     if (failure || run.cancel_requested) return work();

@@ -4,6 +4,7 @@ import type { Said } from "../../engine/transcript.js";
 import type { ToolCall } from "../../policy/index.js";
 import type { EventDraft, ToolInput } from "../../protocol/events.js";
 import type { McpServerConfig } from "../../sdk/index.js";
+import type { Whose } from "../../store/erasure.js";
 import type { StoredRequest } from "../../store/records.js";
 import type { Db } from "../../store/schema.js";
 import type { Actor } from "../actor.js";
@@ -16,6 +17,7 @@ export interface RunOutline {
   /** The thread's folder. */
   workspace: string;
   userId: string | null;
+  tenant: string | null;
   request: Omit<StoredRequest, "prompt" | "needs">;
 }
 
@@ -89,7 +91,7 @@ export interface RunHooks {
   /** Called each time that a run, or a spare, takes an engine. If it throws, that run fails and no other. */
   contribute?(run: RunOutline, listsTool: (name: string) => boolean): Contribution | Promise<Contribution>;
   /** Called when the API judges a call with no plan at hand, for what `contribute` would give. A throw fails that request. */
-  readableFolders?(agent: Agent, workspace: string): string[];
+  readableFolders?(agent: Agent, workspace: string, tenant: string | undefined): string[];
   /**
    * Called by the journal for each event, so it must be quick and must not throw. What it returns is written in the
    * event's own transaction, and a fault there fails the run. The event still holds its secrets.
@@ -100,4 +102,9 @@ export interface RunHooks {
   ): ((trx: Db) => Promise<void>)[];
   /** Like `onEvent`, for what another extension has to tell that is no event of a run. `body` holds no secret. */
   onNews?(type: string, body: object): ((trx: Db) => Promise<void>)[];
+  /**
+   * Called as a tenant or a user is deleted, once their threads have gone, to remove what else is theirs. A tenant's
+   * folder, and its rows in any table with a `tenant` column, go without it. A throw fails the deletion, which can be repeated.
+   */
+  erase?(whose: Whose): Promise<void>;
 }

@@ -55,7 +55,7 @@ export function policyContextOf(
     userHome: settings.env.HOME,
     protectedFiles: protectedFilesOf(settings, workspace),
     readableFolders: [
-      ...hooks.flatMap((each) => each.readableFolders?.(agent, workspace) ?? []),
+      ...hooks.flatMap((each) => each.readableFolders?.(agent, workspace, settings.tenant?.name) ?? []),
       // For a monorepo's subfolder, the rest of its own copy.
       ...(copy ? [copy.top] : []),
       ...readableFolders,

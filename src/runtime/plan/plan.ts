@@ -5,6 +5,7 @@ import type { RunRow } from "../../store/runs.js";
 import type { Context } from "../context.js";
 import { copyAt } from "../copies/host.js";
 import type { Agent } from "../settings/types.js";
+import { contextOf } from "../tenants/root.js";
 import { standInsFor } from "../tools/client-tools.js";
 import * as ownTools from "../tools/list.js";
 import { proposePlan } from "../tools/propose-plan.js";
@@ -30,12 +31,13 @@ type Request = Omit<StoredRequest, "prompt"> & { prompt?: string };
 
 /** Puts a run's plan together from its agent, its thread's folder, the extensions and the request. */
 export async function planRun(
-  context: Context,
+  shared: Context,
   thread: PlannedThread,
   request: Request,
   /** Left out for a spare. */
   stored?: Pick<RunRow, "id" | "position">,
 ): Promise<Plan> {
+  const context = contextOf(shared, thread.tenant);
   const { settings } = context;
   const { work, model, gate } = request.needs ?? {};
   const credentials = await credentialsOf(context, thread);
@@ -46,7 +48,7 @@ export async function planRun(
   const copy = copyAt(settings, workspace);
   const whole = async (): Promise<void> => copy && context.copies.whenReady(copy, thread.branch ?? undefined);
   if (copy && needsFilesAtOnce(settings, agent, copy)) await whole();
-  const run = { threadId: thread.id, agent, workspace, userId: thread.user_id, request };
+  const run = { threadId: thread.id, agent, workspace, userId: thread.user_id, tenant: thread.tenant ?? null, request };
   const choice = new ToolChoice(settings.tools, agent, request);
   const caller = stored && choice.needsServers ? callerOf(thread, stored.id, request) : undefined;
   const parts = await Promise.all([

@@ -53,11 +53,14 @@ function credentialPaths({ env, model }: Settings): string[] {
 /** The link on the way to `path` that a command could have made, and so could point at anything. */
 function agentsLinkIn(
   path: string,
-  { workspacesRoot, environments }: Settings,
+  { workspacesRoot, tenant, environments }: Settings,
   own: readonly Mount[] = [],
 ): string | undefined {
   const mounts = [...[...environments.values()].flatMap((environment) => environment.mounts), ...own];
-  const writable = [workspacesRoot, ...mounts.flatMap((mount) => (mount.writable ? realPathSoFar(mount.path) : []))];
+  const writable = [
+    tenant?.operatorsRoot ?? workspacesRoot,
+    ...mounts.flatMap((mount) => (mount.writable ? realPathSoFar(mount.path) : [])),
+  ];
   const visited: string[] = [];
   followSymlinks(path, { onHost: (step) => visited[visited.push(step) - 1] });
   return visited.find(

@@ -131,6 +131,7 @@ type Sections = Pick<
   | "sandbox"
   | "gateway"
   | "limits"
+  | "tenants"
   | "checkpoints"
 >;
 
@@ -161,6 +162,12 @@ function mergeSections(sources: readonly Source[]): Sections {
       requestsPerMinute: get((config) => config.limits?.requestsPerMinute) ?? 60_000,
       queuedRunsPerThread: get((config) => config.limits?.queuedRunsPerThread) ?? 100,
       queuedRuns: get((config) => config.limits?.queuedRuns) ?? 10_000,
+    },
+    tenants: {
+      runsAtOnce: get((config) => config.tenants?.runsAtOnce) ?? Math.ceil(max / 2),
+      queuedRuns: get((config) => config.tenants?.queuedRuns) ?? 1000,
+      dailyBudgetUsd: get((config) => config.tenants?.dailyBudgetUsd) ?? null,
+      monthlyBudgetUsd: get((config) => config.tenants?.monthlyBudgetUsd) ?? null,
     },
     checkpoints: {
       maxMb: get((config) => config.checkpoints?.maxMb) ?? 20_480,

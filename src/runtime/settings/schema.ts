@@ -3,10 +3,11 @@ import { automationFieldsSchema, automationPromptSchema } from "../../protocol/a
 import { isolationSchema } from "../../protocol/branches.js";
 import { clientToolsSchema } from "../../protocol/client-tools.js";
 import { effortSchema } from "../../protocol/control-schemas.js";
-import { type Effort, MAX_TURNS } from "../../protocol/controls.js";
+import { type Effort } from "../../protocol/controls.js";
 import { isRecord } from "../../protocol/errors.js";
 import { FORGE_KINDS } from "../../protocol/pull-requests.js";
-import { MAX_APPROVAL_SECONDS } from "../../protocol/runs.js";
+import { MAX_APPROVAL_SECONDS, MAX_TURNS } from "../../protocol/runs.js";
+import { tenantLimitsShape } from "../../protocol/tenants.js";
 import { WEBHOOK_EVENTS } from "../../protocol/webhooks.js";
 import type { McpServerConfig } from "../../sdk/index.js";
 import { FREE_TEXT } from "../../util/as-typed.js";
@@ -191,6 +192,7 @@ export const configSchema = z.strictObject({
     .strictObject({ requestsPerMinute: positive, queuedRunsPerThread: positive, queuedRuns: positive })
     .partial()
     .nullish(),
+  tenants: z.strictObject(tenantLimitsShape).partial().nullish(),
   checkpoints: z
     .strictObject({ maxMb: positive, reserveMb: z.number().int().min(0) })
     .partial()

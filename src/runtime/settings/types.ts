@@ -5,6 +5,7 @@ import type { Toolbox } from "../../policy/tools.js";
 import type { Isolation } from "../../protocol/branches.js";
 import type { ClientTool } from "../../protocol/client-tools.js";
 import type { Effort } from "../../protocol/controls.js";
+import type { TenantLimits } from "../../protocol/tenants.js";
 import type { Tier } from "../../protocol/tiers.js";
 import type { McpServerConfig } from "../../sdk/index.js";
 import type { Grant } from "../actor.js";
@@ -143,6 +144,10 @@ export interface Settings extends ExtensionSettings {
   trustedWorkspaces: readonly string[];
   gateway: { approvalTimeoutSeconds: number };
   limits: { requestsPerMinute: number; queuedRunsPerThread: number; queuedRuns: number };
+  /** For each tenant that has none of its own. */
+  tenants: TenantLimits;
+  /** Set only in the settings that `settingsOf` makes for a tenant. */
+  tenant?: { name: string; folder: string; operatorsRoot: string };
   /** Without `reserveMb`, the reserve goes by the size of the disk. */
   checkpoints: { maxMb: number; reserveMb: number | undefined };
   agents: ReadonlyMap<string, Agent>;

@@ -7,6 +7,7 @@ import { MAX_PAGE_SIZE } from "../../protocol/paging.js";
 import { parseRequest } from "../../protocol/parse.js";
 import type { Actor } from "../../runtime/actor.js";
 import type { ActorApi } from "../../runtime/core.js";
+import { shownTo } from "../../runtime/tenants/shown-paths.js";
 import type { Door } from "../door.js";
 import { parseJson } from "../json.js";
 import { explain } from "../problems.js";
@@ -147,7 +148,7 @@ export class GatewaySocket {
 
   #tellOf(error: unknown, requestId: string | undefined): Promise<void> {
     if (this.peer.gone.aborted) return Promise.resolve();
-    const { code, detail } = explain(error, this.door.report);
+    const { code, detail } = shownTo(this.door.core.settings, this.actor.tenant, explain(error, this.door.report));
     return this.peer.send({ type: "error", requestId, code, message: detail });
   }
 }

@@ -29,7 +29,7 @@ export interface ManagedCall {
 /** The Python client sends its key in a header of its own. */
 export function withBearer(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   const key = headers["x-api-key"];
-  return key ? { ...headers, authorization: `Bearer ${key}` } : headers;
+  return key ? Object.assign(headers, { authorization: `Bearer ${key}` }) : headers;
 }
 
 /** Lists come as `types[]=a&types[]=b`, or by repeating the bare name. The Python client adds `beta` to every call. */

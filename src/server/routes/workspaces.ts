@@ -22,6 +22,7 @@ import type { Door } from "../door.js";
 import { explain } from "../problems.js";
 import { bytesSchema, type OpenCall, route } from "../route.js";
 import { workspace } from "../shapes.js";
+import { forCaller } from "../shown.js";
 import { dataMessage } from "../streams.js";
 
 const imported = {
@@ -179,15 +180,16 @@ export function workspaceRoutes(door: Door): void {
 
 /** Answers with the workspace, or with a stream of progress for a caller that accepts one. Hanging up stops it. */
 function runImport(
-  { streams, report }: Door,
+  door: Door,
   { request, response }: OpenCall<unknown, unknown>,
   start: (options: ImportOptions) => Promise<Workspace>,
 ): Promise<Workspace | Response> {
+  const { streams, report } = door;
   if (!request.headers.accept?.includes("text/event-stream")) return start({ signal: streams.signalFor(response) });
 
   return streams.events(response, async (signal) => {
     const messages = new PassThrough();
-    const end = (message: ImportMessage): void => void messages.end(dataMessage(message));
+    const end = (message: ImportMessage): void => void messages.end(dataMessage(forCaller(door, request, message)));
     const onProgress: ImportOptions["onProgress"] = (progress) => {
       // The next report makes up for one that a slow reader misses.
       if (!messages.writableNeedDrain) messages.write(dataMessage({ type: "progress", progress }));

@@ -20,6 +20,7 @@ import { createAutomationTables } from "./016-automations.js";
 import { createVaultTables } from "./017-vaults.js";
 import { createManagedTables } from "./018-managed.js";
 import { createNotificationTables } from "./019-notifications.js";
+import { addTenantLimits } from "./020-tenant-limits.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -42,6 +43,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   createVaultTables,
   createManagedTables,
   createNotificationTables,
+  addTenantLimits,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -1,5 +1,6 @@
 import { join, resolve } from "node:path";
 import { Boundary, isFolder, namesIn, realPathSoFar } from "../../util/paths.js";
+import { removeFolder } from "../../util/remove-folder.js";
 import type { Changes } from "../changes/changes.js";
 import type { Comparison } from "../diffs/comparison.js";
 import { comparisonOf } from "./diff.js";
@@ -96,6 +97,11 @@ export class Checkpoints {
   /** Lets go of the snapshots with these labels. It works after the workspace is gone, too. */
   forget(workspace: string, labels: readonly string[]): Promise<void> {
     return this.storeOf(workspace).forget(labels);
+  }
+
+  /** Removes at once all that was ever saved of a workspace. */
+  discard(workspace: string): Promise<void> {
+    return removeFolder(this.storeOf(workspace).folder);
   }
 
   private changesTo(workspace: string): WholeChanges {

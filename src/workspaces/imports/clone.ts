@@ -53,19 +53,22 @@ export async function cloneInto(
   }
 }
 
-function environmentFor({ protocol, url, authorization }: Remote): Record<string, string> {
-  const env: Record<string, string> = {
+function environmentFor({ protocol, url, authorization, pinned }: Remote): Record<string, string> {
+  // Passed this way, the secret is in no command line, no error and no file.
+  const settings = [
+    ...(authorization ? [[`http.${new URL(url).origin}/.extraHeader`, `Authorization: ${authorization}`]] : []),
+    ...(pinned ? [["http.curloptResolve", pinned]] : []),
+    // A redirect could carry the secret to another host, or lead to an address that was not checked.
+    ...((authorization ?? pinned) === undefined ? [] : [["http.followRedirects", "false"]]),
+  ];
+  const variables = settings.flatMap(([key, value], index) => [
+    [`GIT_CONFIG_KEY_${index}`, key],
+    [`GIT_CONFIG_VALUE_${index}`, value],
+  ]);
+  return {
     GIT_ALLOW_PROTOCOL: protocol === "http" ? "http:https" : protocol,
     GIT_NO_LAZY_FETCH: "1",
-  };
-  if (authorization === undefined) return env;
-  // Passed this way, the secret is in no command line, no error and no file. A redirect could carry it to another host.
-  return {
-    ...env,
-    GIT_CONFIG_COUNT: "2",
-    GIT_CONFIG_KEY_0: `http.${new URL(url).origin}/.extraHeader`,
-    GIT_CONFIG_VALUE_0: `Authorization: ${authorization}`,
-    GIT_CONFIG_KEY_1: "http.followRedirects",
-    GIT_CONFIG_VALUE_1: "false",
+    GIT_CONFIG_COUNT: String(settings.length),
+    ...Object.fromEntries(variables),
   };
 }

@@ -1,9 +1,13 @@
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
+import { isIP } from "node:net";
 import { join } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
 import { pathToFileURL } from "node:url";
-import { LongreinError } from "../../protocol/errors.js";
+import { type OperatorEnv, operatorProxyFor } from "../../network/operator-proxy.js";
+import { publicWay } from "../../network/public-only.js";
+import { targetOf } from "../../network/target.js";
+import { LongreinError, messageOf } from "../../protocol/errors.js";
 import { type Boundary, isFolder } from "../../util/paths.js";
 
 /** Somewhere to clone from. */
@@ -15,6 +19,8 @@ export interface Remote {
   fetchUrl: string;
   /** The value of an Authorization header. */
   authorization?: string;
+  /** Git may connect to nothing else: the checked addresses, as curl's `HOST:PORT:ADDRESS,…`. Empty if a proxy finds them. */
+  pinned?: string;
 }
 
 const NETWORK_PROTOCOLS = ["https", "http", "ssh", "git"];
@@ -42,6 +48,28 @@ export async function parseRemote(address: string, root: Boundary): Promise<Remo
   return isHttp && credentials !== ":"
     ? { ...remote, authorization: `Basic ${Buffer.from(credentials).toString("base64")}` }
     : remote;
+}
+
+/** For a caller who has neither the server's keys nor its network. */
+export async function parsePublicRemote(
+  address: string,
+  root: Boundary,
+  env: OperatorEnv,
+  signal: AbortSignal = new AbortController().signal,
+): Promise<Remote> {
+  if (!/^https?:\/\//i.test(address)) throw refused("Give a public https or http URL.");
+  const remote = await parseRemote(address, root);
+  const url = new URL(remote.fetchUrl);
+  const way = { ...targetOf(url), proxy: operatorProxyFor(url, env) };
+  const {
+    host,
+    port,
+    addresses = [],
+  } = await publicWay(way, signal).catch((error: unknown) => {
+    throw refused(messageOf(error));
+  });
+  const list = addresses.map((each) => (each.family === 6 ? `[${each.address}]` : each.address)).join();
+  return { ...remote, pinned: list && !isIP(host) ? `${host}:${port}:${list}` : "" };
 }
 
 /** An agent can write a repository under the root, so it must not be able to make one that stands for another. */

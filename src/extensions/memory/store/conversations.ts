@@ -1,7 +1,7 @@
 import type { MemoryOwner } from "../../../protocol/memories.js";
 import type { RunResult, StoredRequest } from "../../../store/records.js";
 import { type Db, fromJson } from "../../../store/schema.js";
-import { type Visibility, visibleIn } from "../../../store/visibility.js";
+import { isTenants, type Visibility, visibleIn } from "../../../store/visibility.js";
 
 export interface Exchange {
   at: string;
@@ -12,7 +12,7 @@ export interface Exchange {
 /** From the owner's latest thread that got an answer: its first exchange and its `latest` last ones, in order. */
 export async function lastConversation(
   db: Db,
-  { agent, userId }: MemoryOwner,
+  { agent, userId, tenant }: MemoryOwner,
   latest: number,
   visibility: Visibility,
 ): Promise<Exchange[]> {
@@ -22,6 +22,7 @@ export async function lastConversation(
     .select("threads.id")
     .where("threads.agent", "=", agent)
     .where("threads.user_id", userId === "" ? "is" : "=", userId || null)
+    .where(isTenants("threads.tenant", tenant ?? null))
     .where(visibleIn("threads", visibility))
     .orderBy("threads.updated_at", "desc")
     .limit(1)

@@ -6,7 +6,7 @@ import { isId, numberCursor, toPage } from "../../../store/paging.js";
 import { type Db, fromJson, now } from "../../../store/schema.js";
 import type { Store } from "../../../store/store.js";
 import { isAmong, type Visibility } from "../../../store/visibility.js";
-import { type MemoriesTable, memoryTables, ownedBy } from "./tables.js";
+import { columnsFor, type MemoriesTable, memoryTables, ownedBy, toOwner } from "./tables.js";
 
 export type MemoryRow = Selectable<MemoriesTable>;
 export type MemoryColumns = Pick<MemoryRow, "type" | "content" | "fingerprint" | "terms">;
@@ -14,8 +14,7 @@ export type MemoryColumns = Pick<MemoryRow, "type" | "content" | "fingerprint" |
 export function toMemory(row: MemoryRow): Memory {
   return {
     memoryId: row.id,
-    agent: row.agent,
-    userId: row.user_id,
+    ...toOwner(row),
     type: row.type,
     content: fromJson<string>(row.content),
     createdAt: row.created_at,
@@ -28,7 +27,7 @@ export function insertMemory(db: Db, owner: MemoryOwner, columns: MemoryColumns)
   const at = now();
   return memoryTables(db)
     .insertInto("memories")
-    .values({ id: randomUUID(), agent: owner.agent, user_id: owner.userId, ...columns, created_at: at, updated_at: at })
+    .values({ id: randomUUID(), ...columnsFor(owner), ...columns, created_at: at, updated_at: at })
     .onConflict((conflict) => conflict.columns(["agent", "user_id", "fingerprint"]).doNothing())
     .returningAll()
     .executeTakeFirst();

@@ -1,7 +1,7 @@
 import { LongreinError } from "../../../protocol/errors.js";
 import { MAX_PROFILE_ENTRIES, type MemoryOwner, type ProfileEntry } from "../../../protocol/memories.js";
 import { type Db, fromJson, now } from "../../../store/schema.js";
-import { memoryTables, ownedBy } from "./tables.js";
+import { columnsFor, memoryTables, ownedBy } from "./tables.js";
 
 /** The most recently changed first. */
 export async function readProfile(db: Db, owner: MemoryOwner): Promise<ProfileEntry[]> {
@@ -26,7 +26,7 @@ export async function writeProfileEntry(trx: Db, owner: MemoryOwner, key: string
   const columns = { value: JSON.stringify(value), updated_at: now() };
   await tables
     .insertInto("profile_entries")
-    .values({ agent: owner.agent, user_id: owner.userId, key, ...columns })
-    .onConflict((conflict) => conflict.columns(["agent", "user_id", "key"]).doUpdateSet(columns))
+    .values({ ...columnsFor(owner), key, ...columns })
+    .onConflict((conflict) => conflict.columns(["tenant", "agent", "user_id", "key"]).doUpdateSet(columns))
     .execute();
 }

@@ -7,6 +7,8 @@ import type { Db, Tables } from "../../../store/schema.js";
 import { isAmong, type Visibility } from "../../../store/visibility.js";
 
 interface OwnerColumns {
+  /** Empty for the operator's own. */
+  tenant: string;
   agent: string;
   /** Empty for the threads that name no user. */
   user_id: string;
@@ -37,9 +39,17 @@ export function memoryTables(db: Db): Kysely<Tables & MemoryTables> {
   return db.withTables<MemoryTables>();
 }
 
-/** Holds for the rows of that agent and that user. One that is left out stands for any. */
-export function ownedBy({ agent, userId }: MemoryFilter): Expression<SqlBool> {
-  const ofAgent = agent === undefined ? sql`1 = 1` : sql`agent = ${agent}`;
+export function columnsFor({ tenant = "", agent, userId }: MemoryOwner): OwnerColumns {
+  return { tenant, agent, user_id: userId };
+}
+
+export function toOwner({ tenant, agent, user_id }: OwnerColumns): MemoryOwner {
+  return { agent, userId: user_id, ...(tenant && { tenant }) };
+}
+
+/** An agent or a user that is left out stands for any, and a tenant for the operator. */
+export function ownedBy({ tenant = "", agent, userId }: MemoryFilter): Expression<SqlBool> {
+  const ofAgent = agent === undefined ? sql`tenant = ${tenant}` : sql`tenant = ${tenant} and agent = ${agent}`;
   return userId === undefined ? sql`${ofAgent}` : sql`${ofAgent} and user_id = ${userId}`;
 }
 
@@ -60,15 +70,14 @@ export async function listOwners(
 ): Promise<Page<MemoryOwner>> {
   const after = query.cursor ? ownerAt(query.cursor) : { agent: "", userId: "" };
   const ownersIn = (table: keyof MemoryTables): Expression<OwnerColumns> =>
-    sql`select agent, user_id from ${sql.table(table)} where ${ownedBy(query)} and ${isAmong(`${table}.agent`, agents)}
+    sql`select tenant, agent, user_id from ${sql.table(table)} where ${ownedBy(query)} and ${isAmong(`${table}.agent`, agents)}
       and (agent, user_id) > (${after.agent}, ${after.userId})`;
   const { rows } = await sql<OwnerColumns>`${ownersIn("memories")} union ${ownersIn("profile_entries")}
     order by agent, user_id limit ${query.limit + 1}`.execute(db);
-  const toOwner = ({ agent, user_id }: OwnerColumns): MemoryOwner => ({ agent, userId: user_id });
   return toPage(rows, query.limit, toOwner, (row) => Buffer.from(JSON.stringify(toOwner(row))).toString("base64url"));
 }
 
-export async function forgetOwner(trx: Db, owner: MemoryOwner): Promise<void> {
+export async function forgetOwner(trx: Db, owner: MemoryFilter): Promise<void> {
   await memoryTables(trx).deleteFrom("memories").where(ownedBy(owner)).execute();
   await memoryTables(trx).deleteFrom("profile_entries").where(ownedBy(owner)).execute();
 }

@@ -1,0 +1,8 @@
+import type { IncomingMessage } from "node:http";
+import { shownTo } from "../runtime/tenants/shown-paths.js";
+import type { Door } from "./door.js";
+
+/** An answer to this request, with paths as its caller knows them. */
+export function forCaller<T>({ core, auth }: Door, request: IncomingMessage, answer: T): T {
+  return shownTo(core.settings, auth.callerOf(request.headers)?.tenant, answer);
+}

@@ -1,0 +1,87 @@
+// What a tenant has, for the walk over every route. To cover a new kind of thing, add a seed that makes one.
+import type { Client } from "../../src/client/index.js";
+import type { Script } from "../../src/testing/index.js";
+import { calls } from "../support/runtime.js";
+import { firstEvent } from "../support/server.js";
+import { zipOf } from "../support/zip.js";
+
+export interface Seeding {
+  client: Client;
+  /** The answer of a route that the client lacks. It throws at a refusal. */
+  call(method: string, path: string, body?: unknown): Promise<Record<string, string>>;
+  /** Goes into all content. No other tenant may ever be sent it. */
+  secret: string;
+  /** A name for this tenant to choose, unlike any other tenant's. */
+  named(kind: string): string;
+}
+
+/** Each gives the ids and names of what it made. */
+type Seed = (tenant: Seeding) => Promise<string[]>;
+
+/** A prompt that begins with "Write" waits for an approval under the `careful` agent. */
+export const script: Script = ({ prompt, turn }) =>
+  turn === 0 && prompt.startsWith("Write") ? calls("Write", { file_path: "new.txt", content: prompt }) : prompt;
+
+const flowOf = (title: string) => ({ key: "own", title, steps: [{ id: "work", objective: title }] });
+
+export const SEEDS: Record<string, Seed> = {
+  async workspace({ client, secret, named }) {
+    const files = {
+      "notes.txt": secret,
+      ".longrein/flows/own.yaml": JSON.stringify({ ...flowOf(secret), key: named("flow") }),
+      ".claude/commands/own.md": `---\ndescription: ${secret}\n---\nDo it.\n`,
+    };
+    await client.workspaces.importZip(named("app"), zipOf(files));
+    await client.workspaces.create({ name: named("spare") });
+    return [named("spare"), named("app"), named("flow")];
+  },
+  async thread({ client, secret, named }) {
+    const about = { workingDirectory: named("app"), title: secret, userId: named("user"), metadata: { secret } };
+    const { threadId, cwd } = await client.threads.create({ ...about, agent: "careful", isolation: "branch" });
+    const { runId } = await client.runs.create({ threadId, prompt: `Write ${secret}` }, { idempotencyKey: "same" });
+    const { approvalId } = (await firstEvent(client.runs.events(runId), "approval.requested")).payload;
+    return [threadId, cwd, runId, approvalId, named("user")];
+  },
+  async chat({ call, secret, named }) {
+    const messages = [{ id: "1", role: "user", parts: [{ type: "text", text: `Write ${secret}` }] }];
+    await call("POST", "/chat", { id: named("chat"), agent: "careful", messages });
+    return [named("chat")];
+  },
+  async flowRun({ client, secret, named }) {
+    const { flowRunId } = await client.flows.start({ flow: flowOf(secret), workingDirectory: named("app") });
+    await client.flows.cancel(flowRunId);
+    return [flowRunId];
+  },
+  async memory({ client, secret, named }) {
+    const owner = { agent: "default", userId: named("user") };
+    await client.memories.updateProfile({ ...owner, key: "note", value: secret });
+    await client.memories.create({ agent: "default", userId: "", content: secret });
+    return [(await client.memories.create({ ...owner, content: secret })).memoryId];
+  },
+  async skill({ client, secret, named }) {
+    await client.skills.save(named("skill"), { description: secret, instructions: secret });
+    return [named("skill"), `@tenant/skills/${named("skill")}/SKILL.md`];
+  },
+  async token({ client, named }) {
+    return [(await client.tokens.create({ name: named("token"), scopes: ["read"] })).name];
+  },
+  async definitions({ client, secret, named }) {
+    await client.environments.create({ name: named("environment"), description: secret });
+    await client.agents.create({ name: named("agent"), systemPrompt: secret });
+    return [named("environment"), named("agent")];
+  },
+};
+
+/**
+ * Requests that a route's description does not lead to, by route: a body that it takes, or a place for an id that is
+ * deeper than a top-level field. With none, the walk makes a body from the OpenAPI description, or sends `{}`.
+ */
+export const BODIES: Record<string, (id: string) => unknown> = {
+  "POST /chat": (id) => ({ id, messages: [{ id: "1", role: "user", parts: [{ type: "text", text: "Hello" }] }] }),
+};
+
+/** Routes with an id that answer alike for every id, even to its owner, and why. */
+export const ALIKE: Record<string, string> = {
+  "GET /flows/{key}": "A workspace's flow is found only with `workingDirectory`, which the walk tries as a field.",
+  "DELETE /users/{id}": "Users are not listed anywhere, so deleting one who has nothing succeeds too.",
+};

@@ -1,0 +1,135 @@
+// Makes the requests of the walk from a server's own router and OpenAPI description.
+import { EXTENSIONS } from "../../src/extensions/index.js";
+import type { Core } from "../../src/runtime/core.js";
+import { addRoutes } from "../../src/server/app.js";
+import { openDoor } from "../../src/server/door.js";
+import { BODIES } from "./seeds.js";
+
+const STREAM_MS = 60;
+/** The fields of a query or a body that could name something. */
+const NAMING = /ids?$|name|agent|environment|directory|workspace|tenant|file|path|^url|flow|vault|search|^base$/i;
+
+export interface Request {
+  route: string;
+  /** For the parameters of its path, in order. */
+  params: string[];
+  query: Record<string, unknown>;
+  body?: unknown;
+}
+
+/** As `METHOD /path/{id}`, without the console's files. Reads come first and deletions last, the deepest first. */
+export async function routesOf(core: Core) {
+  const door = openDoor(core, { host: "127.0.0.1", token: "none", noAuth: false, log: undefined, report() {} });
+  addRoutes(door, await Promise.all(EXTENSIONS.flatMap(({ serve }) => serve?.() ?? [])), { proofKey: "none" });
+  door.close();
+  const routes = door.app.routes
+    .filter(({ path }) => !/^\/(ui\b.*)?$/.test(path))
+    .map(({ method, path }) => `${method === "ALL" ? "POST" : method} ${path.replace(/:(\w+)(\{.*?\})?/g, "{$1}")}`);
+  const rank = (route: string) =>
+    route.startsWith("GET")
+      ? 0
+      : route.startsWith("DELETE")
+        ? 100 - route.split("/").length
+        : 1 + Number(route.endsWith("archive"));
+  return [...new Set(routes)].sort((a, b) => rank(a) - rank(b));
+}
+
+/** An id of the same shape that names nothing. */
+export const twinOf = (id: string) =>
+  id.replace(/[0-9a-f]{10}|acme/, (part) => (part === "acme" ? "acne" : "0123456789"));
+
+export class Walker {
+  constructor(
+    private readonly url: string,
+    private readonly document,
+  ) {}
+
+  /** The least request that the route's description allows. */
+  plain(route: string, params: string[]): Request {
+    const { query, body } = this.#shapesOf(route);
+    const made = BODIES[route]?.("none") ?? this.#example(body);
+    return { route, params, query: this.#example(query), body: /^(GET|DELETE)/.test(route) ? undefined : made };
+  }
+
+  /** One for each place in the query or the body where `id` could go. */
+  naming(route: string, params: string[], id: string): Request[] {
+    const plain = this.plain(route, params);
+    const { query, body } = this.#shapesOf(route);
+    const filled = ({ properties = {} }) =>
+      Object.entries(properties).flatMap(([name, { type }]) =>
+        NAMING.test(name) ? [{ [name]: type === "array" ? [id] : id }] : [],
+      );
+    return [
+      ...filled(query).map((field) => ({ ...plain, query: { ...plain.query, ...field } })),
+      ...filled(body).map((field) => ({ ...plain, body: { ...Object(plain.body), ...field } })),
+      ...(BODIES[route] ? [{ ...plain, body: BODIES[route](id) }] : []),
+    ];
+  }
+
+  async send(token: string, { route, params, query, body }: Request) {
+    const [method, pattern = ""] = route.split(" ");
+    const left = [...params];
+    const path = pattern.replace(/\{\w+\}/g, () => encodeURIComponent(left.shift() ?? "none"));
+    const hangUp = new AbortController();
+    const response = await fetch(`${this.url}${path}?${new URLSearchParams(query)}`, {
+      method,
+      headers: {
+        authorization: `Bearer ${token}`,
+        "content-type": "application/json",
+        accept: "application/json, text/event-stream",
+      },
+      body: JSON.stringify(body),
+      redirect: "manual",
+      signal: hangUp.signal,
+    });
+    const isStream = response.headers.get("content-type")?.includes("event-stream");
+    if (isStream) setTimeout(() => hangUp.abort(), STREAM_MS);
+    let text = "";
+    try {
+      for await (const chunk of response.body ?? []) text += Buffer.from(chunk).toString();
+    } catch (error) {
+      if (!isStream) throw error;
+    }
+    return { status: response.status, text, isStream };
+  }
+
+  #shapesOf(route: string) {
+    const [method = "", path = ""] = route.split(" ");
+    const { parameters = [], requestBody } = this.document.paths[path]?.[method.toLowerCase()] ?? {};
+    const inQuery = parameters.filter((each) => each.in === "query");
+    const query = {
+      type: "object",
+      properties: Object.fromEntries(inQuery.map(({ name, schema }) => [name, schema])),
+      required: inQuery.filter(({ required }) => required).map(({ name }) => name),
+    };
+    return { query, body: this.#resolved(requestBody?.content["application/json"]?.schema ?? { type: "object" }) };
+  }
+
+  #resolved(schema) {
+    const inner = schema.$ref
+      ? this.document.components.schemas[schema.$ref.split("/").at(-1)]
+      : (schema.anyOf ?? schema.oneOf ?? schema.allOf)?.[0];
+    return inner ? this.#resolved(inner) : schema;
+  }
+
+  #example(given, name = "") {
+    const {
+      type,
+      enum: choices,
+      const: only,
+      properties = {},
+      required = [],
+      items,
+      minimum = 1,
+    } = this.#resolved(given);
+    const kind = [type].flat()[0];
+    if (choices ?? only) return only ?? choices.at(-1);
+    if (kind === "object")
+      return Object.fromEntries(required.map((key) => [key, this.#example(properties[key] ?? {}, key)]));
+    if (kind === "array") return [this.#example(items ?? {})];
+    if (kind === "integer" || kind === "number") return minimum;
+    return kind === "boolean"
+      ? false
+      : ({ workingDirectory: ".", agent: "default", path: "notes.txt" }[name] ?? "something");
+  }
+}
