@@ -44,6 +44,7 @@ export function entryOfTmp(path: string): string | undefined {
 export class OwnPaths {
   readonly home = IN_BOX.home;
   readonly #aliases: ReadonlyMap<string, string>;
+  readonly confined: boolean;
   readonly #shown: readonly string[];
   readonly #hidden: readonly string[];
   /** The entries of `/tmp` that keep the host's meaning. */
@@ -55,6 +56,7 @@ export class OwnPaths {
     private readonly folder: string | undefined,
   ) {
     this.#aliases = new Map(sight.aliases?.map(({ path, of }) => [path, of]));
+    this.confined = sight.confined ?? false;
     this.#shown = [sight.workspace, ...[...sight.mounts, ...sight.repository].map(({ path }) => path)];
     this.#hidden = [...sight.hidden, ...sight.withheld];
     this.#taken = new Set([...this.#shown, ...this.#hidden, ...sight.toolchains].map(entryOfTmp).filter(Boolean));
@@ -85,8 +87,15 @@ export class OwnPaths {
   onHost(path: string): string | undefined {
     const own = this.#holderOf(path);
     if (own) return this.folder && join(this.folder, own.name, relative(own.path, path));
+    if (this.confined && !this.#shown.some((folder) => isInside(folder, path))) return this.#standInFor(path);
     // The folders above the thread's own exist only in the box.
     return [IN_BOX.outputs, ...this.#aliases.keys()].some((below) => isInside(path, below)) ? "/" : path;
+  }
+
+  /** The way to what is shown is plain folders, and nothing is beside it. */
+  #standInFor(path: string): string | undefined {
+    const below = [...this.#shown, IN_BOX.outputs, ...this.#aliases.keys()];
+    return below.some((folder) => isInside(path, folder)) ? "/" : undefined;
   }
 
   #holderOf(path: string): (typeof OWN_FOLDERS)[number] | undefined {

@@ -24,6 +24,8 @@ export interface Sight {
   readOnly: readonly string[];
   /** For a thread with no workspace: the workspace and some mounts also show at fixed paths, and it works at those. */
   aliases?: readonly Alias[];
+  /** For a tenant: nothing outside the box starts in its folders, or looks at the machine on its behalf. */
+  confined?: boolean;
 }
 
 /** All that a box is made from. */

@@ -188,8 +188,9 @@ export class View {
     env.PATH = (env.PATH ?? "").replace(`${IN_BOX.programs}:`, "");
     const { workspace } = spec.sight;
     const [, server] = Object.entries(servers).find(([name]) => line === `${SERVER_COMMAND} ${name}`) ?? [];
-    if (server)
-      return { command: server.command, args: server.args ?? [], cwd: workspace, env: { ...env, ...server.env } };
+    // `npx`, `python -m` and their like run what they find in the current folder.
+    const folder = spec.sight.confined ? join(scratch, "programs") : workspace;
+    if (server) return { command: server.command, args: server.args ?? [], cwd: folder, env: { ...env, ...server.env } };
 
     if (!spec.trusted) throw new Error("This workspace is not trusted to start programs.");
     const changed = settingsAwaitApproval(workspace, host.recordsFolder);

@@ -61,6 +61,11 @@ export class Places {
     return own === "write" || own === access || this.openFolders(access).some((folder) => isInside(folder, path));
   }
 
+  mayList(folder: string): boolean {
+    const { own } = this.context;
+    return !own?.confined || own.onHost(this.follow(folder)) === real(folder);
+  }
+
   isInOtherWorkspace(path: string): boolean {
     const root = this.context.workspacesRoot;
     return root !== undefined && !this.isOpenTo("read", path) && isInside(real(root), path);

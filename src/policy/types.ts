@@ -10,6 +10,8 @@ export interface ToolCall {
 /** The folders that a thread has to itself in its box. */
 export interface OwnFolders {
   home: string;
+  /** A verdict must then tell nothing of what the box does not show. */
+  confined?: boolean;
   accessTo(path: string): "read" | "write" | undefined;
   /** Where this machine has what the box calls `path`. Undefined if nothing can be there. */
   onHost(path: string): string | undefined;

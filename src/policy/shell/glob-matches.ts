@@ -13,7 +13,7 @@ export const MISREAD_NAME = /^-|\s[.\\"']*$/;
  * The symlinks that an absolute glob could lead through, and the names in its way that could be misread.
  * Undefined if there are too many entries to tell.
  */
-export function surprisesIn(glob: string): string[] | undefined {
+export function surprisesIn(glob: string, mayList: (folder: string) => boolean): string[] | undefined {
   const surprises: string[] = [];
   let budget = MAX_GLOB_ENTRIES;
 
@@ -25,7 +25,7 @@ export function surprisesIn(glob: string): string[] | undefined {
       return;
     }
     if (segment === "**") visit(folder, rest);
-    const entries = entriesOf(folder);
+    const entries = mayList(folder) ? entriesOf(folder) : [];
     budget -= entries.length;
     for (const entry of entries) {
       if (segment !== "**" && !couldMatchName(segment, entry.name)) continue;

@@ -3,15 +3,12 @@ import { BUILT_IN_ENVIRONMENT, type Environment } from "../../box/environment.js
 import { nameOf, targetOf } from "../../network/target.js";
 import type { EnvironmentFields } from "../../protocol/environments.js";
 import { setupOfThread, type ThreadRow } from "../../store/threads.js";
-import { isPrivateHost, portOf } from "../../util/hosts.js";
+import { portOf } from "../../util/hosts.js";
 import { readText } from "../settings/environment.js";
 import { applyEnvironment } from "../settings/environments.js";
 import type { Settings } from "../settings/types.js";
+import { isPublicDomain } from "../tenants/confine.js";
 import { invalidField, operatorOnly, refuseVariables, sourceOf } from "./refusals.js";
-
-function isPublic(domain: string): boolean {
-  return !isPrivateHost(domain.replace(/^\*\./, "any."));
-}
 
 function checkTenants(fields: EnvironmentFields, base: Environment): void {
   if (fields.credentials?.length)
@@ -20,7 +17,7 @@ function checkTenants(fields: EnvironmentFields, base: Environment): void {
   if (fields.view === "machine") throw operatorOnly(["view"], "a tenant's commands see the system's programs only.");
   refuseVariables(["env"], fields.env ?? {});
   for (const [index, domain] of (fields.allowedDomains ?? []).entries()) {
-    if (!isPublic(domain))
+    if (!isPublicDomain(domain))
       throw operatorOnly(["allowedDomains", index], "only the operator may allow a private or loopback address.");
     if (portOf(domain)) throw invalidField(["allowedDomains", index], "give the host's name alone, with no port.");
   }
@@ -50,7 +47,7 @@ export function environmentFrom(
 
   const bare = { ...base, name, env: {}, credentials: [], mounts: [], view: isTenants ? "system" : base.view } as const;
   const made = applyEnvironment(bare, sourceOf(settings, { environments: { [name]: given } }, isTenants), settings.env);
-  const inherited = (allowedDomains ? settings.sandbox.allowedDomains : base.allowedDomains).filter(isPublic);
+  const inherited = (allowedDomains ? settings.sandbox.allowedDomains : base.allowedDomains).filter(isPublicDomain);
   const own = isTenants ? [] : (allowedDomains ?? []);
   return {
     ...made,

@@ -5,6 +5,7 @@ import { setupOfThread } from "../../store/threads.js";
 import { agentFrom, serversToShare } from "../definitions/agent.js";
 import { environmentFrom } from "../definitions/environment.js";
 import type { Agent, Settings } from "../settings/types.js";
+import { confined } from "../tenants/confine.js";
 
 const HOST_TIERS = { allow: "autonomous", ask: "confirm", deny: "forbidden" } as const;
 
@@ -60,7 +61,8 @@ type Wanted = NonNullable<ThreadSetup["environment"]>;
 export function agentOf(settings: Settings, thread: AgentsThread): Agent {
   const { agent: stored, environment, overrides } = setupOfThread(thread);
   const isTenants = Boolean(thread.tenant);
-  const base = stored ? baseOfStored(settings, thread.agent, isTenants) : agentNamed(settings, thread.agent);
+  const named = stored ? baseOfStored(settings, thread.agent, isTenants) : agentNamed(settings, thread.agent);
+  const base = isTenants ? confined(named) : named;
   const agent =
     stored || overrides
       ? { ...agentFrom(settings, base, { ...stored?.fields, ...overrides }, isTenants), version: stored?.version }

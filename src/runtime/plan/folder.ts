@@ -5,9 +5,9 @@ import { type Copy, copyMissing } from "../../workspaces/copies/copy.js";
 import { copyAt } from "../copies/host.js";
 import { hasOwnFolder, ownFolderOf } from "../own-folders.js";
 import type { Settings } from "../settings/types.js";
-import { rootOf } from "../tenants/root.js";
+import { rootOf, tenantAt } from "../tenants/root.js";
 
-export type PlacedThread = Pick<ThreadRow, "workspace"> & Partial<Pick<ThreadRow, "cwd" | "tenant">>;
+export type PlacedThread = Pick<ThreadRow, "workspace"> & Partial<Pick<ThreadRow, "cwd">>;
 
 /** Where a thread's files are: the workspace, its copy of that, or its own folder. Runs, checkpoints, diffs, the policy and the box all ask this. */
 export function folderOf(thread: PlacedThread): string {
@@ -20,7 +20,7 @@ export function checkedFolderOf(settings: Settings, thread: PlacedThread): strin
   if (hasOwnFolder(thread)) return ownFolderOf(settings, thread).pathOf("workspace");
   return thread.cwd
     ? copyOf(settings, thread).cwd
-    : resolveWorkspace(rootOf(settings, thread.tenant), thread.workspace, [home, copiesPath, tenantsPath]);
+    : resolveWorkspace(rootOf(settings, tenantAt(settings, thread.workspace)), thread.workspace, [home, copiesPath, tenantsPath]);
 }
 
 /** Before a copy reads or writes its workspace again. */

@@ -42,8 +42,8 @@ export function placeOf(
   const foreign = listed && copy ? foreignSettings(copy) : [];
   const trusted = listed && unapproved.length + foreign.length === 0;
   const own = ownFolderAt(settings, workspace);
-  // The file tools need a view to find the fixed paths.
-  const boxed = sandbox.boxPrograms && (own !== undefined || run.hasBash || agent.tools.includes("Bash"));
+  // The file tools need a view to find the fixed paths, or to keep to a tenant's.
+  const boxed = sandbox.boxPrograms && (own || settings.tenant || run.hasBash || agent.tools.includes("Bash"));
   const { sight, note } = boxed ? sightOf(settings, agent, workspace) : {};
   const unboxedBash = !sight && run.hasBash;
   return {
@@ -62,7 +62,7 @@ export function placeOf(
         .filter(Boolean)
         .join(" ") || undefined,
     notices: [
-      ...(run.isFirst && !listed && !own ? skippedSettings(workspace) : []),
+      ...(run.isFirst && !listed && !own ? skippedSettings(workspace, settings.tenant !== undefined) : []),
       ...(unboxedBash ? withoutBox(context, agent) : []),
       ...(foreign.length > 0
         ? [`Skipped this branch's own settings, as they differ from the workspace's in ${foreign.join(", ")}.`]
@@ -74,11 +74,12 @@ export function placeOf(
   };
 }
 
-function skippedSettings(workspace: string): string[] {
+function skippedSettings(workspace: string, isTenants: boolean): string[] {
   const skipped = untrustedSettings(workspace);
   if (skipped.length === 0) return [];
+  const remedy = isTenants ? "No tenant's is." : "To trust it, add it to trustedWorkspaces in longrein.yaml.";
   return [
-    `Skipped ${skipped.join(", ")}: this workspace is not trusted to run its own settings, hooks and MCP servers, so only permissions.deny and permissions.ask count. To trust it, add it to trustedWorkspaces in longrein.yaml.`,
+    `Skipped ${skipped.join(", ")}: this workspace is not trusted to run its own settings, hooks and MCP servers, so only permissions.deny and permissions.ask count. ${remedy}`,
   ];
 }
 

@@ -5,6 +5,7 @@ import type { RunRow } from "../../store/runs.js";
 import type { Context } from "../context.js";
 import { copyAt } from "../copies/host.js";
 import type { Agent } from "../settings/types.js";
+import { withoutPrograms } from "../tenants/confine.js";
 import { contextOf } from "../tenants/root.js";
 import { standInsFor } from "../tools/client-tools.js";
 import * as ownTools from "../tools/list.js";
@@ -41,7 +42,7 @@ export async function planRun(
   const { settings } = context;
   const { work, model, gate } = request.needs ?? {};
   const credentials = await credentialsOf(context, thread);
-  const own = agentOf(settings, thread);
+  const { agent: own, notices } = withoutPrograms(context, agentOf(settings, thread));
   const agent = { ...own, environment: withCredentials(context, own.environment, credentials, thread) };
   const isFirst = stored?.position === 1;
   const workspace = checkedFolderOf(settings, thread);
@@ -107,7 +108,7 @@ export async function planRun(
       skills: parts.flatMap(({ opening }) => opening?.skills ?? []),
       events: [
         ...parts.flatMap(({ opening }) => opening?.events ?? []),
-        ...[...place.notices, ...withoutTools(choice.lacking(place.spec.trusted), agent)].map(
+        ...[...notices, ...place.notices, ...withoutTools(choice.lacking(place.spec.trusted), agent)].map(
           (message) => ({ type: "run.notice", payload: { message } }) as const,
         ),
       ],

@@ -18,16 +18,17 @@ import { isInside, realPathSoFar } from "../../util/paths.js";
 import type { Repository } from "../../workspaces/copies/state.js";
 import { copyAt, recordsFolderOf } from "../copies/host.js";
 import { ownFolderAt } from "../own-folders.js";
+import { tenantAt } from "../tenants/root.js";
 import type { Agent, Settings } from "../settings/types.js";
 import { aliasesOf, ownFoldersOpenTo, ownMountsOf } from "./own-folder.js";
 
-const toolchainsBySettings = new WeakMap<Settings, Toolchains>();
+const toolchainsByEnv = new WeakMap<Settings["env"], Toolchains>();
 
 function toolchainsFor(settings: Settings): Toolchains {
   const operatorEnv = { PATH: process.env.PATH, ...settings.env };
   const toolchains =
-    toolchainsBySettings.get(settings) ?? toolchainsOf(operatorEnv, { home: IN_BOX.home, proxy: PROXY });
-  toolchainsBySettings.set(settings, toolchains);
+    toolchainsByEnv.get(settings.env) ?? toolchainsOf(operatorEnv, { home: IN_BOX.home, proxy: PROXY });
+  toolchainsByEnv.set(settings.env, toolchains);
   return toolchains;
 }
 
@@ -76,8 +77,9 @@ function checkMount({ path }: Mount, settings: Settings, environment: Environmen
   throw new LongreinError("invalid", "mount_unsafe", message);
 }
 
-function hiddenFolders({ home, checkpointsPath, boxesPath }: Settings): string[] {
-  return [home, checkpointsPath, boxesPath, scratchRoot()];
+function hiddenFolders({ home, checkpointsPath, boxesPath, tenantsPath }: Settings): string[] {
+  // The home's place in a layout already stands for all that is in it.
+  return [home, checkpointsPath, boxesPath, scratchRoot(), ...(isInside(home, tenantsPath) ? [] : [tenantsPath])];
 }
 
 function gitAccess(settings: Settings, view: Sight["view"], workspace: string): RepositoryAccess {
@@ -85,7 +87,9 @@ function gitAccess(settings: Settings, view: Sight["view"], workspace: string): 
   const copy = copyAt(settings, workspace);
   if (!copy) {
     const secret = [...hiddenFolders(settings), ...credentialPaths(settings)];
-    return repositoryAccess({ ...place, mayShow: (path) => !secret.some((folder) => isInside(folder, path)) });
+    const mayShow = (path: string): boolean =>
+      settings.tenant ? isInside(settings.workspacesRoot, path) : !secret.some((folder) => isInside(folder, path));
+    return repositoryAccess({ ...place, mayShow });
   }
   const { top, store } = copy;
   const { mounts, note } = repositoryAccess({ ...place, mayShow: (path) => isInside(top, path) });
@@ -94,6 +98,8 @@ function gitAccess(settings: Settings, view: Sight["view"], workspace: string): 
 
 /** The repository that a workspace is in, if a thread there may see it. A copy must show no more than the workspace would. */
 export function visibleRepository(settings: Settings, view: Sight["view"], workspace: string): Repository | undefined {
+  // Git would read it outside the box, and follow any link in it to another tenant's history.
+  if (tenantAt(settings, workspace) !== undefined) return undefined;
   const top = topOf(workspace);
   const repository = top === undefined ? undefined : repositoryAt(top, recordsFolderOf(settings));
   // The home holds the demo's workspace, and that is shown whole.
@@ -129,7 +135,8 @@ export function sightOf(
     repository,
     toolchains: toolchainsFor(settings).folders,
     hidden,
-    withheld: [workspacesRoot, ...credentials],
+    withheld: [workspacesRoot, ...credentials, ...(settings.tenant ? [settings.tenant.operatorsRoot, ...settings.configFiles] : [])],
+    ...(settings.tenant && { confined: true }),
     readOnly: settings.configFiles,
     ...(own && { aliases: aliasesOf(own) }),
   };
@@ -143,8 +150,8 @@ export function engineSandboxOf(
   workspace: string,
   readableFolders: readonly string[],
 ): EngineSpec["sandbox"] {
-  const { home, checkpointsPath, boxesPath, workspacesRoot, configFiles } = settings;
-  const secrets = [...credentialPaths(settings), home, checkpointsPath, boxesPath].filter(existsSync);
+  const { home, checkpointsPath, boxesPath, tenantsPath, workspacesRoot, configFiles } = settings;
+  const secrets = [...credentialPaths(settings), home, checkpointsPath, boxesPath, tenantsPath].filter(existsSync);
   const denyRead = [...secrets, ...(workspace === workspacesRoot ? [] : [workspacesRoot])];
   const isHidden = (path: string): boolean =>
     (isInside(workspace, path) ? [home] : denyRead).some((folder) => isInside(folder, path));

@@ -54,7 +54,7 @@ export function verdictsOf(
         (await refuseBadInput(choice.ofClient, call)) ??
         judge(settings, agent, call, where, needs?.gate);
       if (verdict.tier === "forbidden" || !(settings.policyEnabled || call.tool === NETWORK_TOOL)) return verdict;
-      return (await refusePrivateHost(call, settings.sandbox.allowedDomains)) ?? verdict;
+      return (await refusePrivateHost(call, settings.tenant ? [] : settings.sandbox.allowedDomains)) ?? verdict;
     },
   };
 }

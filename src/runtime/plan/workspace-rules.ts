@@ -14,7 +14,7 @@ import type { Settings } from "../settings/types.js";
 /** For a thread's own copy, its top stands in for the root. */
 export function setupFilesOf(settings: Settings, folder: string): SetupFiles {
   const root = copyAt(settings, folder)?.top ?? (ownFolderAt(settings, folder) ? folder : settings.workspacesRoot);
-  return new SetupFiles(folder, { root, hidden: [settings.home, settings.checkpointsPath] });
+  return new SetupFiles(folder, { root, hidden: [settings.home, settings.checkpointsPath, settings.tenantsPath] });
 }
 
 type Compiled = Permission & { rule: FileRule };

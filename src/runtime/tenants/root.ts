@@ -1,6 +1,6 @@
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { LongreinError } from "../../protocol/errors.js";
-import { Boundary, realPathSoFar, resolveWorkspace } from "../../util/paths.js";
+import { Boundary, isInside, realPathSoFar, resolveWorkspace } from "../../util/paths.js";
 import type { Settings } from "../settings/types.js";
 
 /** As a row or an actor has it: null or undefined stands for the operator. */
@@ -14,6 +14,12 @@ export function folderOfTenant({ tenantsPath }: Settings, tenant: string): strin
 /** The folder that holds the tenant's workspaces, or the operator's. */
 export function rootOf(settings: Settings, tenant: TenantName): string {
   return tenant ? join(folderOfTenant(settings, tenant), "workspaces") : settings.workspacesRoot;
+}
+
+/** Whose root a real path is in. */
+export function tenantAt({ tenantsPath }: Settings, path: string): string | undefined {
+  const all = realPathSoFar(tenantsPath);
+  return isInside(all, path) ? relative(all, path).split(sep)[0] : undefined;
 }
 
 /** The real path of a workspace that a caller names. */
