@@ -190,7 +190,8 @@ export class View {
     const [, server] = Object.entries(servers).find(([name]) => line === `${SERVER_COMMAND} ${name}`) ?? [];
     // `npx`, `python -m` and their like run what they find in the current folder.
     const folder = spec.sight.confined ? join(scratch, "programs") : workspace;
-    if (server) return { command: server.command, args: server.args ?? [], cwd: folder, env: { ...env, ...server.env } };
+    if (server)
+      return { command: server.command, args: server.args ?? [], cwd: folder, env: { ...env, ...server.env } };
 
     if (!spec.trusted) throw new Error("This workspace is not trusted to start programs.");
     const changed = settingsAwaitApproval(workspace, host.recordsFolder);

@@ -131,7 +131,10 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
       const { id, requestHash } = identify(actor, request, idempotencyKey);
       const earlier = await findFlowRun(store.db, id);
       if (earlier) return describe(core, sameRequest(earlier, requestHash));
-      const flow = typeof request.flow === "string" ? findFlow(request.flow, workspace, settings.tools) : parseFlow(request.flow, settings.tools);
+      const flow =
+        typeof request.flow === "string"
+          ? findFlow(request.flow, workspace, settings.tools)
+          : parseFlow(request.flow, settings.tools);
       checkTools(flow, agent, settings.tools);
       const setup = {
         flow,

@@ -24,15 +24,17 @@ const tenantLimitsSchema = z.object({
 });
 export type TenantLimits = z.infer<typeof tenantLimitsSchema>;
 
-export const tenantPatchSchema = z
-  .strictObject({ ...tenantLimitsSchema.shape, runsAtOnce: runsAtOnce.nullable(), queuedRuns: queuedRuns.nullable() })
-  .partial()
-  .describe("Null goes back to what the settings give every tenant.");
+export const tenantPatchSchema = z.strictObject({
+  limits: z
+    .strictObject({ ...tenantLimitsSchema.shape, runsAtOnce: runsAtOnce.nullable(), queuedRuns: queuedRuns.nullable() })
+    .partial()
+    .describe("What is left out stays. Null goes back to what the settings give every tenant."),
+});
 export type TenantPatch = z.infer<typeof tenantPatchSchema>;
 
 export const tenantSchema = z.object({
   name: z.string(),
-  ...tenantLimitsSchema.shape,
+  limits: tenantLimitsSchema,
   spent: z.object({ todayUsd: z.number(), thisMonthUsd: z.number() }),
   deleting: z.boolean().describe("Its deletion is under way, or was cut short. Deleting it again finishes that."),
   createdAt: z.string(),

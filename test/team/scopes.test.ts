@@ -192,7 +192,7 @@ const RULES: Record<string, Rule> = {
 
   "GET /tenants": { needs: "read", spans: EVERYTHING },
   "GET /tenants/{name}": { needs: "read", spans: EVERYTHING },
-  "PATCH /tenants/{name}": { needs: "admin", spans: EVERYTHING },
+  "PATCH /tenants/{name}": { needs: "admin", spans: EVERYTHING, json: { limits: {} } },
   "DELETE /tenants/{name}": { needs: "admin", spans: EVERYTHING },
   "DELETE /users/{id}": { needs: "admin", spans: EVERYTHING },
 

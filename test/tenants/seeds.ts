@@ -22,7 +22,7 @@ type Seed = (tenant: Seeding) => Promise<string[]>;
 export const script: Script = ({ prompt, turn }) =>
   turn === 0 && prompt.startsWith("Write") ? calls("Write", { file_path: "new.txt", content: prompt }) : prompt;
 
-const flowOf = (title: string) => ({ key: "own", title, steps: [{ id: "work", objective: title }] });
+const flowOf = (title: string) => ({ key: "own", title, steps: [{ id: "work", role: title }] });
 
 export const SEEDS: Record<string, Seed> = {
   async workspace({ client, secret, named }) {
@@ -31,7 +31,7 @@ export const SEEDS: Record<string, Seed> = {
       ".longrein/flows/own.yaml": JSON.stringify({ ...flowOf(secret), key: named("flow") }),
       ".claude/commands/own.md": `---\ndescription: ${secret}\n---\nDo it.\n`,
     };
-    await client.workspaces.importZip(named("app"), zipOf(files));
+    await client.workspaces.importZip(named("app"), await zipOf(files));
     await client.workspaces.create({ name: named("spare") });
     return [named("spare"), named("app"), named("flow")];
   },
@@ -62,8 +62,28 @@ export const SEEDS: Record<string, Seed> = {
     await client.skills.save(named("skill"), { description: secret, instructions: secret });
     return [named("skill"), `@tenant/skills/${named("skill")}/SKILL.md`];
   },
+  async session({ client }) {
+    return (await client.sessions.list()).items.map(({ sessionId }) => sessionId);
+  },
   async token({ client, named }) {
     return [(await client.tokens.create({ name: named("token"), scopes: ["read"] })).name];
+  },
+  async ownFolder({ client, secret }) {
+    const { threadId } = await client.threads.create({});
+    await client.threads.files.upload(threadId, "notes.txt", secret);
+    return [threadId];
+  },
+  async vault({ call, secret, named }) {
+    const { vaultId } = await call("POST", "/vaults", { displayName: secret, userId: named("user") });
+    const credential = { type: "mcp", displayName: secret, url: "https://api.example.org/", secret: `${secret}-token` };
+    return [vaultId, (await call("POST", `/vaults/${vaultId}/credentials`, credential)).credentialId];
+  },
+  async automation({ call, secret, named }) {
+    const fields = { on: { cron: "0 3 1 1 *" }, workingDirectory: named("app"), prompt: secret };
+    return [
+      (await call("POST", "/automations", { name: named("automation"), ...fields })).automationId,
+      named("automation"),
+    ];
   },
   async definitions({ client, secret, named }) {
     await client.environments.create({ name: named("environment"), description: secret });
@@ -78,10 +98,23 @@ export const SEEDS: Record<string, Seed> = {
  */
 export const BODIES: Record<string, (id: string) => unknown> = {
   "POST /chat": (id) => ({ id, messages: [{ id: "1", role: "user", parts: [{ type: "text", text: "Hello" }] }] }),
+  "POST /ag-ui": (threadId) => ({ threadId, runId: "1", messages: [] }),
+  "POST /mcp": (runId) => ({
+    jsonrpc: "2.0",
+    id: 1,
+    method: "tools/call",
+    params: { name: "get_run", arguments: { runId } },
+  }),
+  "PATCH /threads/{id}": () => ({ title: "Mine" }),
+  "POST /vaults/{id}/credentials": () => ({ type: "mcp", url: "https://other.example.org/", secret: "mine" }),
+  "PUT /automations/{name}": () => ({ on: { cron: "0 3 1 1 *" }, workingDirectory: ".", prompt: "Mine" }),
+  "PUT /skills/{name}": () => ({ description: "Mine.", instructions: "Do it.", ifAbsent: true }),
 };
 
 /** Routes with an id that answer alike for every id, even to its owner, and why. */
 export const ALIKE: Record<string, string> = {
   "GET /flows/{key}": "A workspace's flow is found only with `workingDirectory`, which the walk tries as a field.",
+  "DELETE /people/{id}": "People sign in to the operator's side, and every tenant is refused.",
+  "POST /automations/{name}/trigger": "It takes a signature, and no token.",
   "DELETE /users/{id}": "Users are not listed anywhere, so deleting one who has nothing succeeds too.",
 };

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { startTeam } from "../team/team.js";
+import { signIn, startTeam } from "../team/team.js";
 import { ALIKE, SEEDS, script } from "./seeds.js";
-import { type Request, routesOf, twinOf, Walker } from "./walk.js";
+import { type Request, routesOf, Walker, withTwinOf } from "./walk.js";
 
 const SECRET = "kept-from-all-others";
 /** What differs between any two answers. */
@@ -21,11 +21,12 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
       if (!response.ok) throw new Error(`${method} ${path}: ${text}`);
       return text.startsWith("{") ? JSON.parse(text) : {};
     }
+    await signIn(team.url, token);
     const ids = [tenant];
     for (const kind of kinds)
       ids.push(...(await SEEDS[kind]({ client, call, secret, named: (what) => `${tenant}-${what}` })));
     // No run that the walk starts then takes an engine.
-    await team.client.tenants.update(tenant, { dailyBudgetUsd: 0 });
+    await team.client.tenants.update(tenant, { limits: { dailyBudgetUsd: 0 } });
     return { token, ids };
   }
   const acme = await seed("acme", SECRET, Object.keys(SEEDS));
@@ -52,7 +53,8 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
     if (upTo === undefined) return [[]];
     const key = `${owner.ids[0]} ${upTo.replace(/\w+\}/g, "}")}`;
     if (found.has(key)) return found.get(key);
-    const all = (await fillings(before, owner)).flatMap((first) => owner.ids.map((id) => [...first, id]));
+    const candidates = upTo.endsWith("{port}") ? ["8080"] : owner.ids;
+    const all = (await fillings(before, owner)).flatMap((first) => candidates.map((id) => [...first, id]));
     const readable = [];
     for (const params of all)
       if ((await walker.send(owner.token, walker.plain(`GET ${upTo}`, params))).status === 200) readable.push(params);
@@ -71,20 +73,20 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
   }
 
   /** What the answer tells of the first tenant or of the server, if anything. */
-  async function learnt(token: string, request: Request) {
+  async function learnt(token: string, request: Request, nobody = "acne") {
     const asked = JSON.stringify(request);
     const { status, text, isStream } = await walker.send(token, request);
     const isRead = request.route.startsWith("GET");
     // Later the second tenant has things of its own under the first one's names.
     const told = [SECRET, team.home, team.root, ...(isRead && request.route !== "GET /openapi.json" ? acme.ids : [])];
-    const leak = told.find((each) => text.includes(each) && !asked.includes(each));
+    const leak = told.find((each) => text.includes(each) && !asked.includes(each.replace("@copies", "")));
     if (leak) return `tells ${leak}`;
     if (status >= 500) return `fails: ${text}`;
     const sent = ids.filter((id) => asked.includes(JSON.stringify(id)));
-    if (sent.length === 0) return undefined;
-    const swapped = (from: string) => sent.reduce((so, id) => so.replaceAll(id, twinOf(id)), from);
+    if (sent.length === 0 || text.includes('"invalid_request"')) return undefined;
+    const swapped = (from: string) => sent.reduce((so, id) => withTwinOf(id, so, nobody), from);
     const twin = await walker.send(token, { ...JSON.parse(swapped(asked)), route: request.route });
-    const [real, none] = [swapped(text), twin.text].map((each) =>
+    const [real, none] = [swapped(text), swapped(twin.text)].map((each) =>
       isRead && !isStream ? each.replace(VARYING, "") : /"code":"\w+"/.exec(each)?.[0],
     );
     return status === twin.status && (isStream || real === none)
@@ -114,7 +116,8 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
   const unproved = [];
   for (const route of routes.filter((each) => each.includes("{") && !ALIKE[each])) {
     let isReached = false;
-    for (const request of withIds.get(route)) isReached ||= (await learnt(acme.token, request)) !== undefined;
+    for (const request of withIds.get(route))
+      isReached ||= (await learnt(acme.token, request, `nobody${routes.indexOf(route)}`)) !== undefined;
     if (!isReached) unproved.push(route);
   }
   expect(unproved, "Add what these routes need to seeds.ts").toEqual([]);

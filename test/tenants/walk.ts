@@ -7,7 +7,8 @@ import { BODIES } from "./seeds.js";
 
 const STREAM_MS = 60;
 /** The fields of a query or a body that could name something. */
-const NAMING = /ids?$|name|agent|environment|directory|workspace|tenant|file|path|^url|flow|vault|search|^base$/i;
+const NAMING = /ids?$|name|agent|environment|tenant|flow|vault|search/i;
+const FOLDERS = /directory|workspace|^file$|path|^url/i;
 
 export interface Request {
   route: string;
@@ -34,9 +35,15 @@ export async function routesOf(core: Core) {
   return [...new Set(routes)].sort((a, b) => rank(a) - rank(b));
 }
 
-/** An id of the same shape that names nothing. */
-export const twinOf = (id: string) =>
-  id.replace(/[0-9a-f]{10}|acme/, (part) => (part === "acme" ? "acne" : "0123456789"));
+/** Turns the id, wherever a text has it, into one of the same shape that names nothing. */
+export function withTwinOf(id: string, text: string, tenant: string) {
+  const [part = "acme"] = /[0-9a-f]{10}/.exec(id) ?? [];
+  return text.replaceAll(part, "0123456789").replaceAll("acme", tenant);
+}
+
+/** No folder is named by a random id, and nothing but a folder by a path. */
+const fits = (field: string, id: string) =>
+  FOLDERS.test(field) ? !/^[\w-]{30,}$/.test(id) : NAMING.test(field) && !id.includes("/");
 
 export class Walker {
   constructor(
@@ -57,7 +64,7 @@ export class Walker {
     const { query, body } = this.#shapesOf(route);
     const filled = ({ properties = {} }) =>
       Object.entries(properties).flatMap(([name, { type }]) =>
-        NAMING.test(name) ? [{ [name]: type === "array" ? [id] : id }] : [],
+        fits(name, id) ? [{ [name]: type === "array" ? [id] : id }] : [],
       );
     return [
       ...filled(query).map((field) => ({ ...plain, query: { ...plain.query, ...field } })),
@@ -90,7 +97,8 @@ export class Walker {
     } catch (error) {
       if (!isStream) throw error;
     }
-    return { status: response.status, text, isStream };
+    // A call's input is shown as it will run.
+    return { status: response.status, text: text.replace(/file_path"+:"+[^"]*/g, ""), isStream };
   }
 
   #shapesOf(route: string) {

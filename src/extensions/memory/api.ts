@@ -15,7 +15,15 @@ import {
 import type { Scope } from "../../protocol/overview.js";
 import { MAX_PAGE_SIZE, type Page } from "../../protocol/paging.js";
 import { parseRequest } from "../../protocol/parse.js";
-import { type Actor, mayUseAgent, requireAgent, requireOperator, requireScope, requireScopeAt, subjectOf } from "../../runtime/actor.js";
+import {
+  type Actor,
+  mayUseAgent,
+  requireAgent,
+  requireOperator,
+  requireScope,
+  requireScopeAt,
+  subjectOf,
+} from "../../runtime/actor.js";
 import type { Core } from "../../runtime/core.js";
 import { deleteMemory, findMemory, listMemories, toMemory } from "./store/memories.js";
 import { readProfile, writeProfileEntry } from "./store/profiles.js";
@@ -46,7 +54,8 @@ export function memoriesApi({ store }: Pick<Core, "store">, actor: Actor): Memor
   const memoryFor = async (scope: Scope, memoryId: string): Promise<Memory> => {
     allow(scope);
     const row = await findMemory(store.db, memoryId);
-    if (!row || row.tenant !== (actor.tenant ?? row.tenant) || !mayUseAgent(actor, row.agent)) throw noSuchMemory(memoryId);
+    if (!row || row.tenant !== (actor.tenant ?? row.tenant) || !mayUseAgent(actor, row.agent))
+      throw noSuchMemory(memoryId);
     allow(scope, row.agent);
     return toMemory(row);
   };

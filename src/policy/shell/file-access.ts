@@ -97,7 +97,9 @@ export class FileAccess {
   private checkGlob(use: "list" | "read" | "search", glob: string): void {
     this.line.spend(200);
     // Older shells let `.*` match `..`.
-    const surprises = segmentsOf(glob).some((segment) => couldMatchName(segment, "..")) ? undefined : surprisesIn(glob, (folder) => this.line.places.mayList(folder));
+    const surprises = segmentsOf(glob).some((segment) => couldMatchName(segment, ".."))
+      ? undefined
+      : surprisesIn(glob, (folder) => this.line.places.mayList(folder));
     if (!surprises) this.unresolved("has a glob whose matches could not all be checked");
     for (const path of surprises ?? []) {
       if (MISREAD_NAME.test(basename(path))) this.unresolved(`has a glob that matches ${show(basename(path))}`);

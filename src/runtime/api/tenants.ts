@@ -36,7 +36,7 @@ export function tenantsApi(context: ApiContext, actor: Actor): TenantsApi {
   const { store, settings } = context;
   const describe = async (row: TenantRow): Promise<Tenant> => ({
     name: row.name,
-    ...limitsOfTenant(row, settings.tenants),
+    limits: limitsOfTenant(row, settings.tenants),
     spent: await costOfTenant(store.db, row.name),
     deleting: row.deleting === 1,
     createdAt: row.created_at,
@@ -71,7 +71,9 @@ export function tenantsApi(context: ApiContext, actor: Actor): TenantsApi {
     },
     async update(name, input) {
       await toChange(name);
-      const patch = Object.entries(parseRequest(tenantPatchSchema, input)).filter(([, value]) => value !== undefined);
+      const patch = Object.entries(parseRequest(tenantPatchSchema, input).limits).filter(
+        ([, value]) => value !== undefined,
+      );
       await store.transaction(async (trx) => {
         const limits = { ...fromJson<object>((await ensureTenant(trx, name)).limits), ...Object.fromEntries(patch) };
         await updateTenant(trx, name, { limits: JSON.stringify(limits, (_, value) => value ?? undefined) });

@@ -20,7 +20,11 @@ export function checkedFolderOf(settings: Settings, thread: PlacedThread): strin
   if (hasOwnFolder(thread)) return ownFolderOf(settings, thread).pathOf("workspace");
   return thread.cwd
     ? copyOf(settings, thread).cwd
-    : resolveWorkspace(rootOf(settings, tenantAt(settings, thread.workspace)), thread.workspace, [home, copiesPath, tenantsPath]);
+    : resolveWorkspace(rootOf(settings, tenantAt(settings, thread.workspace)), thread.workspace, [
+        home,
+        copiesPath,
+        tenantsPath,
+      ]);
 }
 
 /** Before a copy reads or writes its workspace again. */

@@ -18,8 +18,8 @@ import { isInside, realPathSoFar } from "../../util/paths.js";
 import type { Repository } from "../../workspaces/copies/state.js";
 import { copyAt, recordsFolderOf } from "../copies/host.js";
 import { ownFolderAt } from "../own-folders.js";
-import { tenantAt } from "../tenants/root.js";
 import type { Agent, Settings } from "../settings/types.js";
+import { tenantAt } from "../tenants/root.js";
 import { aliasesOf, ownFoldersOpenTo, ownMountsOf } from "./own-folder.js";
 
 const toolchainsByEnv = new WeakMap<Settings["env"], Toolchains>();
@@ -135,7 +135,11 @@ export function sightOf(
     repository,
     toolchains: toolchainsFor(settings).folders,
     hidden,
-    withheld: [workspacesRoot, ...credentials, ...(settings.tenant ? [settings.tenant.operatorsRoot, ...settings.configFiles] : [])],
+    withheld: [
+      workspacesRoot,
+      ...credentials,
+      ...(settings.tenant ? [settings.tenant.operatorsRoot, ...settings.configFiles] : []),
+    ],
     ...(settings.tenant && { confined: true }),
     readOnly: settings.configFiles,
     ...(own && { aliases: aliasesOf(own) }),

@@ -3,10 +3,10 @@ import { automationFieldsSchema, automationPromptSchema } from "../../protocol/a
 import { isolationSchema } from "../../protocol/branches.js";
 import { clientToolsSchema } from "../../protocol/client-tools.js";
 import { effortSchema } from "../../protocol/control-schemas.js";
-import { type Effort } from "../../protocol/controls.js";
+import { type Effort, MAX_TURNS } from "../../protocol/controls.js";
 import { isRecord } from "../../protocol/errors.js";
 import { FORGE_KINDS } from "../../protocol/pull-requests.js";
-import { MAX_APPROVAL_SECONDS, MAX_TURNS } from "../../protocol/runs.js";
+import { MAX_APPROVAL_SECONDS } from "../../protocol/runs.js";
 import { tenantLimitsShape } from "../../protocol/tenants.js";
 import { WEBHOOK_EVENTS } from "../../protocol/webhooks.js";
 import type { McpServerConfig } from "../../sdk/index.js";

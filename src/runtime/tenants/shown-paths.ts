@@ -16,6 +16,7 @@ function namesFor(settings: Settings, tenant: string): [folder: string, name: st
   return [
     [rootOf(settings, tenant), "."],
     [folderOfTenant(settings, tenant), "@tenant"],
+    [realPathSoFar(settings.tenantsPath), "@tenants"],
     [realPathSoFar(settings.copiesPath), "@copies"],
   ];
 }

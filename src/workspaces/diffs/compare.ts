@@ -55,6 +55,8 @@ export async function differences(trees: TreePair, flags: string[] = [], paths?:
 /** What differs between the trees, by path. */
 export async function compareTrees(trees: TreePair, options: CompareOptions = {}): Promise<FileChange[]> {
   const { path: only, patches = true, renames = false, context = 3 } = options;
+  // No tree has such a path, and git would take it for a fault.
+  if (only !== undefined && /^\/|(^|\/)\.\.(\/|$)|\0/.test(only)) return [];
   const flags = [renames ? "--find-renames" : "--no-renames"];
   const mayHaveMoved = only !== undefined && renames;
   const wanted = mayHaveMoved ? (await differences(trees, flags)).find(({ path }) => path === only) : undefined;
