@@ -31,7 +31,14 @@ async function checkRunnable({ settings, hooks }: ApiContext, thread: ThreadRow,
   checkModel(agent, request.model);
   new ToolChoice(settings.tools, agent, request).check(isTrusted(settings, workspace));
   for (const each of hooks)
-    await each.check?.({ threadId: thread.id, agent, workspace, userId: thread.user_id, tenant: thread.tenant, request });
+    await each.check?.({
+      threadId: thread.id,
+      agent,
+      workspace,
+      userId: thread.user_id,
+      tenant: thread.tenant,
+      request,
+    });
   if (request.outputSchema) await (await import("../tools/structured-output.js")).outputContract(request.outputSchema);
 }
 

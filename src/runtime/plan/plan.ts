@@ -1,10 +1,11 @@
 import { type HostedTool, textResult } from "../../engine/hosted-tools.js";
 import { metadataIn } from "../../store/metadata.js";
-import type { StoredRequest } from "../../store/records.js";
+import type { RunNeeds, StoredRequest } from "../../store/records.js";
 import type { RunRow } from "../../store/runs.js";
 import type { Context } from "../context.js";
 import { copyAt } from "../copies/host.js";
 import type { Agent } from "../settings/types.js";
+import { spentBudgetOf } from "../tenants/budget.js";
 import { withoutPrograms } from "../tenants/confine.js";
 import { contextOf } from "../tenants/root.js";
 import { standInsFor } from "../tools/client-tools.js";
@@ -132,7 +133,10 @@ export async function planRun(
     // A flow reserves the engines of its own calls, and no other thread will work in this one's copy or own folder.
     deservesSpare: work?.kind !== "call" && !thread.cwd,
     output,
-    limits: { ...limitsOf(agent, thread, request), others: parts.flatMap(({ overspent }) => overspent ?? []) },
+    limits: {
+      ...limitsOf(agent, thread, request),
+      others: [...budgetsOf(context, thread, work), ...parts.flatMap(({ overspent }) => overspent ?? [])],
+    },
     patience: {
       seconds: settings.model.patienceSeconds,
       retries: settings.model.maxRetries,
@@ -171,6 +175,11 @@ function ownToolsAt({ spec: { workspace }, own }: Place): HostedTool[] {
     definition: { name, ...definition },
     call: async (input) => textResult(await call(input, { workspace, own })),
   }));
+}
+
+/** A tenant's are read at each check, so that a change holds at once. A sole call asks no model. */
+function budgetsOf(context: Context, { tenant }: PlannedThread, work: RunNeeds["work"]): Plan["limits"]["others"] {
+  return tenant && work?.kind !== "call" ? [() => spentBudgetOf(context, tenant)] : [];
 }
 
 function limitsOf(agent: Agent, { tenant = null }: PlannedThread, request: Request): Omit<Plan["limits"], "others"> {

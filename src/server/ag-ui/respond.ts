@@ -3,9 +3,10 @@ import { EventType, PROTOCOL_VERSION, type RunAgentInput } from "@ag-ui/core";
 import { RunAgentInputSchema } from "@ag-ui/core/schemas";
 import { type ErrorKind, LongreinError } from "../../protocol/errors.js";
 import { parseRequest } from "../../protocol/parse.js";
+import type { Problem } from "../../protocol/problem.js";
 import type { ActorApi } from "../../runtime/core.js";
 import type { Door } from "../door.js";
-import { explain } from "../problems.js";
+import { problemFor } from "../shown.js";
 import { type Exchange, type Place, submit } from "./conversation.js";
 import { type Ending, encode, follow, type Reader } from "./stream.js";
 import { Transcript } from "./transcript.js";
@@ -28,7 +29,7 @@ async function* eventsOf(reader: Reader, exchange: Exchange): AsyncGenerator<str
 
 /** One of AG-UI's runs, from its first event to its last. False if it was cut short. */
 async function* agUiRun(
-  { report }: Door,
+  explain: (error: unknown) => Problem,
   reader: Reader,
   { threadId, runId }: RunAgentInput,
   exchange: Exchange | LongreinError,
@@ -41,7 +42,7 @@ async function* agUiRun(
     if (isRefused) throw exchange;
     ending = yield* eventsOf(reader, exchange);
   } catch (error) {
-    const { code, detail } = explain(error, report);
+    const { code, detail } = explain(error);
     ending = { type: EventType.RUN_ERROR, code, message: detail };
   }
   if (!ending) return false;
@@ -62,6 +63,6 @@ export async function respond(
   const transcript = new Transcript(input.messages);
   const resumed = new Set(input.resume?.map(({ interruptId }) => interruptId));
   return door.streams.wholeEvents(response, (signal) =>
-    agUiRun(door, { api, transcript, resumed, signal }, input, exchange),
+    agUiRun((error) => problemFor(door, response.req, error), { api, transcript, resumed, signal }, input, exchange),
   );
 }

@@ -4,6 +4,7 @@ import { ErrorCode } from "@modelcontextprotocol/sdk/types.js";
 import { LongreinError } from "../../protocol/errors.js";
 import type { Door } from "../door.js";
 import type { RouteCall } from "../route.js";
+import { problemFor } from "../shown.js";
 import { taskServer } from "./tools.js";
 
 const HEADERS = ["accept", "content-type", "mcp-protocol-version"];
@@ -27,7 +28,7 @@ export async function respond(door: Door, call: RouteCall<unknown, unknown>): Pr
   if (Array.isArray(parsedBody)) for (const _ of parsedBody.slice(1)) door.auth.count(actor);
 
   const signal = door.streams.signalFor(response);
-  const server = taskServer(api, signal, door.report);
+  const server = taskServer(api, signal, (error) => problemFor(door, request, error));
   const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
   await server.connect(transport);
   const headers = HEADERS.flatMap((name): [string, string][] =>

@@ -4,10 +4,10 @@ import { z } from "zod";
 import type { LongreinApi } from "../../protocol/api.js";
 import { isFinished } from "../../protocol/endings.js";
 import { LongreinError } from "../../protocol/errors.js";
+import type { Problem } from "../../protocol/problem.js";
 import { nameSchema, runRequestSchema, runSchema } from "../../protocol/runs.js";
 import { folderSchema } from "../../protocol/threads.js";
 import { VERSION } from "../../runtime/version.js";
-import { type ErrorReporter, explain } from "../problems.js";
 
 /** Clients give up on a call after a minute. */
 const MAX_WAIT_SECONDS = 50;
@@ -71,7 +71,7 @@ async function threadOf(api: LongreinApi, { runId, threadId }: { runId?: string;
 }
 
 /** Four tools, which act with the rights of whoever `api` is for. None of them answers an approval. */
-export function taskServer(api: LongreinApi, left: AbortSignal, report: ErrorReporter): McpServer {
+export function taskServer(api: LongreinApi, left: AbortSignal, explain: (error: unknown) => Problem): McpServer {
   const server = new McpServer({ name: "longrein", version: VERSION }, { instructions: INSTRUCTIONS });
   const answer = async (seconds: number, act: () => Promise<{ runId: string }>): Promise<CallToolResult> => {
     try {
@@ -80,7 +80,7 @@ export function taskServer(api: LongreinApi, left: AbortSignal, report: ErrorRep
       const structuredContent = await reportOn(api, runId);
       return { structuredContent, content: [{ type: "text", text: JSON.stringify(structuredContent) }] };
     } catch (error) {
-      const { code, detail } = explain(error, report);
+      const { code, detail } = explain(error);
       return { isError: true, content: [{ type: "text", text: `${detail} (${code})` }] };
     }
   };
