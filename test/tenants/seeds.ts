@@ -24,6 +24,14 @@ export const script: Script = ({ prompt, turn }) =>
 
 const flowOf = (title: string) => ({ key: "own", title, steps: [{ id: "work", role: title }] });
 
+const bearer = (mcp_server_url: string) => ({ auth: { type: "static_bearer", mcp_server_url, token: "0123456789" } });
+
+function formOf(field: string, name: string, text: string) {
+  const form = new FormData();
+  form.append(field, new Blob([text]), name);
+  return form;
+}
+
 export const SEEDS: Record<string, Seed> = {
   async workspace({ client, secret, named }) {
     const files = {
@@ -85,6 +93,19 @@ export const SEEDS: Record<string, Seed> = {
       named("automation"),
     ];
   },
+  async managed({ call, secret, named }) {
+    const idOf = async (path: string, body: unknown) => (await call("POST", `/v1${path}`, body)).id;
+    const agent = await idOf("/agents", { name: secret, model: "claude-sonnet-4-5" });
+    const environment_id = await idOf("/environments", { name: secret });
+    const vault = await idOf("/vaults", { display_name: secret });
+    const credential = await idOf(`/vaults/${vault}/credentials`, bearer("https://mcp.example.org/"));
+    const file_id = await idOf("/files", formOf("file", "notes.txt", secret));
+    const text = `---\nname: ${named("uploaded")}\ndescription: ${secret}\n---\nDo it.\n`;
+    const skill = await call("POST", "/v1/skills", formOf("files[]", `${named("uploaded")}/SKILL.md`, text));
+    const session = await idOf("/sessions", { agent, environment_id, title: secret, vault_ids: [vault] });
+    const resource = await idOf(`/sessions/${session}/resources`, { type: "file", file_id });
+    return [agent, environment_id, vault, credential, file_id, skill.id, skill.latest_version_id, session, resource];
+  },
   async definitions({ client, secret, named }) {
     await client.environments.create({ name: named("environment"), description: secret });
     await client.agents.create({ name: named("agent"), systemPrompt: secret });
@@ -104,6 +125,20 @@ export const BODIES: Record<string, (id: string) => unknown> = {
     id: 1,
     method: "tools/call",
     params: { name: "get_run", arguments: { runId } },
+  }),
+  "POST /v1/sessions": (id) => ({ agent: id, environment_id: id, vault_ids: [id] }),
+  "POST /v1/sessions/{id}/events": () => ({ events: [{ type: "user.interrupt" }] }),
+  "POST /v1/sessions/{id}/resources": (file_id) => ({
+    type: "file",
+    file_id,
+    mount_path: "/mnt/session/uploads/other.txt",
+  }),
+  "POST /v1/sessions/{id}/resources/{resource}": () => ({ authorization_token: "0123456789" }),
+  "POST /v1/vaults/{id}/credentials": () => bearer("https://other.example.org/"),
+  "POST /v1/agents": (skill_id) => ({
+    name: "Mine",
+    model: "claude-sonnet-4-5",
+    skills: [{ type: "custom", skill_id }],
   }),
   "PATCH /threads/{id}": () => ({ title: "Mine" }),
   "POST /vaults/{id}/credentials": () => ({ type: "mcp", url: "https://other.example.org/", secret: "mine" }),

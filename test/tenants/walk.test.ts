@@ -57,7 +57,9 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
     const all = (await fillings(before, owner)).flatMap((first) => candidates.map((id) => [...first, id]));
     const readable = [];
     for (const params of all)
-      if ((await walker.send(owner.token, walker.plain(`GET ${upTo}`, params))).status === 200) readable.push(params);
+      if (owner === spy && readable.length > 0) break;
+      else if ((await walker.send(owner.token, walker.plain(`GET ${upTo}`, params))).status === 200)
+        readable.push(params);
     return found.set(key, readable.length > 0 ? readable : all).get(key);
   }
   const withIds = new Map<string, Request[]>();
@@ -86,6 +88,8 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
     if (sent.length === 0 || text.includes('"invalid_request"')) return undefined;
     const swapped = (from: string) => sent.reduce((so, id) => withTwinOf(id, so, nobody), from);
     const twin = await walker.send(token, { ...JSON.parse(swapped(asked)), route: request.route });
+    // The first request made something of the caller's own, which is in the second one's way.
+    if (status < 300 && twin.status === 409) return undefined;
     const [real, none] = [swapped(text), swapped(twin.text)].map((each) =>
       isRead && !isStream ? each.replace(VARYING, "") : /"code":"\w+"/.exec(each)?.[0],
     );

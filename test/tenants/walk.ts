@@ -6,9 +6,11 @@ import { openDoor } from "../../src/server/door.js";
 import { BODIES } from "./seeds.js";
 
 const STREAM_MS = 60;
-/** The fields of a query or a body that could name something. */
-const NAMING = /ids?$|name|agent|environment|tenant|flow|vault|search/i;
-const FOLDERS = /directory|workspace|^file$|path|^url/i;
+const FIELDS = {
+  id: /^(?!user|tool).*ids?$|^(agent|environment)$/i,
+  name: /^(id|name|agent|environment|tenant|userId|flow|search|workingDirectory|workspaces|agents)$/,
+  path: /directory|workspace|^file$|path|^url/i,
+};
 
 export interface Request {
   route: string;
@@ -37,13 +39,15 @@ export async function routesOf(core: Core) {
 
 /** Turns the id, wherever a text has it, into one of the same shape that names nothing. */
 export function withTwinOf(id: string, text: string, tenant: string) {
-  const [part = "acme"] = /[0-9a-f]{10}/.exec(id) ?? [];
-  return text.replaceAll(part, "0123456789").replaceAll("acme", tenant);
+  const [part = "acme"] = /[0-9a-f]{8}(?!.*[0-9a-f]{8})|(?<=^[a-z]+_.*)\w{8}$/.exec(id) ?? [];
+  return text.replaceAll(part, "01234567").replaceAll("acme", tenant);
 }
 
-/** No folder is named by a random id, and nothing but a folder by a path. */
-const fits = (field: string, id: string) =>
-  FOLDERS.test(field) ? !/^[\w-]{30,}$/.test(id) : NAMING.test(field) && !id.includes("/");
+/** Whether an id is of the sort that a field of a query or a body could take. */
+function fits(field: string, id: string) {
+  const sort = id.includes("/") ? "path" : id.startsWith("acme") ? "name" : "id";
+  return FIELDS[sort].test(field);
+}
 
 export class Walker {
   constructor(
