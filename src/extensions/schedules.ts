@@ -42,10 +42,12 @@ export interface Start {
   createdAt: string;
 }
 
+export type CreatedBounds = readonly (readonly [">" | ">=" | "<" | "<=", string])[];
+
 interface Listing {
   limit: number;
   cursor: string | undefined;
-  created: readonly (readonly [">" | ">=" | "<" | "<=", string])[];
+  created: CreatedBounds;
 }
 
 /** Those of one caller's tenant, with the rights that an automation takes. */

@@ -19,7 +19,7 @@ export interface Actor extends Visibility {
   /** For a person, these and the limits are all that any of their `grants` has. */
   scopes: readonly Scope[];
   person?: ActingPerson;
-  /** Those who set it going, if it is no caller itself. They count among the starters of its runs. */
+  /** For an automation: its maker, if it has one, and then who set it off. They count among the starters of its runs. */
   actsFor?: readonly string[];
   /** The browser's session that the call came with. */
   sessionId?: string;

@@ -58,6 +58,11 @@ function faultInSecret({ env }: Settings, { on }: AutomationFields): Fault | und
   return message ? { path, message } : undefined;
 }
 
+function faultInDeployment(on: AutomationFields["on"]): Fault | undefined {
+  const fault = faultInSchedule(on);
+  return fault && { ...fault, path: ["schedule", fault.path.includes("cron") ? "expression" : "timezone"] };
+}
+
 function refusalOf({ path, message }: Fault): LongreinError {
   const field = path.join(".");
   const details = { faults: [{ field, message }] };
@@ -75,7 +80,7 @@ async function columnsFor(saver: Saver, id: string, { fields, delegated, secret 
   const { settings, store, actor, api } = saver;
   const { workingDirectory: folder, on } = fields;
   requireRightToTrigger(actor, fields);
-  const fault = delegated ? faultInSchedule(on) : (faultIn(fields) ?? faultInSecret(settings, fields));
+  const fault = delegated ? faultInDeployment(on) : (faultIn(fields) ?? faultInSecret(settings, fields));
   if (fault) throw refusalOf(fault);
   const agent = (await latestAgent({ settings, store }, actor, fields.agent)).name;
   const workspace = folder === undefined ? NO_WORKSPACE : workspaceOf(settings, actor.tenant, folder);

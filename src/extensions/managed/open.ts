@@ -56,6 +56,8 @@ export function openManaged(context: Context): OpenExtension {
   return {
     api: (actor, core) => ({
       managed: async () => new (await import("./api/index.js")).ManagedApi(new Caller(context, log, actor, core)),
+      startScheduled: async (work) =>
+        (await import("./api/deployed-session.js")).startDeployedSession(new Caller(context, log, actor, core), work),
     }),
     check: async ({ threadId }) => void (await liveSession(threadId)),
     async contribute({ threadId }) {

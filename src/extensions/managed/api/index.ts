@@ -1,5 +1,6 @@
 import { Agents } from "./agents.js";
 import type { Caller } from "./caller.js";
+import { Deployments } from "./deployments.js";
 import { Environments } from "./environments.js";
 import { Events } from "./events.js";
 import { Files } from "./files.js";
@@ -19,6 +20,7 @@ export class ManagedApi {
   readonly skills: Skills;
   readonly vaults: Vaults;
   readonly credentials: Credentials;
+  readonly deployments: Deployments;
 
   constructor(caller: Caller) {
     this.agents = new Agents(caller);
@@ -30,5 +32,6 @@ export class ManagedApi {
     this.skills = new Skills(caller);
     this.vaults = new Vaults(caller);
     this.credentials = new Credentials(caller);
+    this.deployments = new Deployments(caller);
   }
 }

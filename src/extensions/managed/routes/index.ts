@@ -1,5 +1,6 @@
 import type { Door } from "../../../server/door.js";
 import { definitionRoutes } from "./definitions.js";
+import { deploymentRoutes } from "./deployments.js";
 import { serving } from "./serve.js";
 import { sessionRoutes } from "./sessions.js";
 import { uploadRoutes } from "./uploads.js";
@@ -10,5 +11,6 @@ export function routes(door: Door): void {
   definitionRoutes(serve);
   sessionRoutes(serve, door.streams);
   vaultRoutes(serve);
+  deploymentRoutes(serve);
   uploadRoutes(serve, door.streams);
 }

@@ -111,7 +111,9 @@ export class Uploads<K extends Kind> {
       .where((row) => row.and({ tenant: this.#tenant, kind: this.kind, is_whole: 1 }))
       .where((row) => row.or([row("expires_at", "is", null), row("expires_at", ">", now())]));
     const isLimited = this.kind === "file" && !seesEveryThread({ ...this.actor, tenant: undefined });
-    return isLimited ? own.where("created_by", "=", fullName(this.actor)) : own;
+    // A deployment reads what its maker uploaded.
+    const [name = this.actor.name] = this.actor.actsFor ?? [];
+    return isLimited ? own.where("created_by", "=", fullName({ ...this.actor, name })) : own;
   }
 
   async #requireRoom(bytes: number): Promise<void> {

@@ -43,6 +43,7 @@ export type ResultBlock = z.infer<typeof resultBlock>;
 
 const message = z.strictObject({ type: z.literal("user.message"), content: z.array(block).min(1).max(MAX_BLOCKS) });
 const outcome = refused("user.define_outcome", "outcomes");
+const systemMessage = refused("system.message", "system.message");
 const mainThread = { session_thread_id: lacking("a session's threads, which belong to multiagent") };
 
 const inputEvent = z.discriminatedUnion("type", [
@@ -66,12 +67,14 @@ const inputEvent = z.discriminatedUnion("type", [
   }),
   outcome,
   refused("user.tool_result", "user.tool_result, which belongs to self-hosted environments"),
-  refused("system.message", "system.message"),
+  systemMessage,
 ]);
 export type InputEvent = z.infer<typeof inputEvent>;
 
 export const sendSchema = z.strictObject({ events: z.array(inputEvent).min(1).max(MAX_EVENTS) });
-export const initialEventsSchema = z.array(z.discriminatedUnion("type", [message, outcome])).max(MAX_EVENTS);
+export const initialEventsSchema = z
+  .array(z.discriminatedUnion("type", [message, outcome, systemMessage]))
+  .max(MAX_EVENTS);
 
 export const eventQuerySchema = pageParams.extend({
   ...createdParams,

@@ -58,10 +58,14 @@ const budget = z.strictObject({
 
 const reference = { id: idSchema, version: z.number().int().min(1).nullish() };
 
+const plainAgent = z.strictObject({ ...reference, type: z.literal("agent") });
+const asReference = (given: unknown): unknown => (typeof given === "string" ? { type: "agent", id: given } : given);
+export const agentReferenceSchema = z.preprocess(asReference, plainAgent);
+
 const agent = z.preprocess(
-  (given: unknown) => (typeof given === "string" ? { type: "agent", id: given } : given),
+  asReference,
   z.discriminatedUnion("type", [
-    z.strictObject({ ...reference, type: z.literal("agent") }),
+    plainAgent,
     z.strictObject({
       ...reference,
       type: z.literal("agent_with_overrides"),
