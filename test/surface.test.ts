@@ -2,8 +2,8 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { z } from "zod";
+import { makeProgram } from "../dist/cli/program.js";
 import { eventPayloads } from "../src/protocol/events.js";
-import { runCli } from "./support/cli.js";
 import { startTestServer } from "./support/server.js";
 
 const root = new URL("../", import.meta.url);
@@ -51,15 +51,12 @@ it("keeps its events", async () => {
 
 it("keeps its commands and flags", async () => {
   const lines: string[] = [];
-  const visit = async (command: string[]) => {
-    const { stdout } = await runCli([...command, "--help"], { env: {} });
-    const [own, children = ""] = stdout.split("\nCommands:\n");
-    const flags = [...own.matchAll(/^ {2}(?:-\w, )?(--[\w-]+)/gm)]
-      .map(([, flag]) => flag)
-      .filter((flag) => flag !== "--help");
-    lines.push(["longrein", ...command, ...flags].join(" "));
-    for (const [, name] of children.matchAll(/^ {2}(\w[\w-]*)/gm)) if (name !== "help") await visit([...command, name]);
+  const visit = (command, above: string[]) => {
+    const names = [...above, command.name()];
+    const flags = command.options.filter(({ hidden }) => !hidden).map(({ long }) => long);
+    lines.push([...names, ...flags].join(" "));
+    for (const child of command.createHelp().visibleCommands(command)) if (child.name() !== "help") visit(child, names);
   };
-  await visit([]);
+  visit(await makeProgram(), []);
   await expect(`${lines.join("\n")}\n`).toMatchFileSnapshot("__snapshots__/commands.txt");
 });
