@@ -1,7 +1,8 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
+import { SSEClientTransport, SseError } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { messageOf } from "../../protocol/errors.js";
 import { abortable } from "../../util/abort.js";
 import type { HostedTool } from "../hosted-tools.js";
 import { toolsOfClient } from "./connect.js";
@@ -47,13 +48,17 @@ function withinOrigin(send: FetchLike): FetchLike {
   };
 }
 
-/** The server has forgotten the session, and so did nothing. */
-export function isSessionLost(error: unknown): boolean {
-  return error instanceof StreamableHTTPError && error.code === 404;
+/** The HTTP status with which the server turned a request away. A tool's own error has none, whatever its code. */
+export function statusOf(error: unknown): number | undefined {
+  if (error instanceof StreamableHTTPError || error instanceof SseError) return error.code;
+  // The SSE transport gives it only in words.
+  const [, status] = /^Error POSTing to endpoint \(HTTP (\d+)\)/.exec(messageOf(error)) ?? [];
+  return status ? Number(status) : undefined;
 }
 
-export function statusOf(error: unknown): number | undefined {
-  return error instanceof Error && "code" in error && typeof error.code === "number" ? error.code : undefined;
+/** The server has forgotten the session, and so did nothing. */
+export function isSessionLost(error: unknown): boolean {
+  return statusOf(error) === 404;
 }
 
 export async function connectRemote(
