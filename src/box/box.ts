@@ -94,7 +94,7 @@ export class Box {
 
   private constructor(
     { host, spec, onHeld }: BoxOptions,
-    private readonly folders: ThreadFolders,
+    readonly folders: ThreadFolders,
     private readonly supervisor: Supervisor,
     readonly egress: Egress,
     private readonly limits: ProcessLimits,

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { SetupItem } from "../protocol/setup.js";
 import { reportOn } from "../runtime/plan/setup.js";
+import { reportOnPlugins } from "../runtime/plugins/report.js";
 import type { Settings } from "../runtime/settings/index.js";
 import { Boundary, isFolder, namesIn, resolveWorkspace } from "../util/paths.js";
 import { type Finding, ok, warning } from "./finding.js";
@@ -8,7 +9,7 @@ import { type Finding, ok, warning } from "./finding.js";
 const MAX_WORKSPACES = 100;
 const HAS_SETUP = /^(?:claude(?:\.local)?\.md|agents\.md|\.claude|\.mcp\.json)$/i;
 
-/** For the root and each of its folders that has a set-up: what is in use, and a line for each thing that is not. */
+/** For the root and each of its folders that has a set-up, and for each plugin: what is in use, and a line for each thing that is not. */
 export async function* setupFindings(settings: Settings): AsyncGenerator<Finding> {
   const check = "set-up";
   const { workspacesRoot: root } = settings;
@@ -22,11 +23,28 @@ export async function* setupFindings(settings: Settings): AsyncGenerator<Finding
     const { trusted, items } = await reportOn(settings, resolveWorkspace(root, name));
     if (items.length === 0) continue;
     yield { check, ...ok(printable(`${name} (${trusted ? "trusted" : "not trusted"}): ${summaryOf(items)}`)) };
-    for (const { file, line, detail } of items.filter(({ status }) => status === "skipped"))
-      yield { check, ...warning(printable(`${join(name, file)}${line ? `:${line}` : ""}: ${detail}`)) };
+    yield* warningsOf(check, name, items);
   }
   if (names.length > MAX_WORKSPACES)
     yield { check, ...warning(`Only the first ${MAX_WORKSPACES} workspaces are shown. The web UI has each one's.`) };
+  yield* pluginFindings(settings);
+}
+
+async function* pluginFindings(settings: Settings): AsyncGenerator<Finding> {
+  const check = "plugin";
+  const all = await reportOnPlugins(settings, [...settings.agents.values()]);
+  for (const name of settings.plugins.keys()) {
+    const [whole, ...items] = all.filter(({ plugin }) => plugin === name);
+    if (!whole) yield { check, ...warning(`${name}: no agent lists it under plugins.`) };
+    else if (whole.status === "skipped") yield { check, status: "fail", detail: printable(whole.detail) };
+    else yield { check, ...ok(printable(`${name}: ${whole.detail.slice(0, -1)}; ${summaryOf(items)}`)) };
+    yield* warningsOf(check, name, items);
+  }
+}
+
+function* warningsOf(check: string, folder: string, items: readonly SetupItem[]): Generator<Finding> {
+  for (const { file, line, detail } of items.filter(({ status }) => status === "skipped"))
+    yield { check, ...warning(printable(`${join(folder, file)}${line ? `:${line}` : ""}: ${detail}`)) };
 }
 
 function isWorkspace({ workspacesRoot, home }: Settings, name: string): boolean {

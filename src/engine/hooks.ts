@@ -4,6 +4,7 @@ import { afterSummary } from "./after-summary.js";
 import { type FileNotes, PARTS_AT_ONCE } from "./file-notes.js";
 import type { EngineListener, GateAnswer } from "./listener.js";
 import type { EngineSpec } from "./options.js";
+import { withPluginEvents } from "./plugin-events.js";
 import { workspaceAsks } from "./workspace-asks.js";
 
 /** The longest that a timer can wait, about 24 days. A hook that times out blocks its call. */
@@ -91,19 +92,17 @@ export function gateOptions(
       ? { behavior: "allow", updatedInput: answer.input }
       : { behavior: "deny", message: answer.reason };
   };
-  return {
-    canUseTool,
-    hooks: {
-      PreToolUse: [{ hooks: [beforeTool], timeout: HOOK_TIMEOUT_SECONDS, onFailure: "block" }],
-      PostToolBatch: [{ hooks: [afterTools], timeout: HOOK_TIMEOUT_SECONDS }],
-      SubagentStart: [{ hooks: Array.from({ length: PARTS_AT_ONCE }, () => carryNotes) }],
-      SessionStart: [
-        { matcher: "compact", hooks: afterSummary(fileNotes, async () => (await listener()).notesAfterSummary()) },
-      ],
-      ...(box && {
-        PostToolUse: [{ matcher: "Bash", hooks: [afterCommand], timeout: HOOK_TIMEOUT_SECONDS }],
-        ConfigChange: [{ hooks: [refuseNewSettings], onFailure: "block" }],
-      }),
-    },
+  const hooks: ClaudeAgentOptions["hooks"] = {
+    PreToolUse: [{ hooks: [beforeTool], timeout: HOOK_TIMEOUT_SECONDS, onFailure: "block" }],
+    PostToolBatch: [{ hooks: [afterTools], timeout: HOOK_TIMEOUT_SECONDS }],
+    SubagentStart: [{ hooks: Array.from({ length: PARTS_AT_ONCE }, () => carryNotes) }],
+    SessionStart: [
+      { matcher: "compact", hooks: afterSummary(fileNotes, async () => (await listener()).notesAfterSummary()) },
+    ],
+    ...(box && {
+      PostToolUse: [{ matcher: "Bash", hooks: [afterCommand], timeout: HOOK_TIMEOUT_SECONDS }],
+      ConfigChange: [{ hooks: [refuseNewSettings], onFailure: "block" }],
+    }),
   };
+  return { canUseTool, hooks: withPluginEvents(hooks, spec.pluginEvents, listener, HOOK_TIMEOUT_SECONDS) };
 }

@@ -1,6 +1,10 @@
 import type { ToolInput } from "../protocol/events.js";
 import type { SDKMessage } from "../sdk/index.js";
+import type { HookEvent } from "../workspaces/setup/plugins/hooks.js";
 import type { ModelCall, ModelFault } from "./model-fault.js";
+
+/** Those of plugins' hooks that the engine reports. The run itself knows when the other two are due. */
+export type EngineEvent = Exclude<HookEvent, "SessionStart" | "PreToolUse">;
 
 export interface GateRequest {
   toolId: string;
@@ -29,6 +33,10 @@ export interface EngineListener {
   decide(request: GateRequest): Promise<GateAnswer>;
   /** Asked for what the engine wants confirmed besides: a network host, or a call that `decide` has already seen. */
   confirm(request: GateRequest): Promise<GateAnswer>;
+  /** Asked at each event that a plugin has a hook for, with what that is to read. It does not reject. */
+  tellPlugins(occasion: {
+    hook_event_name: EngineEvent;
+  }): Promise<{ objection?: string; halt?: string; forModel?: string }>;
   /** Asked when a command has gone to the background. Text takes the place of the result that says so. */
   lateOutputOf(toolId: string): Promise<string | undefined>;
   /** Asked once when the conversation has been summarised, for what the model must still know word for word. */

@@ -8,6 +8,7 @@ import type { Effort } from "../protocol/controls.js";
 import type { ClaudeAgentOptions, McpServerConfig, SandboxSettings } from "../sdk/index.js";
 import { pathOutside } from "../util/paths.js";
 import type { Unwanted } from "../workspaces/setup/above.js";
+import type { EngineEvent } from "./listener.js";
 import type { Price } from "./meter.js";
 import type { RelayPass } from "./relay.js";
 import { PROJECT_NAME, type Scratch } from "./scratch.js";
@@ -35,6 +36,8 @@ export interface EngineSpec {
   trusted: boolean;
   /** Those that the engine does not load itself. It lists them in a message, not in the prefix. */
   subagents: NonNullable<ClaudeAgentOptions["agents"]>;
+  /** Those for which a plugin has a hook. */
+  pluginEvents: EngineEvent[];
   /** The workspace's `Read` rules that deny. */
   deniedReads: string[];
   /** What it would find above a trusted workspace. */

@@ -19,7 +19,9 @@ export type Stop = () => Promise<void>;
 export interface Extension extends AgentExtras {
   tools?: readonly ToolSpec[];
   /** Called by `loadSettings`, for the fields that it adds to `ExtensionSettings`. A throw refuses the settings. */
-  settings?(reader: SettingsReader): Partial<ExtensionSettings & Pick<Settings, "secrets" | "shownFolders">>;
+  settings?(
+    reader: SettingsReader,
+  ): Partial<ExtensionSettings & Pick<Settings, "secrets" | "shownFolders" | "surveys">>;
   /** Called once as a runtime opens, before any run. It starts nothing. If it throws, the runtime does not open. */
   open?(context: Context): OpenExtension | Promise<OpenExtension>;
   /** Called once as an HTTP server starts. If it throws, the server does not start. */

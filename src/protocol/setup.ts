@@ -2,12 +2,26 @@ import { z } from "zod";
 import type { Page } from "./paging.js";
 
 const setupItemSchema = z.object({
-  kind: z.enum(["instructions", "rule", "command", "subagent", "permissions", "settings"]),
-  file: z.string().describe("Relative to the workspace."),
+  kind: z.enum([
+    "instructions",
+    "rule",
+    "command",
+    "subagent",
+    "permissions",
+    "settings",
+    "skill",
+    "plugin",
+    "hook",
+    "mcp_server",
+  ]),
+  plugin: z.string().optional().describe("The plugin that it belongs to, if it is not the workspace's own."),
+  file: z.string().describe("Relative to the workspace, or to the plugin."),
   line: z.number().int().optional(),
   status: z
     .enum(["used", "on_demand", "skipped"])
-    .describe("`on_demand` waits until its files are touched. `skipped` is about the file, or the part at `line`."),
+    .describe(
+      "`on_demand` waits until its files are touched, or a skill is loaded. `skipped` is about the file, or the part at `line`.",
+    ),
   detail: z.string(),
 });
 export type SetupItem = z.infer<typeof setupItemSchema>;
@@ -22,7 +36,8 @@ export const commandSchema = z.object({
   name: z.string().describe("A prompt that begins with `/NAME` runs it."),
   description: z.string(),
   argumentHint: z.string().optional(),
-  file: z.string().describe("Relative to the workspace."),
+  plugin: z.string().optional().describe("The plugin that it comes from. Only agents that have that one know it."),
+  file: z.string().describe("Relative to the workspace, or to the plugin."),
 });
 export type CommandSummary = z.infer<typeof commandSchema>;
 

@@ -13,6 +13,7 @@ const skillSummarySchema = z.object({
   scope: skillScopeSchema,
   allowedTools: z.array(z.string()).describe("What the skill says it uses. It grants nothing."),
   builtIn: z.boolean().optional().describe("True for one that comes with Longrein."),
+  plugin: z.string().optional().describe("The plugin that it comes from, which cannot be changed here."),
   disableModelInvocation: z
     .boolean()
     .optional()

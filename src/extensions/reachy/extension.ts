@@ -37,6 +37,7 @@ export const reachy: Extension = {
       systemPrompt: ROBOT_PERSONA,
       tools: [],
       skills: [],
+      plugins: [],
       mcpServers: { [server]: "builtin" },
       memory: true,
       maxTurns: 10,

@@ -11,6 +11,7 @@ import type {
 } from "../../protocol/skills.js";
 import { type Actor, requireScope, requireWholeTenant } from "../../runtime/actor.js";
 import type { WorkspacesApi } from "../../runtime/api/workspaces.js";
+import { agentsOpenTo, pluginsOnDisk } from "../../runtime/plugins/plugins.js";
 import type { Settings } from "../../runtime/settings/types.js";
 import { pathOnServer } from "../../runtime/tenants/shown-paths.js";
 import { isInside, realPathSoFar } from "../../util/paths.js";
@@ -20,7 +21,6 @@ import {
   deleteSkill,
   importSkillZip,
   type LoadedSkills,
-  loadSkills,
   readSkillFile,
   type Skill,
   type SkillSources,
@@ -28,6 +28,7 @@ import {
   saveSkillFile,
   skillVersion,
 } from "./index.js";
+import { loadWithPlugins } from "./load.js";
 
 declare module "../../runtime/core.js" {
   interface ExtensionApis {
@@ -96,7 +97,8 @@ export class SkillsApi {
   private load(query: SkillQuery): LoadedSkills {
     requireScope(this.actor, "read");
     const sources = this.sources(query);
-    return this.settings.skills.enabled ? loadSkills(sources) : { skills: [], problems: [] };
+    const plugins = pluginsOnDisk(this.settings, agentsOpenTo(this.settings, this.actor));
+    return this.settings.skills.enabled ? loadWithPlugins(sources, plugins) : { skills: [], problems: [] };
   }
 
   private sources({ workingDirectory }: SkillQuery): SkillSources {

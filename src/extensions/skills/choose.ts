@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { LongreinError } from "../../protocol/errors.js";
+import { pluginsOnDisk } from "../../runtime/plugins/plugins.js";
 import type { Agent, Settings } from "../../runtime/settings/types.js";
-import { loadSkills, type Skill, type SkillSources } from "./index.js";
+import { loadWithPlugins, type Skill, type SkillSources } from "./load.js";
 
 export function skillSources(
   { skills, home, checkpointsPath, tenantsPath, tenant }: Settings,
@@ -18,7 +19,7 @@ export function skillSources(
 
 export function skillsOf(settings: Settings, agent: Agent, workspace: string): Skill[] {
   if (!settings.skills.enabled) return [];
-  const loaded = loadSkills(skillSources(settings, workspace));
+  const loaded = loadWithPlugins(skillSources(settings, workspace), pluginsOnDisk(settings, [agent]));
   return loaded.skills.filter(({ name }) => agent.skills?.includes(name) ?? true);
 }
 

@@ -27,7 +27,11 @@ export const skills: Extension = {
     if (enabled && globalPath) requireFolder("GLOBAL_SKILLS_PATH", globalPath);
     // Whole folders, since a box outlasts changes to the skills in them.
     const shownFolders = enabled ? [globalPath ?? BUILT_IN_SKILLS_PATH, join(home, "skills")] : [];
-    return { skills: { enabled, globalPath }, shownFolders };
+    return {
+      skills: { enabled, globalPath },
+      shownFolders,
+      surveys: [async (...what) => (await import("./survey.js")).surveySkills(...what)],
+    };
   },
   open: async ({ settings }) => (await import("./open.js")).openSkills(settings),
   serve: () => import("./routes.js"),

@@ -1,6 +1,7 @@
 import { basename, dirname, join, resolve } from "node:path";
 import type { SkillDetail, SkillProblem, SkillScope } from "../../protocol/skills.js";
 import { Boundary, isFolder } from "../../util/paths.js";
+import { type Plugin, withPluginRoot } from "../../workspaces/setup/plugins/plugin.js";
 import { BUILT_IN_SKILLS_PATH } from "./names.js";
 import type { ParsedSkill } from "./parse.js";
 import { type Found, scanSkills } from "./scan.js";
@@ -34,6 +35,7 @@ export interface Layer {
   scope: SkillScope;
   boundary?: Boundary;
   readOnly?: boolean;
+  plugin?: Pick<Plugin, "name" | "folder">;
 }
 
 /** From the weakest to the strongest. */
@@ -45,11 +47,17 @@ export function layersOf({ globalPath, customPath, isTenants, workspace, hidden 
       scope: "global",
       ...(isTenants && { boundary: new Boundary(customPath) }),
     });
-  if (workspace !== undefined) {
-    const boundary = new Boundary(workspace, hidden);
-    layers.push({ root: join(boundary.folder, ".claude", "skills"), scope: "workspace", boundary });
-  }
-  return layers;
+  return workspace === undefined ? layers : [...layers, layerIn(workspace, hidden)];
+}
+
+export function layerIn(workspace: string, hidden: readonly string[] | undefined): Layer {
+  const boundary = new Boundary(workspace, hidden);
+  return { root: join(boundary.folder, ".claude", "skills"), scope: "workspace", boundary };
+}
+
+export function layersOfPlugin(plugin: Plugin): Layer[] {
+  const boundary = new Boundary(plugin.folder);
+  return plugin.skillFolders().map((root) => ({ root, scope: "global", boundary, plugin }));
 }
 
 /**
@@ -57,14 +65,29 @@ export function layersOf({ globalPath, customPath, isTenants, workspace, hidden 
  * cannot be read is listed under `problems` and hides no other.
  */
 export function loadSkills(sources: SkillSources | string = {}): LoadedSkills {
-  const given = typeof sources === "string" ? { globalPath: sources } : sources;
+  return loadWithPlugins(typeof sources === "string" ? { globalPath: sources } : sources, []);
+}
+
+/** Those of plugins are named `PLUGIN:SKILL`, and are the weakest. */
+export function loadWithPlugins(sources: SkillSources, plugins: readonly Plugin[]): LoadedSkills {
+  // Their faults are for the report: nobody can mend them here.
+  const ofPlugins = plugins.flatMap(layersOfPlugin).map((layer) => ({ ...layer, readOnly: true }));
+  const loaded = loadLayers([...ofPlugins, ...layersOf(sources)]);
+  if (sources.globalPath !== undefined && !isFolder(sources.globalPath)) {
+    loaded.problems.unshift({
+      file: sources.globalPath,
+      line: 1,
+      severity: "error",
+      message: "There is no such folder.",
+    });
+  }
+  return loaded;
+}
+
+export function loadLayers(layers: readonly Layer[]): LoadedSkills {
   const byName = new Map<string, Skill>();
   const problems: SkillProblem[] = [];
-  if (given.globalPath !== undefined && !isFolder(given.globalPath)) {
-    problems.push({ file: given.globalPath, line: 1, severity: "error", message: "There is no such folder." });
-  }
-
-  for (const { root, scope, boundary, readOnly } of layersOf(given)) {
+  for (const { root, scope, boundary, readOnly, plugin } of layers) {
     const all = scanSkills(root, boundary);
     const chosen = chooseByName(all);
     for (const found of all) {
@@ -72,8 +95,10 @@ export function loadSkills(sources: SkillSources | string = {}): LoadedSkills {
       if (!found.skill) continue;
       const { name } = found.skill;
       const winner = chosen.get(name) ?? found;
+      const own = toSkill(found.skill, scope, found.folder);
+      const skill = plugin ? ofPlugin(own, plugin) : own;
       if (winner !== found) problems.push(nameTaken(found, winner));
-      else byName.set(name, toSkill(found.skill, scope, found.folder));
+      else byName.set(skill.name, skill);
     }
   }
   return { skills: [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1)), problems };
@@ -87,6 +112,15 @@ export function chooseByName(all: readonly Found[]): Map<string, Found> {
     if (name !== undefined && (!chosen.has(name) || basename(dirname(found.file)) === name)) chosen.set(name, found);
   }
   return chosen;
+}
+
+function ofPlugin(skill: Skill, { name, folder }: NonNullable<Layer["plugin"]>): Skill {
+  return {
+    ...skill,
+    name: `${name}:${skill.name}`,
+    plugin: name,
+    instructions: withPluginRoot(skill.instructions, folder),
+  };
 }
 
 function nameTaken({ file }: Found, winner: Found): SkillProblem {

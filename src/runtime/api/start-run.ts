@@ -16,6 +16,7 @@ import { checkedFolderOf, folderOf } from "../plan/folder.js";
 import { isTrusted } from "../plan/judge.js";
 import { ToolChoice } from "../plan/tool-choice.js";
 import { setupFilesOf } from "../plan/workspace-rules.js";
+import { openPlugins, pluginsOf, pluginsOnDisk } from "../plugins/plugins.js";
 import type { Settings } from "../settings/types.js";
 import { threadFor } from "./access.js";
 import { cancelRun } from "./cancel.js";
@@ -30,6 +31,8 @@ async function checkRunnable({ settings, hooks }: ApiContext, thread: ThreadRow,
   const workspace = checkedFolderOf(settings, thread);
   checkModel(agent, request.model);
   new ToolChoice(settings.tools, agent, request).check(isTrusted(settings, workspace));
+  // The skills of a plugin are known only once it has been fetched.
+  if (request.skills?.length || request.followSkills?.length) await openPlugins(settings, pluginsOf(settings, agent));
   for (const each of hooks)
     await each.check?.({
       threadId: thread.id,
@@ -90,7 +93,11 @@ export async function startRun(
   // A command is filled in as its run starts, so it cannot join another.
   const isCommand =
     request.whenBusy === "steer" &&
-    invocationIn(request.prompt, setupFilesOf(settings, folderOf(target))) !== undefined;
+    invocationIn(
+      request.prompt,
+      setupFilesOf(settings, folderOf(target)),
+      pluginsOnDisk(settings, [agentOf(settings, target)]),
+    ) !== undefined;
   const { threadId, whenBusy, images, ...wanted } = request;
 
   const { run, effect, queue } = await store.transaction(async (trx) => {

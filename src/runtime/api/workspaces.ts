@@ -27,6 +27,8 @@ import { copyOf } from "../plan/folder.js";
 import { reportOn } from "../plan/setup.js";
 import { visibleRepository } from "../plan/sight.js";
 import { setupFilesOf } from "../plan/workspace-rules.js";
+import { agentsOpenTo, availablePlugins, pluginsOf } from "../plugins/plugins.js";
+import { reportOnPlugins } from "../plugins/report.js";
 import { workspaceOf } from "../tenants/root.js";
 import { pathOnServer } from "../tenants/shown-paths.js";
 
@@ -123,12 +125,16 @@ export class WorkspacesApi {
 
   /** What was found of the workspace's Claude Code set-up, what is in use, and why anything is not. */
   async setup(workingDirectory: string): Promise<WorkspaceSetup> {
-    return reportOn(this.context.settings, this.resolve(workingDirectory));
+    const { settings } = this.context;
+    const { trusted, items } = await reportOn(settings, this.resolve(workingDirectory));
+    return { trusted, items: [...items, ...(await reportOnPlugins(settings, agentsOpenTo(settings, this.actor)))] };
   }
 
   async commands(workingDirectory: string): Promise<Page<CommandSummary>> {
     const { folder } = await this.filesAt(workingDirectory);
-    const commands = readCommands(setupFilesOf(this.context.settings, folder));
+    const { settings } = this.context;
+    const plugins = await availablePlugins(settings, pluginsOf(settings, ...agentsOpenTo(settings, this.actor)));
+    const commands = [...readCommands(setupFilesOf(settings, folder)), ...plugins.flatMap((each) => each.commands())];
     return { items: commands.map(({ body, argumentNames, ...summary }) => summary), nextCursor: null };
   }
 

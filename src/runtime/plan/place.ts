@@ -33,7 +33,13 @@ export interface Place {
 export function placeOf(
   context: Context,
   { agent, workspace }: RunOutline,
-  run: { threadId: string | undefined; isFirst: boolean; hasBash: boolean; readableFolders: readonly string[] },
+  run: {
+    threadId: string | undefined;
+    isFirst: boolean;
+    hasBash: boolean;
+    hasHooks: boolean;
+    readableFolders: readonly string[];
+  },
 ): Place {
   const { settings, sandbox } = context;
   const listed = isTrusted(settings, workspace);
@@ -43,8 +49,14 @@ export function placeOf(
   const trusted = listed && unapproved.length + foreign.length === 0;
   const own = ownFolderAt(settings, workspace);
   // The file tools need a view to find the fixed paths, or to keep to a tenant's.
-  const boxed = sandbox.boxPrograms && (own || settings.tenant || run.hasBash || agent.tools.includes("Bash"));
+  const boxed =
+    sandbox.boxPrograms && (own || settings.tenant || run.hasBash || run.hasHooks || agent.tools.includes("Bash"));
   const { sight, note } = boxed ? sightOf(settings, agent, workspace) : {};
+  if (run.hasHooks && settings.tenant && !sight) {
+    const message =
+      "This agent has a plugin with hooks, and this server has no sandbox to run them among a tenant's files.";
+    throw new LongreinError("invalid", "box_unavailable", message);
+  }
   const unboxedBash = !sight && run.hasBash;
   return {
     spec: {

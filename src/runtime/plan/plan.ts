@@ -1,9 +1,11 @@
 import { type HostedTool, textResult } from "../../engine/hosted-tools.js";
+import { engineEventsOf } from "../../engine/plugin-events.js";
 import { metadataIn } from "../../store/metadata.js";
 import type { RunNeeds, StoredRequest } from "../../store/records.js";
 import type { RunRow } from "../../store/runs.js";
 import type { Context } from "../context.js";
 import { copyAt } from "../copies/host.js";
+import { openPlugins, pluginsOf } from "../plugins/plugins.js";
 import type { Agent } from "../settings/types.js";
 import { spentBudgetOf } from "../tenants/budget.js";
 import { withoutPrograms } from "../tenants/confine.js";
@@ -21,6 +23,7 @@ import type { Contribution, RunOutline } from "./hooks.js";
 import { policyContextOf } from "./judge.js";
 import { needsFilesAtOnce } from "./own-copy.js";
 import { type Place, placeOf } from "./place.js";
+import { contributionOf, hooksOf, withPluginServers } from "./plugins.js";
 import { systemPromptOf, topicsOf } from "./prompt.js";
 import { setupOf, withoutWorktrees } from "./setup.js";
 import { todoEvents, todosAfterSummary } from "./todos.js";
@@ -43,22 +46,33 @@ export async function planRun(
   const { settings } = context;
   const { work, model, gate } = request.needs ?? {};
   const credentials = await credentialsOf(context, thread);
-  const { agent: own, notices } = withoutPrograms(context, agentOf(settings, thread));
+  const named = agentOf(settings, thread);
+  // A sole call is Longrein's own, and no model makes it.
+  const plugins = work?.kind === "call" ? [] : await openPlugins(settings, pluginsOf(settings, named));
+  const pluginHooks = hooksOf(plugins);
+  const { agent: own, notices } = withoutPrograms(context, withPluginServers(settings, named, plugins, thread));
   const agent = { ...own, environment: withCredentials(context, own.environment, credentials, thread) };
   const isFirst = stored?.position === 1;
   const workspace = checkedFolderOf(settings, thread);
   const copy = copyAt(settings, workspace);
   const whole = async (): Promise<void> => copy && context.copies.whenReady(copy, thread.branch ?? undefined);
-  if (copy && needsFilesAtOnce(settings, agent, copy)) await whole();
+  if (copy && (pluginHooks.length > 0 || needsFilesAtOnce(settings, agent, copy))) await whole();
   const run = { threadId: thread.id, agent, workspace, userId: thread.user_id, tenant: thread.tenant ?? null, request };
   const choice = new ToolChoice(settings.tools, agent, request);
   const caller = stored && choice.needsServers ? callerOf(thread, stored.id, request) : undefined;
   const parts = await Promise.all([
     serversOf(context, agent, caller, credentials),
+    contributionOf(plugins, isFirst),
     ...contributionsTo(context, run, choice),
   ]);
   const readableFolders = parts.flatMap((part) => part.readableFolders ?? []);
-  const place = placeOf(context, run, { threadId: thread.id, isFirst, hasBash: choice.lists("Bash"), readableFolders });
+  const place = placeOf(context, run, {
+    threadId: thread.id,
+    isFirst,
+    hasBash: choice.lists("Bash"),
+    hasHooks: pluginHooks.length > 0,
+    readableFolders,
+  });
   const policyContext = policyContextOf(
     { settings, sandbox: { on: context.sandbox.on } },
     agent,
@@ -74,7 +88,7 @@ export async function planRun(
   const servers = parts.flatMap((part) => Object.entries(part.servers ?? {}));
   const cloudEnv = work?.kind === "call" ? undefined : settings.model.cloudEnv;
   // The prompt of a reaction or a sole call is Longrein's own.
-  const setup = setupOf(settings, agent, place.spec, work ? undefined : request.prompt);
+  const setup = setupOf(settings, agent, place.spec, plugins, work ? undefined : request.prompt);
   const systemPrompt = systemPromptOf(settings, agent, thread, place, setup.instructions, parts);
   const verdicts = verdictsOf(settings, agent, request, choice, [...parts, withoutWorktrees(setup.subagentFor)], {
     ...policyContext,
@@ -92,6 +106,7 @@ export async function planRun(
       model: request.model ?? model ?? agent.model,
       effort: request.effort ?? agent.effort,
       systemPrompt,
+      pluginEvents: engineEventsOf(pluginHooks),
       tools: choice.ofEngine,
       mcpServers: Object.fromEntries(choice.needsServers ? servers : []),
       cloudEnv,
@@ -123,6 +138,7 @@ export async function planRun(
     logsResponses: parts.some(({ logsResponses }) => logsResponses),
     firstCalls: cloudEnv ? [] : [...parts, setup].flatMap((part) => part.firstCalls ?? []),
     callsAfter: (call) => parts.flatMap((part) => part.callsAfter?.(call) ?? []),
+    pluginHooks,
     subagentFor: setup.subagentFor,
     instructionsFor: setup.instructionsFor,
     notesAfterSummary: (history) => [

@@ -12,6 +12,7 @@ import { unwantedAbove } from "../../workspaces/setup/above.js";
 import { invocationIn } from "../../workspaces/setup/commands.js";
 import { callsOfShell, noteOnShell } from "../../workspaces/setup/inline-shell.js";
 import { Instructions } from "../../workspaces/setup/instructions.js";
+import type { Plugin } from "../../workspaces/setup/plugins/plugin.js";
 import { readSubagents, subagentNamed } from "../../workspaces/setup/subagents.js";
 import { survey } from "../../workspaces/setup/survey.js";
 import { recordsFolderOf } from "../copies/host.js";
@@ -34,20 +35,27 @@ export function setupOf(
   settings: Settings,
   agent: Agent,
   { workspace, trusted }: Pick<EngineSpec, "workspace" | "trusted">,
+  plugins: readonly Plugin[],
   prompt: string | undefined,
 ): Setup {
   const files = setupFilesOf(settings, workspace);
   const codes = agent.tools.some((name) => settings.tools.get(name)?.coding);
   const instructions = codes ? new Instructions(files) : undefined;
-  const subagents = agent.tools.includes("Agent") ? readSubagents(files, trusted) : {};
+  const delegates = agent.tools.includes("Agent");
+  const own = delegates ? readSubagents(files, trusted) : {};
+  const subagents: typeof own = Object.assign(
+    {},
+    own,
+    ...(delegates ? plugins.map((plugin) => plugin.subagents()) : []),
+  );
   const mayRunPrograms = (path: string): boolean =>
     trusted && (isInside(workspace, path) || (isInside(files.root, path) && isTrusted(settings, path)));
   // The engine loads the others itself, with all of their front matter.
   const definitions = Object.entries(subagents).flatMap(([name, { path, isolation, ...definition }]) =>
-    mayRunPrograms(path) ? [] : [[name, definition] as const],
+    Object.hasOwn(own, name) && mayRunPrograms(path) ? [] : [[name, definition] as const],
   );
   const counts = { servers: mayRunPrograms, subagents: (folder: string): boolean => files.levels.includes(folder) };
-  const command = invocationIn(prompt ?? "", files);
+  const command = invocationIn(prompt ?? "", files, plugins);
   return {
     spec: {
       subagents: Object.fromEntries(definitions),
@@ -103,6 +111,7 @@ export async function reportOn(settings: Settings, workspace: string): Promise<W
     isTrusted(settings, workspace) && settingsAwaitApproval(workspace, recordsFolderOf(settings)).length === 0;
   const files = setupFilesOf(settings, workspace);
   await survey(files, trusted);
+  for (const ofExtension of settings.surveys) await ofExtension(settings, files);
   noteDoubts(settings, files, trusted);
   return { trusted, items: files.items };
 }

@@ -18,6 +18,7 @@ import { isInside, realPathSoFar } from "../../util/paths.js";
 import type { Repository } from "../../workspaces/copies/state.js";
 import { copyAt, recordsFolderOf } from "../copies/host.js";
 import { ownFolderAt } from "../own-folders.js";
+import { pluginsOf } from "../plugins/plugins.js";
 import type { Agent, Settings } from "../settings/types.js";
 import { tenantAt } from "../tenants/root.js";
 import { aliasesOf, ownFoldersOpenTo, ownMountsOf } from "./own-folder.js";
@@ -108,20 +109,17 @@ export function visibleRepository(settings: Settings, view: Sight["view"], works
 }
 
 /** What a thread's box shows, and what the model should know about that. */
-export function sightOf(
-  settings: Settings,
-  { environment }: Agent,
-  workspace: string,
-): { sight: Sight; note?: string } {
+export function sightOf(settings: Settings, agent: Agent, workspace: string): { sight: Sight; note?: string } {
   const { workspacesRoot, shownFolders } = settings;
   const hidden = hiddenFolders(settings);
   const credentials = credentialPaths(settings);
+  const { environment } = agent;
   const { view } = environment;
   for (const mount of environment.mounts) checkMount(mount, settings, environment);
   const own = ownFolderAt(settings, workspace);
   // Nobody runs git in a thread's own folder outside the box.
   const { mounts: repository, note }: RepositoryAccess = own ? { mounts: [] } : gitAccess(settings, view, workspace);
-  const shown = shownFolders.filter(
+  const shown = [...shownFolders, ...pluginsOf(settings, agent).map(({ folder }) => folder)].filter(
     (path) => existsSync(path) && !isInside(workspace, path) && !agentsLinkIn(path, settings),
   );
   const sight = {

@@ -6,6 +6,7 @@ import type { ToolSpec } from "../../policy/tools.js";
 import type { EventDraft, ToolInput } from "../../protocol/events.js";
 import type { Verdict } from "../../protocol/tiers.js";
 import type { ThreadRow } from "../../store/threads.js";
+import type { Hook } from "../../workspaces/setup/plugins/hooks.js";
 import type { Subagent } from "../../workspaces/setup/subagents.js";
 import type { OutputContract } from "../tools/structured-output.js";
 import type { Opening, OwnCall, Preparation, SucceededCall } from "./hooks.js";
@@ -25,6 +26,7 @@ export interface Plan extends EngineOrder {
   firstCalls: OwnCall[];
   /** Made in its place after a call that the gate has let through. */
   callsAfter(call: SucceededCall): OwnCall[];
+  pluginHooks: readonly (Hook & { plugin: string; folder: string })[];
   /** Whether the next new thread is likely to be set up alike. */
   deservesSpare: boolean;
   output: OutputContract | undefined;

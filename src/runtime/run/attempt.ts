@@ -31,6 +31,8 @@ import {
 } from "./limits.js";
 import { ModelWaits } from "./model-waits.js";
 import { planTopics } from "./planning.js";
+import type { HookAnswer } from "./plugin-hooks/answer.js";
+import type { HookOccasion } from "./plugin-hooks/plugin-hooks.js";
 import { afterNotes } from "./prompts.js";
 import { isHandedOver } from "./recap.js";
 import type { Start } from "./recovery.js";
@@ -171,6 +173,16 @@ export class Attempt implements EngineListener {
     return this.#traffic.confirm(request);
   }
 
+  async tellPlugins(occasion: HookOccasion): Promise<HookAnswer> {
+    const answer = await this.#traffic.hooks.at(occasion);
+    const isPrompt = occasion.hook_event_name === "UserPromptSubmit";
+    const mayHalt = !/Stop|Compact/.test(occasion.hook_event_name);
+    const message = (isPrompt && answer.objection) || (mayHalt && answer.halt);
+    // Left to the engine, the run would end as a success with no answer.
+    if (message) this.#stopAfterCalls({ kind: "failed", code: "hook_stopped", message });
+    return answer;
+  }
+
   async lateOutputOf(toolId: string): Promise<string | undefined> {
     return this.#traffic.boxed?.lateOutputOf(toolId);
   }
@@ -182,7 +194,12 @@ export class Attempt implements EngineListener {
     const lasting = await lastingNotes(job, plan, engine).catch((error: unknown) => void this.#fail(error));
     // No turn follows a summary that was asked for, and the next prompt brings the topics.
     const topics = job.brief.compacts ? [] : this.#topicNotes();
-    return [...topics, ...(plan.output ? [plan.output.instruction] : []), ...(lasting ?? [])];
+    return [
+      ...topics,
+      ...(plan.output ? [plan.output.instruction] : []),
+      ...(lasting ?? []),
+      ...(await this.#traffic.hooks.notesAtStart("compact")),
+    ];
   }
 
   notesForSubagent(): string[] {
@@ -219,10 +236,12 @@ export class Attempt implements EngineListener {
     await Promise.all([engine.offer(this.plan.tools), this.#traffic.boxed?.news.checkFolders()]);
     const preparations = job.recap.calls.size > 0 ? [] : this.plan.preparations;
     const unprepared = await prepareThread(job, preparations, this.#traffic.boxed, this.#over.signal);
+    const opensThread = job.run.position === 1 && start.content.length > 0;
+    const ofPlugins = opensThread ? await this.#traffic.hooks.notesAtStart("startup") : [];
     if (this.#over.signal.aborted) return;
     for (const notice of notices.splice(0)) job.journal.notice(notice);
     engine.pass.staged = start.staged;
-    const sent = this.#sendPrompt(unprepared);
+    const sent = this.#sendPrompt([...unprepared, ...ofPlugins]);
     this.#state = { is: "working" };
     engine.attach(this);
     await sent;

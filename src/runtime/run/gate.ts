@@ -22,6 +22,7 @@ import {
 import { answerTo, type Grounds } from "./call-recorder.js";
 import type { Job } from "./job.js";
 import { underPlanMode } from "./planning.js";
+import { PLUGIN_HOOK, type PluginHooks } from "./plugin-hooks/plugin-hooks.js";
 import { type Call, isDelegation, isHandedOver } from "./recap.js";
 import { ShownFiles } from "./shown-files.js";
 import { reservationOf, Waits } from "./waits.js";
@@ -29,11 +30,18 @@ import { reservationOf, Waits } from "./waits.js";
 const FILE_CHANGED = "file-changed";
 const NOT_AN_APPROVER = "not-an-approver";
 
+/** The rules of those beside the policy who want a person to decide. Such an approval is never remembered. */
+const ASKS_EACH_TIME = new Set([WORKSPACE_ASK, PLUGIN_HOOK]);
+
+type Question = Pick<Verdict, "rule" | "reason">;
+
 interface Permit {
   input: ToolInput;
   edited?: boolean;
   /** What the approver wrote with their yes. */
   remark?: string;
+  /** What plugins have to tell the model. */
+  ofHooks?: string;
   /** The approval of this very input, if a person gave one. */
   approval?: Wait;
   /** What it waited for, even if a person then changed its input. */
@@ -53,10 +61,11 @@ function refusalOf({ status, answer, shown }: Wait): string {
   return `${denied}${answer.reason ? `: ${answer.reason}` : "."}`;
 }
 
-function noteOn({ edited, input, remark }: Permit, more?: string): string | undefined {
+function noteOn({ edited, input, remark, ofHooks }: Permit, more?: string): string | undefined {
   const notes = [
     edited && `A person changed this call's input before approving it, to: ${JSON.stringify(input)}`,
     remark && `The person who approved this call added: ${remark}`,
+    ofHooks,
     more,
   ];
   return notes.filter(Boolean).join("\n") || undefined;
@@ -76,6 +85,7 @@ export class Gate {
     private readonly place: PolicyContext,
     private readonly run: {
       over: AbortSignal;
+      hooks: PluginHooks;
       beforeAsk(): Promise<void>;
       beforeStart(call: Call, input: ToolInput, cwd: string): Promise<void>;
       engineAnswers(): Promise<boolean>;
@@ -135,8 +145,7 @@ export class Gate {
     if (isHandedOver(call)) return { allowed: true, input: await this.#resultOf(call, signal) };
     const earlier = await calls.waitOf(call);
     const cwd = earlier?.cwd ?? request.cwd;
-    const asks = earlier?.shown.rule === WORKSPACE_ASK ? earlier.shown.reason : request.workspaceAsks;
-    const ruling = await this.#rule(call, earlier?.shown.input ?? request.input, cwd, asks, signal);
+    const ruling = await this.#ruleWithHooks(call, request, earlier, signal);
     if ("refusal" in ruling) {
       await calls.withdrawWait(call);
       signal.throwIfAborted();
@@ -184,11 +193,37 @@ export class Gate {
     return this.#pushes.foresee(toolName, input, { ...this.place, cwd }, signal);
   }
 
+  /** Plugins speak before the policy, which judges what they make of the call, and again if a person changes it. */
+  async #ruleWithHooks(
+    call: Call,
+    request: GateRequest,
+    earlier: Wait | undefined,
+    signal: AbortSignal,
+  ): Promise<Ruling> {
+    const { hooks } = this.run;
+    const cwd = earlier?.cwd ?? request.cwd;
+    const refused = (reason: string, grounds: Grounds): Ruling => ({
+      grounds: { ...grounds, tier: "forbidden", rule: PLUGIN_HOOK, reason },
+      refusal: reason,
+    });
+    const said = earlier || request.workspaceAsks ? {} : await hooks.beforeCall(call, request.input, cwd, signal);
+    if (said.objection) return refused(said.objection, {});
+    const asks = [
+      earlier?.shown,
+      request.workspaceAsks && { rule: WORKSPACE_ASK, reason: request.workspaceAsks },
+      said.question && { rule: PLUGIN_HOOK, reason: said.question },
+    ].find((each): each is Question => !!each && ASKS_EACH_TIME.has(each.rule));
+    const ruling = await this.#rule(call, earlier?.shown.input ?? said.input ?? request.input, cwd, asks, signal);
+    if ("refusal" in ruling) return ruling;
+    const { objection } = ruling.edited ? await hooks.beforeCall(call, ruling.input, cwd, signal) : said;
+    return objection ? refused(objection, ruling.grounds) : { ...ruling, ofHooks: said.forModel };
+  }
+
   async #rule(
     call: Call,
     input: ToolInput,
     cwd: string,
-    asks: string | undefined,
+    asks: Question | undefined,
     signal: AbortSignal,
   ): Promise<Ruling> {
     const { context, thread } = this.job;
@@ -197,7 +232,7 @@ export class Gate {
     const plan = call.wait ? undefined : planIn({ toolName: call.toolName, input });
     if (plan) this.job.journal.emit({ type: "plan.proposed", payload: { toolId: call.toolId, plan } });
     const grounds =
-      asks === undefined ? judged : { ...judged, tier: "confirm" as const, rule: WORKSPACE_ASK, reason: asks };
+      asks === undefined ? judged : { ...judged, tier: "confirm" as const, rule: asks.rule, reason: asks.reason };
     if (grounds.tier !== "confirm" && !call.wait) return { grounds, input };
 
     const push = call.toolName === WRITE_TOOL && !call.wait ? this.#pushes.covering(input) : undefined;
@@ -212,7 +247,7 @@ export class Gate {
     }
 
     const scope =
-      grounds.rule === WORKSPACE_ASK || grounds.approvers
+      ASKS_EACH_TIME.has(grounds.rule) || grounds.approvers
         ? undefined
         : rememberScope({ tool: call.toolName, input }, { ...this.place, cwd });
     const rememberer = scope && !call.wait ? await rememberedBy(context.store.db, thread.id, scope.key) : undefined;

@@ -17,6 +17,7 @@ import { BoxTraffic } from "./box/traffic.js";
 import { Gate } from "./gate.js";
 import type { Job } from "./job.js";
 import { isPlanning } from "./planning.js";
+import { PluginHooks } from "./plugin-hooks/plugin-hooks.js";
 import { type Call, isDelegation } from "./recap.js";
 import { filesWrittenBy } from "./shown-files.js";
 import { Subagents } from "./subagents/subagents.js";
@@ -43,6 +44,7 @@ function backgroundOf(engine: Engine): () => boolean {
 export class ToolTraffic {
   readonly gate: Gate;
   readonly subagents: Subagents;
+  readonly hooks: PluginHooks;
   /** Undefined when the thread has no box. */
   readonly boxed: BoxTraffic | undefined;
   readonly #progress: ProgressReporter;
@@ -68,8 +70,10 @@ export class ToolTraffic {
     this.#isBackgroundRunning = boxed ? boxed.hasProcesses : backgroundOf(engine);
     const readableFolders = [...(policyContext.readableFolders ?? []), engine.scratch.project];
     const place = boxed ? policyContext : { ...policyContext, readableFolders, scratchFolder: engine.scratch.writable };
+    this.hooks = new PluginHooks(job, plan, engine, boxed, controls.over);
     const run = {
       over: controls.over,
+      hooks: this.hooks,
       beforeAsk: (): Promise<void> => controls.refuseIfStopping(),
       beforeStart: (call: Call, input: ToolInput, cwd: string): Promise<void> => this.#beforeStart(call, input, cwd),
       engineAnswers: (): Promise<boolean> => engine.answers(),

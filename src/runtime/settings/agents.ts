@@ -35,6 +35,7 @@ function defaultAgent({ tools, servers }: BuiltIns): Fields {
     tools: tools.offered.filter((name) => tools.get(name)?.offered === "default"),
     clientTools: [],
     skills: undefined,
+    plugins: undefined,
     mcpServers: Object.fromEntries(serverNames.map((name) => [name, "builtin"])),
     policy: loadPolicy("standard"),
     environment: "default",
@@ -105,9 +106,9 @@ function checkMemoryServer({ memory, mcpServers }: Fields, source: Source, at: Y
     throw faultAt(source, at, 'with memory on, the server name "memory" is taken. Give your server another name.');
 }
 
-/** Those of all agents. Undefined if a trusted workspace may bring its own. */
+/** Those of all agents. Undefined if a plugin or a trusted workspace may bring its own. */
 function thirdPartyServers(sources: readonly Source[], builtIns: BuiltIns): string[] | undefined {
-  if (sources.some(({ config }) => config.trustedWorkspaces?.length)) return undefined;
+  if (sources.some(({ config }) => config.trustedWorkspaces?.length || config.plugins)) return undefined;
   const agents = sources.flatMap(({ config }) => Object.values(config.agents ?? {}));
   const entries = agents.flatMap((agent) => Object.entries(agent?.mcpServers ?? {}));
   const isOwn = (name: string, entry: unknown): boolean =>
@@ -143,6 +144,7 @@ function applySource(
     tools: given.tools ? readTools(tools, given.tools, source, [...at, "tools"]) : base.tools,
     clientTools: given.clientTools ?? base.clientTools,
     skills: given.skills ?? base.skills,
+    plugins: given.plugins ?? base.plugins,
     mcpServers:
       given.mcpServers === undefined
         ? base.mcpServers

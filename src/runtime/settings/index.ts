@@ -19,6 +19,7 @@ import {
 } from "./environment.js";
 import { readEnvironments } from "./environments.js";
 import { readOidc } from "./oidc.js";
+import { readPlugins } from "./plugins.js";
 import { type Config, configSchema, type RuntimeOptions } from "./schema.js";
 import { faultAt, requireFolder, type SettingsReader, type Source, settingsError, sourceInMemory } from "./source.js";
 import type { ExtensionSettings, Settings } from "./types.js";
@@ -101,10 +102,12 @@ export function loadSettings(options: RuntimeOptions = {}, defaultRoot?: string)
     prices: readPrices(sources),
     policyEnabled,
     tools: TOOLS,
+    surveys: added.flatMap(({ surveys = [] }) => surveys),
     shownFolders: added.flatMap(({ shownFolders = [] }) => shownFolders),
     secrets: [...added.flatMap(({ secrets = [] }) => secrets), ...(oidc?.clientSecret ? [oidc.clientSecret] : [])],
     oidc,
     trustedWorkspaces: readTrusted(sources, env),
+    plugins: readPlugins(sources, { env, home, root, environments }),
     agents,
     environments,
     builtInServers: builtIns.servers,

@@ -116,6 +116,7 @@ const agentSchema = z.strictObject({
   tools: texts.optional(),
   clientTools: clientToolsSchema.optional(),
   skills: texts.optional(),
+  plugins: texts.optional(),
   mcpServers: z.record(z.string(), mcpEntry).nullish(),
   policy: text.optional(),
   environment: text.optional(),
@@ -171,6 +172,14 @@ export const configSchema = z.strictObject({
     .partial()
     .nullish(),
   trustedWorkspaces: texts.nullish(),
+  plugins: z
+    .record(
+      z.string(),
+      z.union([text, z.strictObject({ path: text, git: text, commit: word }).partial()], {
+        error: "expected a folder, or { git, commit, path }.",
+      }),
+    )
+    .nullish(),
   webhooks: z
     .array(
       z.strictObject({

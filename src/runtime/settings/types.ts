@@ -8,10 +8,20 @@ import type { Effort } from "../../protocol/controls.js";
 import type { TenantLimits } from "../../protocol/tenants.js";
 import type { Tier } from "../../protocol/tiers.js";
 import type { McpServerConfig } from "../../sdk/index.js";
+import type { SetupFiles } from "../../workspaces/setup/files.js";
+import type { Plugin } from "../../workspaces/setup/plugins/plugin.js";
 import type { Grant } from "../actor.js";
 
 /** With `adapt`, the engine reaches it through a program of Longrein's that makes every tool fit the API. */
 export type AgentServer = McpServerConfig & { adapt?: boolean };
+
+/** A plugin that the operator has named. */
+export interface PluginSource {
+  name: string;
+  /** With `git`, it lies in `checkout`, which exists once the commit has been fetched. */
+  folder: string;
+  git: { address: string; commit: string; checkout: string } | undefined;
+}
 
 /** A named set-up, with every default filled in. */
 export interface Agent {
@@ -31,6 +41,8 @@ export interface Agent {
   clientTools: readonly ClientTool[];
   /** The skills that it may use; all of them when undefined. */
   skills: readonly string[] | undefined;
+  /** Likewise. */
+  plugins: readonly string[] | undefined;
   /** `"builtin"` stands for the server of that name that an extension has. */
   mcpServers: Readonly<Record<string, AgentServer | "builtin">>;
   /** For one call of a tool, unless its server has a `timeout`. */
@@ -131,6 +143,8 @@ export interface Settings extends ExtensionSettings {
   /** From extensions: what every box shows read-only, and what is kept out of all that is stored. */
   shownFolders: readonly string[];
   secrets: readonly string[];
+  /** From extensions. Each notes, for the report on a workspace or a plugin, the files there that are its business. */
+  surveys: readonly ((settings: Settings, place: SetupFiles | Plugin) => Promise<void>)[];
   engines: { spare: number; max: number; idleSeconds: number; parkAfterSeconds: number };
   sandbox: {
     mode: "auto" | "required" | "off";
@@ -142,6 +156,7 @@ export interface Settings extends ExtensionSettings {
   };
   /** Absolute, with symlinks resolved. */
   trustedWorkspaces: readonly string[];
+  plugins: ReadonlyMap<string, PluginSource>;
   gateway: { approvalTimeoutSeconds: number };
   limits: { requestsPerMinute: number; queuedRunsPerThread: number; queuedRuns: number };
   /** For each tenant that has none of its own. */

@@ -1,3 +1,4 @@
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { gitNetworkAdvice, withGitNetwork } from "../../network/git.js";
 import type { OperatorEnv } from "../../network/operator-proxy.js";
@@ -15,6 +16,43 @@ export async function cloneInto(
   folder: string,
   remote: Remote,
   branch: string | undefined,
+  options: ImportOptions,
+  operatorEnv: OperatorEnv,
+): Promise<void> {
+  const branchOption = branch === undefined ? [] : [`--branch=${branch}`];
+  const args = ["clone", "--progress", "--template=", ...branchOption, "--", remote.fetchUrl, "."];
+  await receive(args, folder, remote, options, operatorEnv);
+  if (remote.url !== remote.fetchUrl) {
+    await git(["config", "--file", join(folder, ".git", "config"), "remote.origin.url", remote.url], { cwd: folder });
+  }
+}
+
+/** Fetches one commit into the empty `folder`, which the caller removes. Gives the folder in it that has only its files. */
+export async function checkOutCommit(
+  folder: string,
+  remote: Remote,
+  commit: string,
+  signal: AbortSignal,
+  operatorEnv: OperatorEnv,
+): Promise<string> {
+  const files = join(folder, "files");
+  await mkdir(files);
+  await git(["init", "--quiet", "--template="], { cwd: folder });
+  await receive(
+    ["fetch", "--progress", "--depth=1", "--", remote.fetchUrl, commit],
+    folder,
+    remote,
+    { signal },
+    operatorEnv,
+  );
+  await git([`--work-tree=${files}`, "read-tree", "-u", "--reset", `${commit}^{commit}`], { cwd: folder, signal });
+  return files;
+}
+
+async function receive(
+  args: readonly string[],
+  folder: string,
+  remote: Remote,
   { onProgress, signal }: ImportOptions,
   operatorEnv: OperatorEnv,
 ): Promise<void> {
@@ -29,10 +67,9 @@ export async function cloneInto(
       onProgress?.({ phase, done: Number(done), total: Number(total) });
     }
   };
-  const branchOption = branch === undefined ? [] : [`--branch=${branch}`];
   try {
     await withGitNetwork(remote.fetchUrl, operatorEnv, (network) =>
-      git(["clone", "--progress", "--template=", ...branchOption, "--", remote.fetchUrl, "."], {
+      git(args, {
         cwd: folder,
         env: { ...network, ...environmentFor(remote) },
         signal: signal ? AbortSignal.any([signal, stopper.signal]) : stopper.signal,
@@ -46,10 +83,7 @@ export async function cloneInto(
     const advice = needsLogin
       ? "it is private or does not exist. Put a valid token in the URL: https://USER:TOKEN@HOST/PATH"
       : `${reason} ${gitNetworkAdvice(reason) ?? ""}`.trim();
-    throw new LongreinError("invalid", "clone_failed", `Could not clone ${remote.url}: ${advice}`);
-  }
-  if (remote.url !== remote.fetchUrl) {
-    await git(["config", "--file", join(folder, ".git", "config"), "remote.origin.url", remote.url], { cwd: folder });
+    throw new LongreinError("invalid", "clone_failed", `Could not ${args[0]} ${remote.url}: ${advice}`);
   }
 }
 

@@ -1,4 +1,4 @@
-import { join, relative, sep } from "node:path";
+import { basename, join, relative, sep } from "node:path";
 import type { CommandSummary } from "../../protocol/setup.js";
 import { asText, DocumentFault, firstParagraph, readValue, splitDocument, toolsIn } from "../../util/front-matter.js";
 import type { SetupFiles } from "./files.js";
@@ -35,10 +35,21 @@ export interface Invocation {
 
 /** Those of `.claude/commands`. Of two with one name, the one nearer to the workspace counts. */
 export function readCommands(files: SetupFiles): Command[] {
+  return commandsAt(
+    files,
+    files.levels.toReversed().map((level) => join(level, ".claude/commands")),
+  );
+}
+
+/** Those of some files and folders, with `prefix` before each name. Of two with one name, the first counts. */
+export function commandsAt(files: SetupFiles, places: readonly string[], prefix = ""): Command[] {
   const commands = new Map<string, Command>();
-  for (const folder of files.levels.toReversed().map((level) => join(level, ".claude/commands"))) {
-    for (const path of files.markdownIn("command", folder)) {
-      const name = relative(folder, path).slice(0, -".md".length).replaceAll(sep, ":").replace(/\s+/g, "-");
+  const seen = new Set<string>();
+  for (const place of places) {
+    for (const path of files.markdownAt("command", place).filter((each) => !seen.has(each))) {
+      seen.add(path);
+      const file = relative(place, path) || basename(path);
+      const name = prefix + file.slice(0, -".md".length).replaceAll(sep, ":").replace(/\s+/g, "-");
       files.attempt("command", path, () => {
         const other = commands.get(name);
         if (other) throw new DocumentFault(1, `${other.file} is already /${name}.`);
@@ -73,10 +84,18 @@ function commandAt(files: SetupFiles, path: string, name: string): Command {
   };
 }
 
-/** Undefined unless the prompt begins with one of the workspace's commands: `/etc/hosts is wrong` is only a prompt. */
-export function invocationIn(prompt: string, files: SetupFiles): Invocation | undefined {
+/** Undefined unless the prompt begins with a command: `/etc/hosts is wrong` is only a prompt. */
+export function invocationIn(
+  prompt: string,
+  files: SetupFiles,
+  plugins: readonly { commands(): Command[] }[] = [],
+): Invocation | undefined {
   const [, name, given = ""] = INVOCATION.exec(prompt) ?? [];
-  const command = name === undefined ? undefined : readCommands(files).find((each) => each.name === name);
+  if (name === undefined) return undefined;
+  const all = [...readCommands(files), ...plugins.flatMap((plugin) => plugin.commands())];
+  // A plugin's command needs its prefix only where another has its name.
+  const shortened = all.filter((each) => each.plugin && each.name === `${each.plugin}:${name}`);
+  const command = all.find((each) => each.name === name) ?? (shortened.length === 1 ? shortened[0] : undefined);
   return command && invoke(command, given.trim());
 }
 

@@ -16,6 +16,8 @@ export interface SetupOptions {
   root?: string;
   /** Folders never to read from, such as Longrein's home. */
   hidden?: readonly string[];
+  /** What messages call the folder. */
+  called?: "workspace" | "plugin";
 }
 
 /** Also for a link that leads nowhere. */
@@ -45,17 +47,19 @@ export class SetupFiles {
   readonly levels: readonly string[];
   readonly items: SetupItem[] = [];
   readonly #hidden: readonly string[];
+  readonly #called: string;
 
-  constructor(workspace: string, { root = workspace, hidden = [] }: SetupOptions = {}) {
+  constructor(workspace: string, { root = workspace, hidden = [], called = "workspace" }: SetupOptions = {}) {
     this.workspace = realPathSoFar(workspace);
     this.#hidden = hidden;
+    this.#called = called;
     this.root = realPathSoFar(root);
     const levels = foldersDown(repositoryAround(this.workspace) ?? this.workspace, this.workspace);
     this.levels = levels.filter((level) => level === this.workspace || isInside(this.root, level));
   }
 
   nameOf(path: string): string {
-    return relative(this.workspace, path);
+    return relative(this.workspace, path) || ".";
   }
 
   /** An agent can write in its workspace, so no link or import there may lead out of it, even to the folders above. */
@@ -67,7 +71,7 @@ export class SetupFiles {
   start(path: string, maxBytes: number): { text: string; real: string; size: number } {
     const boundary = this.boundaryOf(path);
     const real = boundary.locate(path);
-    if (real === undefined) throw new DocumentFault(1, "It leads outside the workspace.");
+    if (real === undefined) throw new DocumentFault(1, `It leads outside the ${this.#called}.`);
     // The policy asks before a secret goes to the model, and a link or `@.env` must not get round that.
     if (isSecretFile(real)) throw new DocumentFault(1, "It is a secret file, or leads to one.");
     const file = boundary.open(real);
@@ -102,6 +106,11 @@ export class SetupFiles {
     return namesIn(folder).flatMap((each) => (each.toLowerCase() === name ? join(folder, each) : []));
   }
 
+  /** The file itself, or those of the folder. */
+  markdownAt(kind: SetupItem["kind"], path: string): string[] {
+    return isFolder(path) ? this.markdownIn(kind, path) : [path].filter((file) => /\.md$/i.test(file));
+  }
+
   /** The Markdown files at any depth, in the order of their names. */
   markdownIn(kind: SetupItem["kind"], folder: string): string[] {
     const found: string[] = [];
@@ -109,7 +118,7 @@ export class SetupFiles {
     let room = MAX_SETUP_ENTRIES;
     const visit = (path: string): void => {
       const real = this.boundaryOf(path).locate(path);
-      if (real === undefined) throw new DocumentFault(1, "It leads outside the workspace.");
+      if (real === undefined) throw new DocumentFault(1, `It leads outside the ${this.#called}.`);
       if (visited.has(real)) return;
       visited.add(real);
       for (const name of readdirSync(real).sort()) {

@@ -69,7 +69,7 @@ function keysOf(object: Node | undefined): Node[] {
   return object?.type === "object" ? (object.children ?? []).flatMap(({ children }) => children?.[0] ?? []) : [];
 }
 
-function lineFinder(text: string): (place: { offset: number }) => number {
+export function lineFinder(text: string): (place: { offset: number }) => number {
   const ends = Array.from(text.matchAll(/\n/g), ({ index }) => index);
   return ({ offset }) => ends.findLastIndex((end) => end < offset) + 2;
 }

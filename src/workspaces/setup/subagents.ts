@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { asText, DocumentFault, readValue, splitDocument, toolsIn } from "../../util/front-matter.js";
 import type { SetupFiles } from "./files.js";
 import { NEEDS_TRUST } from "./settings.js";
@@ -30,18 +30,31 @@ const ONLY_IF_TRUSTED = new Set(["hooks", "mcpservers", "skills", "memory", "eff
 
 /** Those of `.claude/agents`, by name. Of two with one name, the one nearer to the workspace counts. */
 export function readSubagents(files: SetupFiles, trusted: boolean): Record<string, Subagent> {
-  const subagents = new Map<string, Subagent>();
   const paths = files.levels
     .toReversed()
     .flatMap((level) => files.markdownIn("subagent", join(level, ".claude/agents")));
-  for (const path of paths) {
+  return subagentsAt(files, paths, trusted ? undefined : NEEDS_TRUST);
+}
+
+/** Those of some files, with `prefix` before each name. `whyWithheld` is said of what only the engine could make use of. */
+export function subagentsAt(
+  files: SetupFiles,
+  paths: readonly string[],
+  whyWithheld: string | undefined,
+  prefix = "",
+): Record<string, Subagent> {
+  const subagents = new Map<string, Subagent>();
+  for (const path of new Set(paths)) {
     files.attempt("subagent", path, () => {
       const { entries = [], body } = splitDocument(files.text(path));
       const textOf = (key: string): { text: string; line: number } => asText(readValue(entries, key));
       const [name, description, turns] = [textOf("name"), textOf("description"), textOf("maxturns")];
+      // As in the engine, a plugin's subagent may go by its file's name.
+      if (prefix) name.text ||= basename(path).slice(0, -".md".length);
       if (!/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,99}$/u.test(name.text))
         throw new DocumentFault(name.line, "Give it a `name` of at most 100 letters, digits and hyphens.");
-      if (subagents.has(name.text)) throw new DocumentFault(name.line, `Another subagent is already ${name.text}.`);
+      if (subagents.has(prefix + name.text))
+        throw new DocumentFault(name.line, `Another subagent is already ${name.text}.`);
       if (!description.text) throw new DocumentFault(description.line, "Give it a `description` of when to use it.");
       if (!/^(?:[1-9]\d{0,5})?$/.test(turns.text))
         throw new DocumentFault(turns.line, "maxTurns must be a whole number above 0.");
@@ -60,11 +73,11 @@ export function readSubagents(files: SetupFiles, trusted: boolean): Record<strin
         isolation: textOf("isolation").text || undefined,
         path,
       };
-      subagents.set(name.text, subagent);
+      subagents.set(prefix + name.text, subagent);
 
-      files.note("subagent", path, "used", `${name.text}, with ${toolsOf(subagent)}.`);
+      files.note("subagent", path, "used", `${prefix}${name.text}, with ${toolsOf(subagent)}.`);
       for (const { key, line, source } of entries) {
-        const withheld = !trusted && ONLY_IF_TRUSTED.has(key) && `${source.split(":", 1)[0]}: ${NEEDS_TRUST}`;
+        const withheld = whyWithheld && ONLY_IF_TRUSTED.has(key) && `${source.split(":", 1)[0]}: ${whyWithheld}`;
         const fault = NEVER.get(key) ?? withheld;
         if (fault) files.note("subagent", path, "skipped", fault, line);
       }

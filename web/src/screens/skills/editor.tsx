@@ -107,12 +107,13 @@ export default function SkillEditor({ query: { name, workspace } }: ScreenProps)
   });
   const skill = existing.data;
   const local = skill ? skill.scope === "workspace" : workspace !== undefined;
-  const mayChange = useMay("admin", { everywhere: !local });
+  const mayChange = useMay("admin", { everywhere: !local }) && !skill?.plugin;
   const builtIn = mayChange ? "Built in. Saving makes a copy, which replaces it in every workspace." : "Built in.";
+  const shared = skill?.plugin ? `From the plugin ${skill.plugin}. Change it there.` : "For every workspace.";
   return (
     <Page
       title={name ?? "New skill"}
-      description={skill?.builtIn ? builtIn : local ? "Only for this workspace." : "For every workspace."}
+      description={skill?.builtIn ? builtIn : local ? "Only for this workspace." : shared}
       back={{ href: href(["skills"], { workspace }), label: "Skills" }}
       actions={mayChange && skill && !skill.builtIn && <DeleteSkill skill={skill} workspace={workspace} />}
     >

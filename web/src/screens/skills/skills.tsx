@@ -49,7 +49,7 @@ function List({ list: { items, problems }, workspace }: { list: SkillList; works
         <div className="card rows">
           {items
             .toSorted((a, b) => Number(a.builtIn ?? false) - Number(b.builtIn ?? false))
-            .map(({ name, description, scope, builtIn }) => (
+            .map(({ name, description, scope, builtIn, plugin }) => (
               <a key={name} className="list-row" href={href(["skills", "edit"], { name, workspace })}>
                 <div className="grow">
                   <strong>{name}</strong>
@@ -57,6 +57,7 @@ function List({ list: { items, problems }, workspace }: { list: SkillList; works
                 </div>
                 {scope === "workspace" && <Badge tone="info">Workspace</Badge>}
                 {builtIn && <Badge>Built in</Badge>}
+                {plugin && <Badge>Plugin</Badge>}
                 <ChevronRight />
               </a>
             ))}

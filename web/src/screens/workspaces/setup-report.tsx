@@ -9,7 +9,7 @@ const STATUSES = {
   on_demand: { tone: "neutral", label: "On demand" },
 } as const;
 
-/** What Longrein makes of the workspace's Claude Code files. Nothing is shown for a workspace without any. */
+/** What Longrein makes of the workspace's Claude Code files, and of the operator's plugins. With neither, nothing is shown. */
 export function SetupReport({ workspace }: { workspace: string }): ReactElement | null {
   const { data } = useQuery({
     queryKey: ["workspaces", "setup", workspace],
@@ -26,12 +26,15 @@ export function SetupReport({ workspace }: { workspace: string }): ReactElement 
         <Badge tone="success">{others.length} in use</Badge>
         {skipped.length > 0 && <Badge tone="warning">{skipped.length} not used</Badge>}
       </summary>
-      {[...skipped, ...others].map(({ file, line, status, detail }) => (
-        <div className="list-row" key={`${file}:${line}:${detail}`}>
+      {[...skipped, ...others].map(({ plugin, file, line, status, detail }) => (
+        <div className="list-row" key={`${plugin}:${file}:${line}:${detail}`}>
           <div className="grow">
-            <code className="block truncate">{line ? `${file}:${line}` : file}</code>
+            <code className="block truncate">
+              {file === "." && plugin ? plugin : `${plugin ? `${plugin}/` : ""}${file}${line ? `:${line}` : ""}`}
+            </code>
             <small className="block">{detail}</small>
           </div>
+          {plugin && <Badge>Plugin</Badge>}
           <Badge tone={STATUSES[status].tone}>{STATUSES[status].label}</Badge>
         </div>
       ))}
