@@ -3,6 +3,7 @@ import type { Socket } from "node:net";
 import { messageOf } from "../protocol/errors.js";
 import { settlesWithin } from "../util/abort.js";
 import type { Box } from "./box.js";
+import { exportsOf } from "./command-env.js";
 import type { Command } from "./commands.js";
 import { OutputFile } from "./output-file.js";
 import { IN_BOX } from "./paths.js";
@@ -52,6 +53,8 @@ export interface ShellCallOptions {
   runId: string;
   /** The command as the gate let it through. */
   text: string;
+  /** Set for this command alone. */
+  variables?: Readonly<Record<string, string>>;
   inBackground: boolean;
   /** Runs when the command has ended, and before the engine hears of it. Gives more notes. It must not reject. */
   afterwards(): Promise<string[]>;
@@ -81,13 +84,19 @@ export class ShellCall {
     { shell, quotedScript, setUp }: { shell: string; quotedScript: string; setUp: string },
     engineEnded: Promise<unknown>,
   ): Promise<void> {
-    const { box, runId, afterwards, onUnheardEnd } = this.options;
+    const { box, runId, variables = {}, afterwards, onUnheardEnd } = this.options;
     try {
       if (this.#isKilled) throw new Error("its run has stopped.");
       // Both of its outputs are this file, but the first points at the connection while it writes there.
       const output = new OutputFile(readlinkSync(`${shell}/fd/2`), openSync(`${shell}/fd/2`, "r"));
       this.output = output;
-      this.#command = box.run({ quotedScript, setUp, runId, cwd: readlinkSync(`${shell}/cwd`), output: output.path });
+      this.#command = box.run({
+        quotedScript,
+        setUp: exportsOf(variables) + setUp,
+        runId,
+        cwd: readlinkSync(`${shell}/cwd`),
+        output: output.path,
+      });
       socket.resume().once("close", () => void this.#onHangUp(engineEnded));
       const status = await (await this.#command).status;
       const text = output.tail(KEPT_OUTPUT_BYTES);

@@ -11,6 +11,7 @@ import { registerDb } from "./commands/db.js";
 import { registerDefinitions } from "./commands/definitions.js";
 import { registerDoctor } from "./commands/doctor.js";
 import { registerFlow } from "./commands/flow.js";
+import { registerPeople } from "./commands/people.js";
 import { registerPolicyCheck } from "./commands/policy-check.js";
 import { registerPolicyReplay } from "./commands/policy-replay.js";
 import { registerPorts } from "./commands/ports.js";
@@ -50,6 +51,7 @@ export async function makeProgram(): Promise<Command> {
   registerDefinitions(program);
   registerVault(program);
   registerToken(program);
+  registerPeople(program);
   registerWorker(program);
   registerDb(program);
   registerDoctor(program);

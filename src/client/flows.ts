@@ -14,6 +14,7 @@ export function flowsClient(http: Http): FlowsClient {
       }),
     listRuns: (query) => http.json("GET", "/flow-runs", { query }),
     getRun: async (id) => http.json("GET", path`/flow-runs/${id}`),
+    update: async (id, json) => http.json("PATCH", path`/flow-runs/${id}`, { json }),
     cancel: async (id) => http.json("POST", path`/flow-runs/${id}/cancel`),
     resume: async (id, json) => http.json("POST", path`/flow-runs/${id}/resume`, { json }),
   };

@@ -11,6 +11,6 @@ export function sessionsClient(http: Http): SessionsApi {
 export function peopleClient(http: Http): PeopleApi {
   return {
     list: (query) => http.json("GET", "/people", { query }),
-    remove: async (personId) => void (await http.send("DELETE", path`/people/${personId}`)),
+    remove: async (personId, query) => void (await http.send("DELETE", path`/people/${personId}`, { query })),
   };
 }

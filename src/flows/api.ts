@@ -6,6 +6,7 @@ import {
   type FlowRun,
   type FlowsApi,
   flowQuerySchema,
+  flowRunPatchSchema,
   flowRunRequestSchema,
   resumeRequestSchema,
 } from "../protocol/flows.js";
@@ -15,6 +16,7 @@ import { parseRequest } from "../protocol/parse.js";
 import { type Actor, requireAgent, requireScope, requireScopeAt, requireWorkspace } from "../runtime/actor.js";
 import type { Core } from "../runtime/core.js";
 import { latestAgent } from "../runtime/definitions/choose.js";
+import { announceSharing, requireOwnUser, share } from "../runtime/people/owners.js";
 import { ToolChoice } from "../runtime/plan/tool-choice.js";
 import type { Agent } from "../runtime/settings/types.js";
 import { workspaceOf } from "../runtime/tenants/root.js";
@@ -27,6 +29,7 @@ import {
   summaryOf,
   unfinishedFlowRuns,
 } from "../store/flows.js";
+import { findOwnership } from "../store/ownerships.js";
 import { findRun } from "../store/runs.js";
 import { now } from "../store/schema.js";
 import { findThread } from "../store/threads.js";
@@ -59,8 +62,11 @@ async function describe({ store }: Core, record: FlowRecord): Promise<FlowRun> {
   const run = task?.runId ? await findRun(store.db, task.runId) : undefined;
   const status = run?.status === "waiting" ? run.status : record.status;
   const rewound = await rewoundVisits(store.db, record);
+  const ownership = await findOwnership(store.db, record.id);
   return {
     ...summaryOf(record),
+    ownerId: ownership?.person_id ?? null,
+    shared: ownership?.shared !== 0,
     status,
     flow: setup.flow,
     inputs: setup.inputs,
@@ -128,6 +134,7 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
       const workspace = workspaceAt(request.workingDirectory);
       requireScopeAt(actor, "run", { agent: agent.name, workspace });
       if (request.pullRequest) requireScopeAt(actor, "approve", { agent: agent.name, workspace });
+      await requireOwnUser(store.db, actor, request.userId);
       const { id, requestHash } = identify(actor, request, idempotencyKey);
       const earlier = await findFlowRun(store.db, id);
       if (earlier) return describe(core, sameRequest(earlier, requestHash));
@@ -140,7 +147,7 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
         flow,
         inputs: resolveInputs(flow, request.inputs),
         actor: rights,
-        userId: request.userId,
+        userId: request.userId ?? (actor.person && actor.name),
         metadata: request.metadata,
         requestHash,
       };
@@ -183,6 +190,14 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
     },
 
     getRun: async (id) => describe(core, await find("read", id)),
+
+    async update(id, patch) {
+      const record = await find("run", id);
+      const { shared } = parseRequest(flowRunPatchSchema, patch);
+      await store.transaction((trx) => share(trx, actor, id, shared));
+      announceSharing(store);
+      return describe(core, record);
+    },
 
     async cancel(id) {
       await update(id, async (record) => (record.task ? { ...record, cancelRequested: true } : undefined));

@@ -44,7 +44,9 @@ function warmUpNext(core: Core, record: FlowRecord, { phase }: FlowTask): Promis
 
 async function start(core: Core, record: FlowRecord, task: FlowTask): Promise<FlowRecord> {
   const { phase, serial, request, needs } = task;
-  const options = { needs, idempotencyKey: `flow:${record.id}:${serial}` };
+  // The task is the words of whoever started the flow run, also when another has resumed it.
+  const alsoStartedBy = record.resumedBy && [record.setup.actor.name, ...(record.setup.actor.actsFor ?? [])];
+  const options = { needs: { ...needs, alsoStartedBy }, idempotencyKey: `flow:${record.id}:${serial}` };
   const { runId, threadId } = await core
     .as(actorOf(record, task))
     .startRun({ ...request, threadId: task.threadId ?? "" }, options);

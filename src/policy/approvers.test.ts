@@ -54,12 +54,14 @@ it("tells people from tokens, and one tenant's tokens from another's", () => {
     { name: "bo", groups: ["b"] },
     { name: "BOT" },
     { name: "ana", groups: ["a"] },
+    { name: "ana@example.org", groups: ["a"] },
+    { name: "a.berg@example.org", login: "ana", groups: ["a"] },
     { name: "bot", groups: [] },
     { name: "bot", tenant: "acme" },
     { name: "a" },
     { name: "admin" },
   ].map((who) => isApprover(approval, who));
-  expect(admitted).toEqual([true, true, false, false, false, false, false]);
+  expect(admitted).toEqual([true, true, false, false, false, false, false, false, false]);
   expect(describeApprovers(approval)).toBe(
     "Only someone in a or b, or the token bot may answer, and not Ana, who asked for this work.",
   );

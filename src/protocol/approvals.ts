@@ -12,6 +12,7 @@ export const approvalSchema = eventPayloads["approval.requested"].extend({
   status: approvalStatusSchema,
   createdAt: z.string(),
   resolvedBy: z.string().nullable(),
+  mayAnswer: z.boolean().optional().describe("Whether the caller may. Left out where a token's scopes alone decide."),
 });
 export type Approval = z.infer<typeof approvalSchema>;
 

@@ -1,18 +1,12 @@
-import { z } from "zod";
-
-/** What one rule of a policy asks of whoever answers. With neither list, the `approve` scope is enough. */
-export const approversSchema = z.object({
-  groups: z.array(z.string()).optional().describe("Signed-in people in any of these may answer."),
-  tokens: z.array(z.string()).optional().describe("So may the tokens of these names."),
-  excludeStarter: z.boolean().optional().describe("Not whoever started or steered the run."),
-});
-export type Approvers = z.infer<typeof approversSchema>;
+// Who may answer an approval. It has no schema, so that the console and the CLI can ask without loading zod.
+import type { Approvers } from "./tiers.js";
 
 /** Whoever gives an answer. A token has no `groups`. */
 export interface Answerer {
   name: string;
   tenant?: string | undefined;
   groups?: readonly string[] | undefined;
+  login?: string | undefined;
 }
 
 /** An approval, as far as it says who may answer it. */
@@ -32,13 +26,19 @@ function admits({ groups, tokens }: Approvers, who: Answerer): boolean {
   return hasName(tokens, who.tenant === undefined ? who.name : `${who.tenant}/${who.name}`);
 }
 
+/** A run may know a person by their login at a forge, or by a token's name. To exclude one too many is the safer mistake. */
+function aliasesOf({ name, groups, login = name }: Answerer): string[] {
+  return groups ? [name, login, name.replace(/@.*/, "")] : [name];
+}
+
 export function excludesStarter(approvers: Reserved["approvers"]): boolean {
   return approvers?.some(({ excludeStarter }) => excludeStarter) ?? false;
 }
 
 /** Whether `who` is one of those that every rule asks for. Scopes and limits are another matter. */
 export function isApprover({ approvers = [], excluded }: Reserved, who: Answerer): boolean {
-  return approvers.every((each) => admits(each, who)) && !(excludesStarter(approvers) && hasName(excluded, who.name));
+  const isExcluded = excludesStarter(approvers) && aliasesOf(who).some((name) => hasName(excluded, name));
+  return !isExcluded && approvers.every((each) => admits(each, who));
 }
 
 /** Such as "Only someone in release may answer, and not ana." Undefined if anyone with the scope may. */

@@ -1,10 +1,9 @@
 import { z } from "zod";
-import { approversSchema } from "./approvers.js";
 import { toolInputSchema } from "./events.js";
 import { pageQuerySchema } from "./paging.js";
 import { nameSchema } from "./runs.js";
 import { tenantNameSchema } from "./tenants.js";
-import { tierSchema } from "./tiers.js";
+import { approversSchema, tierSchema } from "./tiers.js";
 
 /**
  * A call leaves a record at each step: `asked` if it waits, then `allowed` or `refused`, then how it ended.

@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { approversSchema } from "./approvers.js";
 import { todoSchema } from "./control-schemas.js";
-import { tierSchema } from "./tiers.js";
+import { approversSchema, tierSchema } from "./tiers.js";
 
 export const usageSchema = z.object({
   inputTokens: z.number(),

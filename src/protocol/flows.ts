@@ -92,6 +92,9 @@ export const flowRunRequestSchema = resumeRequestSchema.extend({
 });
 export type FlowRunRequest = z.infer<typeof flowRunRequestSchema>;
 
+export const flowRunPatchSchema = z.strictObject({ shared: z.boolean() });
+export type FlowRunPatch = z.infer<typeof flowRunPatchSchema>;
+
 const phaseSchema = z.enum(["work", "finalize", "verify", "route", "pause"]);
 export type Phase = z.infer<typeof phaseSchema>;
 
@@ -173,6 +176,8 @@ export const flowRunSummarySchema = z.object({
 export type FlowRunSummary = z.infer<typeof flowRunSummarySchema>;
 
 export const flowRunSchema = flowRunSummarySchema.extend({
+  ownerId: z.string().nullable().describe("The `personId` of whoever started it, if a signed-in person did."),
+  shared: z.boolean().describe("False while it and its threads are hidden from other signed-in people."),
   flow: flowSchema.describe("As it was when the flow run began."),
   inputs: z.record(z.string(), z.string()),
   maxBudgetUsd: z.number().nullable(),
@@ -189,6 +194,8 @@ export interface FlowsApi {
   /** The newest first. */
   listRuns(query?: PageQuery): Promise<Page<FlowRunSummary>>;
   getRun(flowRunId: string): Promise<FlowRun>;
+  /** Shares a signed-in person's flow run with its threads, or hides them again. For its owner, or an admin. */
+  update(flowRunId: string, patch: FlowRunPatch): Promise<FlowRun>;
   /** Cancelling a flow run that has ended changes nothing. */
   cancel(flowRunId: string): Promise<FlowRun>;
   /** Takes up a failed, cancelled or abandoned flow run at the phase where it stopped. */

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { approvalSchema } from "./approvals.js";
 import { cacheReadShareSchema, spentShape, toolInputSchema } from "./events.js";
 import { nameSchema, runStatusSchema } from "./runs.js";
+import { type Scope, scopeSchema } from "./scopes.js";
 import { tenantNameSchema } from "./tenants.js";
 import { folderSchema } from "./threads.js";
 
@@ -42,8 +43,7 @@ export const activitySchema = z.discriminatedUnion("type", [
 ]);
 export type Activity = z.infer<typeof activitySchema>;
 
-export const scopeSchema = z.enum(["read", "run", "approve", "admin"]);
-export type Scope = z.infer<typeof scopeSchema>;
+export { type Scope, scopeSchema };
 
 export const infoSchema = z.object({
   version: z.string(),
@@ -55,10 +55,12 @@ export const infoSchema = z.object({
     name: z.string(),
     scopes: z.array(scopeSchema),
     tenant: z.string().optional(),
+    expiresAt: z.string().optional().describe("When the token stops working."),
     person: z
       .object({
         personId: z.string(),
         displayName: z.string(),
+        login: z.string().optional(),
         email: z.string().nullable(),
         groups: z.array(z.string()),
       })

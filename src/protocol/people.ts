@@ -2,11 +2,13 @@ import { z } from "zod";
 import { scopeSchema } from "./overview.js";
 import { type Page, type PageQuery, pageQuerySchema } from "./paging.js";
 import { nameSchema } from "./runs.js";
+import type { stopRunsSchema } from "./tokens.js";
 
 export const personSchema = z.object({
   personId: z.string().describe("Follows from the provider and its subject, and never changes."),
   name: z.string().describe("What runs, approvals and the audit trail call them. It is fixed at their first sign-in."),
   displayName: z.string(),
+  login: z.string().optional().describe("Their `preferred_username` at the provider."),
   email: z.string().nullable(),
   groups: z.array(z.string()).describe("As the provider gave them at their last sign-in."),
   scopes: z.array(scopeSchema).describe("What those groups allow, in at least one workspace."),
@@ -45,6 +47,6 @@ export interface SessionsApi {
 export interface PeopleApi {
   /** Everyone who has signed in, the latest first. */
   list(query?: PageQuery): Promise<Page<Person>>;
-  /** Ends their sessions and forgets their groups. Their threads stay theirs, should the provider let them in again. */
-  remove(personId: string): Promise<void>;
+  /** Ends their sessions and forgets their groups. Their name and threads stay theirs, should the provider let them in again. */
+  remove(personId: string, options?: z.input<typeof stopRunsSchema>): Promise<void>;
 }

@@ -6,6 +6,7 @@ import { contextUseSchema, spentShape } from "./events.js";
 import { metadataFilterSchema, metadataPatchSchema, metadataSchema } from "./metadata.js";
 import { pageQuerySchema } from "./paging.js";
 import { nameSchema, runStatusSchema } from "./runs.js";
+import { scopeSchema } from "./scopes.js";
 import { tenantNameSchema } from "./tenants.js";
 import { MAX_VAULTS_PER_THREAD } from "./vaults.js";
 
@@ -35,7 +36,11 @@ export const threadRequestSchema = z.strictObject({
     .optional()
     .describe("The ids of those that serve it, before its user's own."),
   title: nameSchema.optional(),
-  userId: nameSchema.optional().describe("Whose memory the thread uses."),
+  userId: nameSchema.optional().describe("Whose memory the thread uses. A signed-in person's own, by default."),
+  shared: z
+    .boolean()
+    .optional()
+    .describe("A signed-in person's thread is hidden from other people unless this is set."),
   metadata: metadataSchema.optional(),
   ...isolationFields,
 });
@@ -44,14 +49,15 @@ export type ThreadRequest = z.infer<typeof threadRequestSchema>;
 export const threadPatchSchema = z
   .strictObject({
     title: nameSchema.optional(),
+    shared: z.boolean().optional().describe("Whether other signed-in people see it. For its owner, or an admin."),
     metadata: metadataPatchSchema.optional(),
     overrides: agentOverridesSchema
       .optional()
       .describe("Replaces them all, while no run is unfinished. It needs `admin`."),
   })
-  .refine(({ title, metadata, overrides }) => title ?? metadata ?? overrides, {
+  .refine(({ title, shared, metadata, overrides }) => (title ?? shared ?? metadata ?? overrides) !== undefined, {
     path: ["title"],
-    error: "is missing. Give a title, metadata or overrides.",
+    error: "is missing. Give a title, shared, metadata or overrides.",
   });
 export type ThreadPatch = z.infer<typeof threadPatchSchema>;
 
@@ -72,6 +78,7 @@ export const threadQuerySchema = pageQuerySchema.extend({
   isolation: isolationSchema.optional(),
   agent: nameSchema.optional(),
   userId: nameSchema.optional(),
+  owner: nameSchema.optional(),
   tenant: tenantNameSchema.optional(),
   metadata: metadataFilterSchema.optional(),
 });
@@ -112,6 +119,13 @@ export const threadSchema = z.object({
   overrides: agentOverridesSchema.optional().describe("Without its servers' headers and variables."),
   title: z.string().nullable(),
   userId: z.string().nullable(),
+  owner: z.string().nullable().describe("The person or token that made it."),
+  ownerId: z.string().nullable().describe("The `personId`, if a signed-in person did."),
+  shared: z.boolean().describe("False while it is hidden from other signed-in people."),
+  scopes: z
+    .array(scopeSchema)
+    .optional()
+    .describe("When a signed-in person reads this one thread: what they may do in it."),
   tenant: z.string().nullable().describe("That of the token which made it."),
   metadata: metadataSchema,
   status: z.enum(["idle", ...runStatusSchema.options]).describe("That of its current run, or else of its last one."),

@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { flagSchema } from "./definitions.js";
 import { scopeSchema } from "./overview.js";
 import { type Page, pageQuerySchema } from "./paging.js";
-import { nameSchema } from "./runs.js";
+import { nameSchema, type Run } from "./runs.js";
 import { tenantNameSchema } from "./tenants.js";
 import { folderSchema } from "./threads.js";
 
@@ -69,9 +70,16 @@ export const tokenOwnerSchema = z.strictObject({
   tenant: tenantNameSchema.optional().describe("Whose token it is. Needed only where several have one of that name."),
 });
 
+export const stopRunsSchema = z.strictObject({
+  stopRuns: flagSchema.optional().describe("Also cancel the runs and flows that it started."),
+});
+export const revocationSchema = tokenOwnerSchema.extend(stopRunsSchema.shape);
+
 export interface TokensApi {
   create(request: TokenRequest): Promise<CreatedToken>;
   list(query?: z.input<typeof tokenQuerySchema>): Promise<Page<Token>>;
-  /** Refuses the token from now on, and ends its streams and browser sessions. Its runs go on. */
-  revoke(name: string, owner?: z.input<typeof tokenOwnerSchema>): Promise<void>;
+  /** Refuses the token from now on, and ends its streams and browser sessions. With `stopRuns`, it may already be gone. */
+  revoke(name: string, options?: z.input<typeof revocationSchema>): Promise<void>;
+  /** The runs that it started and that have not ended, the newest first. It may have expired or been revoked since. */
+  runs(name: string, query?: z.input<typeof tokenQuerySchema>): Promise<Page<Run>>;
 }

@@ -1,24 +1,15 @@
 import { LongreinError } from "../protocol/errors.js";
 import type { Scope } from "../protocol/overview.js";
-import type { Grant, Visibility } from "../store/visibility.js";
+import type { ActingPerson, Grant, Visibility } from "../store/visibility.js";
 import { isInside } from "../util/paths.js";
 
-export type { Grant };
-
-/** Someone who signs in with the OpenID provider. */
-export interface ActingPerson {
-  id: string;
-  displayName: string;
-  email: string | null;
-  groups: readonly string[];
-}
+export type { ActingPerson, Grant };
 
 /** Whoever is calling. Doors find out who it is; the runtime decides what they may do. */
 export interface Actor extends Visibility {
   name: string;
   /** For a person, these and the limits are all that any of their `grants` has. */
   scopes: readonly Scope[];
-  person?: ActingPerson;
   /** For an automation: its maker, if it has one, and then who set it off. They count among the starters of its runs. */
   actsFor?: readonly string[];
   /** The browser's session that the call came with. */

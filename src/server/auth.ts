@@ -9,11 +9,14 @@ import { Cookies } from "./cookies.js";
 import { isSameOrigin } from "./origins.js";
 import type { RateLimit } from "./rate-limit.js";
 import { isSameSecret, sign } from "./token.js";
+import type { WrongTokens } from "./wrong-tokens.js";
 
 const SESSION_SECONDS = 30 * 86_400;
 const MAX_USER_AGENT_LENGTH = 300;
 /** No token's name has a colon. */
 const SESSION_MARK = "session:";
+
+export type Caller = Pick<IncomingMessage, "headers" | "socket">;
 
 interface Credential {
   actor: Actor;
@@ -51,16 +54,17 @@ export class Auth {
     private readonly noAuth: boolean,
     private readonly core: Pick<Core, "tokenHolders" | "sessions">,
     private readonly rateLimit: RateLimit,
+    private readonly wrongTokens: WrongTokens,
   ) {
     this.admin = { actor: ADMIN, secret: adminToken };
     this.cookies = new Cookies(adminToken);
   }
 
   /** A cookie may change things only from the server's own pages; pass `readOnly` for a request that changes nothing. */
-  async authenticate(headers: IncomingHttpHeaders, { readOnly = false } = {}): Promise<Actor> {
-    const actor = await this.identify(headers, readOnly);
+  async authenticate(caller: Caller, { readOnly = false } = {}): Promise<Actor> {
+    const actor = await this.identify(caller, readOnly);
     this.count(actor);
-    this.callers.set(headers, actor);
+    this.callers.set(caller.headers, actor);
     return actor;
   }
 
@@ -77,7 +81,7 @@ export class Auth {
 
   /** The `Set-Cookie` header that signs a browser in. The cookie does not hold the token. */
   async signIn(token: string, request: IncomingMessage): Promise<string> {
-    const { actor } = this.noAuth ? this.admin : await this.byToken(token);
+    const { actor } = this.noAuth ? this.admin : await this.byToken(token, request);
     this.count(actor);
     return this.beginSession(actor, SESSION_SECONDS, request);
   }
@@ -112,10 +116,11 @@ export class Auth {
     return token.startsWith(TOKEN_PREFIX) || isSameSecret(token, this.admin.secret);
   }
 
-  private async identify(headers: IncomingHttpHeaders, readOnly: boolean): Promise<Actor> {
+  private async identify(caller: Caller, readOnly: boolean): Promise<Actor> {
+    const { headers } = caller;
     if (this.noAuth) return ADMIN;
     const token = bearerToken(headers);
-    if (token !== undefined) return (await this.byToken(token)).actor;
+    if (token !== undefined) return (await this.byToken(token, caller)).actor;
 
     const cookie = this.cookies.session(headers);
     if (cookie === undefined) {
@@ -130,10 +135,11 @@ export class Auth {
     throw new LongreinError("forbidden", "origin_required", message);
   }
 
-  private async byToken(token: string): Promise<Credential> {
+  private async byToken(token: string, { socket }: Caller): Promise<Credential> {
     if (isSameSecret(token, this.admin.secret)) return this.admin;
     const holder = token.startsWith(TOKEN_PREFIX) ? await this.core.tokenHolders.bySecret(token) : undefined;
     if (holder) return this.credentialOf(holder);
+    this.wrongTokens.count(token, socket.remoteAddress);
     throw new LongreinError(
       "unauthenticated",
       "token_invalid",

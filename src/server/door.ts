@@ -8,6 +8,7 @@ import type { OriginSettings } from "./origins.js";
 import type { ErrorReporter } from "./problems.js";
 import { RateLimit } from "./rate-limit.js";
 import { Streams } from "./streams.js";
+import { WrongTokens } from "./wrong-tokens.js";
 
 export interface Env {
   Bindings: HttpBindings;
@@ -39,7 +40,7 @@ export function openDoor(core: Core, { host, token, noAuth, log, report }: DoorO
   return {
     app: new OpenAPIHono<Env>(),
     core,
-    auth: new Auth(token, noAuth, core, new RateLimit(core.settings.limits.requestsPerMinute)),
+    auth: new Auth(token, noAuth, core, new RateLimit(core.settings.limits.requestsPerMinute), new WrongTokens(log)),
     origins: { ...core.settings, host },
     streams,
     metrics,

@@ -72,8 +72,11 @@ function guard({ origins }: Door): MiddlewareHandler<Env> {
 }
 
 async function noSuchRoute({ app, auth }: Door, { req, env }: Context<Env>): Promise<Response> {
-  const { headers } = env.incoming;
-  await auth.authenticate(isManagedPath(req.path) ? withBearer(headers) : headers, { readOnly: true });
+  const { headers, socket } = env.incoming;
+  await auth.authenticate(
+    { headers: isManagedPath(req.path) ? withBearer(headers) : headers, socket },
+    { readOnly: true },
+  );
   if (isManagedPath(req.path)) throw refuseRoute(req.method, req.path);
   const serves = (method: string): boolean =>
     app.router.match(method, req.path)[0].some(([[, found]]) => found.method === method);

@@ -63,7 +63,7 @@ export function route<Query, Body, Answer = void>(
 ): void {
   door.app.openAPIRegistry.registerPath(describe(spec));
   serve(door, spec, async (call) => {
-    const actor = await door.auth.authenticate(call.request.headers, { readOnly: spec.method === "get" });
+    const actor = await door.auth.authenticate(call.request, { readOnly: spec.method === "get" });
     if (actor.revoked) door.streams.endWith(call.response, actor.revoked);
     refuseUnknownQuery(spec, call.request.url);
     // A body can take minutes to arrive.

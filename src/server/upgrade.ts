@@ -33,7 +33,7 @@ export function acceptUpgrades(
     socket.on("error", () => socket.destroy());
     try {
       requireKnownSource(door.origins, request.headers);
-      await handle({ request, socket, head, signal, actor: await door.auth.authenticate(request.headers) });
+      await handle({ request, socket, head, signal, actor: await door.auth.authenticate(request) });
     } catch (error) {
       refuse(socket, explain(error, door.report));
     }

@@ -30,7 +30,7 @@ export interface FlowTask {
   actor?: FlowActor;
 }
 
-type FlowActor = Visibility & { name: string; scopes: readonly Scope[] };
+type FlowActor = Visibility & { name: string; scopes: readonly Scope[]; actsFor?: readonly string[] };
 
 /** A flow run's own copy, and the thread that stands for it. */
 export interface FlowCopy {

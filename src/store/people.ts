@@ -16,6 +16,7 @@ export interface PeopleTable {
 /** What the provider said of a person at their last sign-in. */
 export interface Profile {
   displayName: string;
+  login?: string;
   email: string | null;
   groups: string[];
 }
@@ -25,6 +26,9 @@ export interface StoredPerson extends Profile {
   name: string;
   signedInAt: string;
 }
+
+/** In place of the time of their last sign-in. */
+const FORGOTTEN = "";
 
 function tables(db: Db): Kysely<Tables & { people: PeopleTable }> {
   return db.withTables<{ people: PeopleTable }>();
@@ -69,7 +73,7 @@ export async function listPeople(
   db: Db,
   { limit, cursor }: { limit: number; cursor?: string },
 ): Promise<Page<StoredPerson>> {
-  let query = tables(db).selectFrom("people").selectAll();
+  let query = tables(db).selectFrom("people").selectAll().where("signed_in_at", "!=", FORGOTTEN);
   if (cursor) query = query.where(beforeCursor("signed_in_at", "id", cursor));
   const rows = await query
     .orderBy("signed_in_at", "desc")
@@ -79,7 +83,13 @@ export async function listPeople(
   return toPage(rows, limit, toPerson, (row) => timeCursor(row.signed_in_at, row.id));
 }
 
-/** Their sessions go with them. */
-export async function deletePerson(db: Db, id: string): Promise<void> {
-  await tables(db).deleteFrom("people").where("id", "=", id).execute();
+/** All that refers to them goes, such as their sessions. Their name is kept, so that it never comes to mean another. */
+export async function forgetPerson(trx: Db, { id, name }: StoredPerson): Promise<void> {
+  const nothing: Profile = { displayName: name, email: null, groups: [] };
+  await tables(trx).deleteFrom("people").where("id", "=", id).execute();
+  await tables(trx)
+    .insertInto("people")
+    .values({ id, key: name.toLowerCase(), name, profile: JSON.stringify(nothing), signed_in_at: FORGOTTEN })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
 }

@@ -61,6 +61,8 @@ export interface StoredRequest extends Omit<RunRequest, "threadId" | "whenBusy" 
   imageCount?: number;
   /** Set when a signed-in person sent it. */
   personId?: string;
+  /** Set when the thread is a tenant's, and whoever sent it is not. */
+  byOperator?: true;
   needs?: RunNeeds;
 }
 
@@ -86,7 +88,7 @@ export interface UserMessage {
   /** Who sent it. */
   by?: string;
   /** Set if it is to become a run, with these in its request, rather than go unread. */
-  kept?: Pick<StoredRequest, "needs" | "personId">;
+  kept?: Pick<StoredRequest, "needs" | "personId" | "byOperator">;
 }
 
 export interface StoredWait {

@@ -1,6 +1,7 @@
 import type { RewindRecord } from "./records.js";
 import type { RunRow } from "./runs.js";
 import { type Db, fromJson } from "./schema.js";
+import { type Visibility, visibleIn } from "./visibility.js";
 
 export async function saveRewind(trx: Db, run: RunRow, record: RewindRecord): Promise<void> {
   await trx.deleteFrom("rewinds").where("run_id", "=", run.id).execute();
@@ -32,6 +33,7 @@ export async function othersWorkSince(
   db: Db,
   threadId: string,
   time: string,
+  visibility: Visibility = {},
 ): Promise<{ id: string; workspace: string; created_at: string }[]> {
   const runs = await db
     .selectFrom("runs")
@@ -41,6 +43,7 @@ export async function othersWorkSince(
     .where("checkpoint_before", "is not", null)
     .where((run) => run.or([run("ended_at", "is", null), run("ended_at", ">=", time)]))
     .where("thread_id", "!=", threadId)
+    .where(visibleIn("threads", visibility))
     .where("rewound", "=", 0)
     .execute();
   return runs.filter((run) => run.checkpoint_before !== run.checkpoint_after);

@@ -29,6 +29,8 @@ export interface ThreadsTable {
   tenant: string | null;
   /** As `metadataColumn` writes it. */
   metadata: string | null;
+  /** The name of whoever made it. Null for one from the first release. */
+  owner: string | null;
   forked_from: string | null;
   /** JSON: text added to the system prompt for the whole life of the thread. */
   preamble: string | null;
@@ -151,7 +153,17 @@ export interface TenantsTable {
   created_at: string;
 }
 
+/** A signed-in person's thread or flow run. The row outlives that, as its audit records and usage do. */
+export interface OwnershipsTable {
+  id: string;
+  /** The row that it is shared with: its own, or for a flow run and its threads the first of theirs. */
+  whole: string;
+  person_id: string;
+  shared: Flag;
+}
+
 export interface Tables {
+  ownerships: OwnershipsTable;
   tenants: TenantsTable;
   threads: ThreadsTable;
   runs: RunsTable;

@@ -11,15 +11,22 @@ import type { Thread } from "../protocol/threads.js";
 import { hasMetadata, metadataIn } from "./metadata.js";
 import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
 import type { ThreadSetup } from "./records.js";
-import { type Db, fromJson, now, type Tables, type ThreadsTable } from "./schema.js";
+import { type Db, type Flag, fromJson, now, type Tables, type ThreadsTable } from "./schema.js";
 import { requireLiveTenant } from "./tenants.js";
 import { type Visibility, visibleIn } from "./visibility.js";
 
 export type ThreadRow = ThreadsTable;
-type SummaryRow = ThreadRow & { status: RunStatus | null; cost_usd: number | null; unpriced_tokens: number | null };
+export type ThreadPlace = Pick<ThreadRow, "agent" | "workspace" | "tenant">;
+type SummaryRow = ThreadRow & {
+  status: RunStatus | null;
+  cost_usd: number | null;
+  unpriced_tokens: number | null;
+  owner_id: string | null;
+  shared: Flag | null;
+};
 
 export type NewThread = Pick<ThreadRow, "workspace" | "agent" | "title" | "user_id" | "tenant" | "preamble"> &
-  Partial<Pick<ThreadRow, "forked_from" | "session_id" | "cwd" | "branch" | "base" | "metadata" | "setup">>;
+  Partial<Pick<ThreadRow, "forked_from" | "session_id" | "cwd" | "branch" | "base" | "metadata" | "setup" | "owner">>;
 
 export function titleColumns(title: string | null, workspace: string): Pick<ThreadRow, "title" | "search_text"> {
   return { title, search_text: `${title ?? ""}\n${workspace}`.toLowerCase() };
@@ -33,6 +40,7 @@ export async function insertThread(db: Db, thread: NewThread): Promise<ThreadRow
     base: null,
     metadata: null,
     setup: null,
+    owner: null,
     forked_from: null,
     session_id: null,
     engine_id: null,
@@ -99,6 +107,12 @@ export async function unfinishedRunIn(db: Db, cwd: string): Promise<string | und
   return (await runs.where("cwd", "=", cwd).where("ended_at", "is", null).executeTakeFirst())?.id;
 }
 
+/** Those with a run that has not ended. */
+export function busyThreads(db: Db): Promise<Pick<ThreadRow, "id" | "workspace">[]> {
+  const unfinished = db.selectFrom("runs").select("thread_id").where("ended_at", "is", null);
+  return db.selectFrom("threads").select(["id", "workspace"]).where("id", "in", unfinished).execute();
+}
+
 export async function allCopyFolders(db: Db): Promise<string[]> {
   const rows = await db.selectFrom("threads").select("cwd").distinct().where("cwd", "is not", null).execute();
   return rows.flatMap(({ cwd }) => cwd ?? []);
@@ -128,6 +142,8 @@ function summaries(db: Db): SelectQueryBuilder<Tables, "threads", SummaryRow> {
       sql<number | null>`(select sum(unpriced_tokens) from spending where thread_id = threads.id)`.as(
         "unpriced_tokens",
       ),
+      sql<string | null>`(select person_id from ownerships where ownerships.id = threads.id)`.as("owner_id"),
+      sql<Flag | null>`(select shared from ownerships where ownerships.id = threads.id)`.as("shared"),
     ]);
 }
 
@@ -135,7 +151,7 @@ export function setupOfThread({ setup }: { setup?: string | null }): ThreadSetup
   return setup ? fromJson<ThreadSetup>(setup) : {};
 }
 
-export function toThread(row: ThreadRow & Partial<SummaryRow>): Thread {
+function toThread(row: SummaryRow): Thread {
   const { agent, environment, overrides, vaults } = setupOfThread(row);
   return {
     threadId: row.id,
@@ -153,6 +169,9 @@ export function toThread(row: ThreadRow & Partial<SummaryRow>): Thread {
     ...(vaults && { vaults }),
     title: row.title,
     userId: row.user_id,
+    owner: row.owner,
+    ownerId: row.owner_id,
+    shared: row.shared !== 0,
     tenant: row.tenant,
     metadata: metadataIn(row.metadata),
     status: row.status ?? "idle",
@@ -185,6 +204,7 @@ export async function listThreads(
     root?: string;
     agent?: string;
     userId?: string;
+    owner?: string;
     tenant?: string;
     metadata?: Metadata;
     isolation?: Thread["isolation"];
@@ -196,6 +216,7 @@ export async function listThreads(
   if (filter.agent) query = query.where("agent", "=", filter.agent);
   if (filter.isolation) query = query.where("branch", filter.isolation === "none" ? "is" : "is not", null);
   if (filter.userId) query = query.where("user_id", "=", filter.userId);
+  if (filter.owner) query = query.where("owner", "=", filter.owner);
   if (filter.tenant) query = query.where("tenant", "=", filter.tenant);
   if (filter.metadata) query = query.where(hasMetadata("metadata", filter.metadata));
   for (const word of filter.search?.match(/[^\s\0]+/g) ?? []) query = query.where(mentions(word, filter.root));

@@ -12,6 +12,17 @@ export interface Visibility {
   workspaces?: readonly string[];
   /** Only those within one of these. A person has one for each of their groups. */
   grants?: readonly Grant[];
+  /** Of what signed-in people have made, only this one's and what is shared. */
+  person?: ActingPerson;
+}
+
+/** Someone who signs in with the OpenID provider. */
+export interface ActingPerson {
+  id: string;
+  displayName: string;
+  login?: string;
+  email: string | null;
+  groups: readonly string[];
 }
 
 type Limits = Pick<Visibility, "agents" | "workspaces">;
@@ -45,18 +56,32 @@ function isWithin(table: ThreadRecords, { agents, workspaces }: Limits): Express
   return sql`(${isAmong(`${table}.agent`, agents)} and ${anyOf(isUnder)})`;
 }
 
+/** Holds for the rows that are another person's, and not shared. */
+export function hiddenFrom(table: ThreadRecords, person: { id: string }): Expression<SqlBool> {
+  const id = sql.ref(`${table}.${table === "audit" || table === "spending" ? "thread_id" : "id"}`);
+  return sql`exists (select 1 from ownerships
+    where ownerships.id = ${id} and ownerships.shared = 0 and ownerships.person_id != ${person.id})`;
+}
+
 /** The one rule of who sees which thread. Every look-up, list, stream and search goes by it. */
 export function visibleIn(table: ThreadRecords, visibility: Visibility): Expression<SqlBool> {
-  const { tenant, grants } = visibility;
+  const { tenant, grants, person } = visibility;
   const tests = [
     isAmong(`${table}.tenant`, tenant === undefined ? undefined : [tenant]),
     isWithin(table, visibility),
     anyOf(grants?.map((limits) => isWithin(table, limits))),
+    ...(person ? [sql`not ${hiddenFrom(table, person)}`] : []),
   ];
   return sql`(${sql.join(tests, sql` and `)})`;
 }
 
 /** Whether `visibleIn` holds for every row, so that there is no need to ask. */
-export function seesEveryThread({ tenant, agents, workspaces, grants }: Visibility): boolean {
-  return tenant === undefined && !agents && !workspaces && !grants;
+export function seesEveryThread({ tenant, agents, workspaces, grants, person }: Visibility): boolean {
+  return tenant === undefined && !agents && !workspaces && !grants && !person;
+}
+
+/** Holds unless `column` has the name of another signed-in person than the caller. */
+export function isNoOtherPerson(column: string, { person }: Visibility): Expression<SqlBool> {
+  if (!person) return sql`1 = 1`;
+  return sql`not exists (select 1 from people where people.name = ${sql.ref(column)} and people.id != ${person.id})`;
 }

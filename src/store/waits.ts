@@ -4,7 +4,8 @@ import type { Page } from "../protocol/paging.js";
 import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
 import type { StoredAnswer, StoredWait } from "./records.js";
 import { type ApprovalsTable, type Db, fromJson, now } from "./schema.js";
-import { type Visibility, visibleIn } from "./visibility.js";
+import type { ThreadPlace } from "./threads.js";
+import { hiddenFrom, type Visibility, visibleIn } from "./visibility.js";
 
 /** The table is named for the API, which calls every wait for a person an approval. */
 export interface Wait extends StoredWait {
@@ -109,17 +110,47 @@ export async function rememberedBy(db: Db, threadId: string, scopeKey: string): 
   return (await approvals.where("remembered", "=", hashOf(scopeKey)).executeTakeFirst())?.resolved_by ?? undefined;
 }
 
+/** An approval, and where its thread is. */
+export interface WaitAt {
+  wait: Wait;
+  thread: ThreadPlace;
+}
+
+const PLACE = ["threads.agent", "threads.workspace", "threads.tenant"] as const;
+
+function toWaitAt({ agent, workspace, tenant, ...row }: ApprovalsTable & ThreadPlace): WaitAt {
+  return { wait: toRecord(row), thread: { agent, workspace, tenant } };
+}
+
+/** The pending approvals of the threads that are hidden from this person. */
+export async function pendingInHidden(db: Db, person: { id: string }, threadId?: string): Promise<WaitAt[]> {
+  const pending = db
+    .selectFrom("approvals")
+    .innerJoin("threads", "threads.id", "approvals.thread_id")
+    .selectAll("approvals")
+    .select(PLACE)
+    .where("status", "=", "pending")
+    .where("result_of", "is", null)
+    .where(hiddenFrom("threads", person));
+  return (await (threadId === undefined ? pending : pending.where("thread_id", "=", threadId)).execute()).map(toWaitAt);
+}
+
+/** `alsoIds` are listed although their threads are not visible. */
 export async function listApprovals(
   db: Db,
   filter: { limit: number; cursor?: string; status?: ApprovalStatus; threadId?: string; runId?: string },
   visibility: Visibility,
-): Promise<Page<Approval>> {
+  alsoIds: readonly string[] = [],
+): Promise<Page<WaitAt>> {
   let query = db
     .selectFrom("approvals")
     .innerJoin("threads", "threads.id", "approvals.thread_id")
     .selectAll("approvals")
+    .select(PLACE)
     .where("result_of", "is", null)
-    .where(visibleIn("threads", visibility));
+    .where((row) =>
+      row.or([visibleIn("threads", visibility), ...(alsoIds.length > 0 ? [row("approvals.id", "in", alsoIds)] : [])]),
+    );
   if (filter.cursor) query = query.where(beforeCursor("approvals.created_at", "approvals.id", filter.cursor));
   if (filter.status) query = query.where("status", "=", filter.status);
   if (filter.threadId) query = query.where("thread_id", "=", filter.threadId);
@@ -129,10 +160,5 @@ export async function listApprovals(
     .orderBy("approvals.id", "desc")
     .limit(filter.limit + 1)
     .execute();
-  return toPage(
-    rows,
-    filter.limit,
-    (row) => toApproval(toRecord(row)),
-    (row) => timeCursor(row.created_at, row.id),
-  );
+  return toPage(rows, filter.limit, toWaitAt, (row) => timeCursor(row.created_at, row.id));
 }

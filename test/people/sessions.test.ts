@@ -64,8 +64,8 @@ it("keeps people signed in and runs going while the provider is down, even throu
 
 it("ends a session when it is signed out of, when it expires and when its token does", async () => {
   const provider = await startProvider();
-  const team = await startTeam(provider.settings({ engineers: ["run"] }, { sessionHours: 2 / 3600 }));
-  const expiresAt = new Date(Date.now() + 2000).toISOString();
+  const team = await startTeam(provider.settings({ engineers: ["run"] }, { sessionHours: 2 }));
+  const expiresAt = new Date(Date.now() + 3_600_000).toISOString();
   const brief = await team.member("brief", { scopes: ["read"], expiresAt });
   const [admin, byToken] = await Promise.all(
     [team, brief].map(async ({ token }) => withCookie(team.url, await signIn(team.url, token))),
@@ -74,7 +74,16 @@ it("ends a session when it is signed out of, when it expires and when its token 
   const streams = await Promise.all(callers.map((each) => each.request("GET", "/events")));
   expect(streams.map(({ status }) => status)).toEqual([200, 200, 200, 200]);
 
+  const [ofPerson, ...ofTokens] = (await team.client.sessions.list()).items;
+  expect(Date.parse(ofPerson.expiresAt) - Date.parse(ofPerson.createdAt)).toBeCloseTo(7_200_000, -3);
+  expect(ofTokens).toContainEqual(expect.objectContaining({ name: "brief", expiresAt }));
+
   await admin.client.session.signOut();
+  await streams.shift().text();
+  // Their time comes, with no signal to tell of it.
+  const now = new Date().toISOString();
+  for (const table of ["tokens", "sessions"])
+    await team.core.store.db.updateTable(table).set({ expires_at: now }).execute();
   await Promise.all(streams.map((each) => each.text()));
   for (const each of callers) expect(await outcome(each.request("GET", "/info"))).toMatch(/^401/);
   expect((await team.client.sessions.list()).items).toEqual([]);

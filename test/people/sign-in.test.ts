@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { actorOfPerson } from "../../src/runtime/people/actors.js";
@@ -138,6 +139,23 @@ it("ends a sign-in in the console, whatever the link says", async () => {
     const { back, cookie } = await provider.leave(team.url, { login: "ana", groups: ["engineers"] }, query);
     expect(new URL((await comeBack(back, cookie)).headers.get("location"), back).href).toBe(team.url + end);
   }
+});
+
+it("takes the manual's examples", () => {
+  const manual = readFileSync(new URL("../../docs/people.md", import.meta.url), "utf8");
+  const [settings, policy] = Array.from(manual.matchAll(/```yaml\n(.*?)```/gs), ([, text]) => text);
+  const folder = scratchFolder({
+    "longrein.yaml": `${settings}agents: { default: { policy: p.yaml } }`,
+    "p.yaml": policy,
+  });
+  const workspace = scratchFolder();
+  const places = { config: join(folder, "longrein.yaml"), home: scratchFolder(), workspacesRoot: workspace };
+  const { oidc, agents, warnings } = loadSettings({ ...places, env: { OIDC_SECRET: "a-secret" } });
+  expect([oidc.groups.get("shop-contractors").workspaces, warnings]).toEqual([[join(workspace, "shop")], []]);
+  const call = { tool: "Bash", input: { command: "make migrate" } };
+  expect(agents.get("default").policy.judge(call, { workspace, sandbox: true }).approvers).toEqual([
+    { groups: ["dba"], tokens: ["change-board"], excludeStarter: true },
+  ]);
 });
 
 it("refuses settings that would not do what they say, with their line", () => {

@@ -14,6 +14,6 @@ export async function openUiAs(
   await page.goto(`${server.url}/ui/#${path}`);
   provider.expect(who);
   await page.getByRole("link", { name: "Sign in with your organisation" }).click();
-  await page.getByRole("navigation", { name: "Main", includeHidden: true }).first().waitFor({ state: "attached" });
+  await page.locator(".shell").waitFor();
   return page;
 }

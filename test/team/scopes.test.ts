@@ -167,6 +167,7 @@ const RULES: Record<string, Rule> = {
   "GET /flow-runs": read,
   "POST /flow-runs": { needs: "run", json: { flow: "none", workingDirectory: "app" } },
   "GET /flow-runs/{id}": read,
+  "PATCH /flow-runs/{id}": { needs: "run", json: { shared: true } },
   "POST /flow-runs/{id}/cancel": run,
   "POST /flow-runs/{id}/resume": run,
 
@@ -198,6 +199,7 @@ const RULES: Record<string, Rule> = {
 
   "GET /tokens": { needs: "admin", spans: EVERYTHING },
   "POST /tokens": { needs: "admin", spans: EVERYTHING, json: { name: "made", scopes: ["read"] } },
+  "GET /tokens/{name}/runs": { needs: "admin", spans: EVERYTHING },
   "DELETE /tokens/{name}": { needs: "admin", spans: EVERYTHING },
 };
 

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { type Command, Option } from "commander";
 import type { ToolCall } from "../../policy/index.js";
+import { describeApprovers } from "../../protocol/approvers.js";
 import { isRecord, LongreinError, messageOf } from "../../protocol/errors.js";
 import type { Verdict } from "../../protocol/tiers.js";
 
@@ -91,12 +92,13 @@ function judgeLine(line: string, number: number, judge: Judge): Verdict {
   return judge({ tool: call.tool, input: call.input });
 }
 
-function asJson({ tier, reason, rule }: Verdict): string {
-  return JSON.stringify({ tier, reason, rule });
+function asJson({ tier, reason, rule, approvers }: Verdict): string {
+  return JSON.stringify({ tier, reason, rule, approvers });
 }
 
-function asText({ tier, reason, rule }: Verdict): string {
-  return `${tier}: ${MEANINGS[tier]}\n  why:  ${reason}\n  rule: ${rule}`;
+function asText({ tier, reason, rule, approvers }: Verdict): string {
+  const who = describeApprovers({ approvers });
+  return `${tier}: ${MEANINGS[tier]}\n  why:  ${reason}\n  rule: ${rule}${who ? `\n  who:  ${who}` : ""}`;
 }
 
 async function write(text: string): Promise<void> {

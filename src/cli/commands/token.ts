@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import type { Token } from "../../protocol/tokens.js";
+import { codeOf } from "../../protocol/errors.js";
+import type { Token, TokensApi } from "../../protocol/tokens.js";
 import { note, print, printJson } from "../terminal/output.js";
 import { visible } from "../terminal/text.js";
 
@@ -39,12 +40,13 @@ export function registerToken(program: Command): void {
   add("list", "list the tokens, without their secrets").action(list);
   add("revoke", "refuse a token from now on, and end its streams")
     .argument("<name>", "the token's name")
+    .option("--stop-runs", "also cancel the runs and flows that it started; a terminal is asked")
     .action(revoke);
 }
 
 async function create(name: string, options: CreateOptions): Promise<void> {
-  const [{ withTokens }, { tokenRequestSchema }, { parseRequest }] = await Promise.all([
-    import("../tokens.js"),
+  const [{ asAdmin }, { tokenRequestSchema }, { parseRequest }] = await Promise.all([
+    import("../admin.js"),
     import("../../protocol/tokens.js"),
     import("../../protocol/parse.js"),
   ]);
@@ -57,7 +59,7 @@ async function create(name: string, options: CreateOptions): Promise<void> {
     tenant: options.tenant,
     expiresAt: options.expiresAt,
   });
-  await withTokens(options.config, async (tokens) => {
+  await asAdmin(options.config, async ({ tokens }) => {
     const created = await tokens.create(request);
     if (options.json) return printJson(created);
     note(`Made ${describe(created)}\nKeep its secret now. It is not stored, and cannot be shown again.`);
@@ -66,8 +68,8 @@ async function create(name: string, options: CreateOptions): Promise<void> {
 }
 
 async function list(options: CommonOptions): Promise<void> {
-  const [{ withTokens }, { everyItem }] = await Promise.all([import("../tokens.js"), import("../../util/pages.js")]);
-  await withTokens(options.config, async (tokens) => {
+  const [{ asAdmin }, { everyItem }] = await Promise.all([import("../admin.js"), import("../../util/pages.js")]);
+  await asAdmin(options.config, async ({ tokens }) => {
     let count = 0;
     for await (const token of everyItem((page) => tokens.list({ ...page, tenant: options.tenant }))) {
       count++;
@@ -78,11 +80,44 @@ async function list(options: CommonOptions): Promise<void> {
   });
 }
 
-async function revoke(name: string, options: CommonOptions): Promise<void> {
-  const { withTokens } = await import("../tokens.js");
-  await withTokens(options.config, (tokens) => tokens.revoke(name, { tenant: options.tenant }));
-  if (options.json) printJson({ name, revoked: true });
-  else print(`Revoked ${name}.`);
+async function revoke(name: string, options: CommonOptions & { stopRuns?: boolean }): Promise<void> {
+  const { allOf, asAdmin } = await import("../admin.js");
+  const { tenant, stopRuns, json } = options;
+  await asAdmin(options.config, async ({ tokens }) => {
+    // Read first, since only a token that exists says whose it is. No fault in this may keep it from being revoked.
+    const going = await allOf((page) => tokens.runs(name, { ...page, tenant })).catch(() => []);
+    const owner = going.length > 0 ? await tenantOf(tokens, name, tenant) : tenant;
+    await tokens.revoke(name, { tenant, stopRuns });
+    if (json) return printJson({ name, revoked: true });
+    print(`Revoked ${name}.`);
+    if (going.length === 0) return;
+    const runs = going.length === 1 ? "1 run" : `${going.length} runs`;
+    const stops = stopRuns || (await wantsToStop(runs));
+    if (stops && !stopRuns) await tokens.revoke(name, { tenant: owner, stopRuns: true }).catch(unlessEnded);
+    if (stops) print(`Stopped its ${runs}.`);
+    else
+      note(
+        `It started ${runs} that will go on. To stop that, give this command again with --stop-runs${owner && !tenant ? ` --tenant ${owner}` : ""}.`,
+      );
+  });
+}
+
+/** The operator's own token comes before any tenant's of that name. */
+async function tenantOf(tokens: TokensApi, name: string, tenant: string | undefined): Promise<string | undefined> {
+  const { allOf } = await import("../admin.js");
+  const named = (await allOf(tokens.list)).filter((each) => each.name.toLowerCase() === name.toLowerCase());
+  return tenant ?? (named.length === 1 ? (named[0]?.tenant ?? undefined) : undefined);
+}
+
+/** Its runs may all have ended while the person thought it over. */
+function unlessEnded(error: unknown): void {
+  if (codeOf(error) !== "token_not_found") throw error;
+}
+
+async function wantsToStop(runs: string): Promise<boolean> {
+  const { hasTerminal, Keyboard } = await import("../terminal/keyboard.js");
+  const answer = hasTerminal() && (await new Keyboard().read(`It has ${runs} going. Stop that too? [y/N] `));
+  return /^y(es)?$/i.test(String(answer).trim());
 }
 
 function splitAtCommas(values: readonly string[]): string[] {

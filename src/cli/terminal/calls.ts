@@ -1,3 +1,4 @@
+import { describeApprovers } from "../../protocol/approvers.js";
 import type { EventPayload, ToolInput } from "../../protocol/events.js";
 import { describePush } from "../../util/describe-push.js";
 import { indent, oneLine, paint, type Style, visible } from "./text.js";
@@ -32,7 +33,7 @@ export function summariseCall(toolName: string, input: ToolInput, workspace?: st
 
 /** All that a person needs to decide: nothing is shortened, since the part left out could be the one that matters. */
 export function describeApproval(
-  { toolName, input, reason, diff, pushes = [] }: ApprovalRequest,
+  { toolName, input, reason, diff, pushes = [], approvers, excluded }: ApprovalRequest,
   stream: NodeJS.WriteStream,
 ): string {
   const coveredByDiff = diff ? ["content", "old_string", "new_string"] : [];
@@ -43,8 +44,10 @@ export function describeApproval(
   const changes = diff ? visible(diff.replaceAll("\r\n", "\n")).trimEnd().split("\n") : [];
   const painted = changes.map((line) => paint(diffStyle(line), line, stream));
   const heading = `${paint("yellow", `${visible(toolName)} needs approval.`, stream)} ${visible(reason)}`;
+  const who = describeApprovers({ approvers, excluded });
   return [
     heading,
+    ...(who ? [indent(visible(who))] : []),
     ...[...fields, ...pushes.map((push) => visible(describePush(push))), ...painted].map((line) => indent(line)),
   ].join("\n");
 }

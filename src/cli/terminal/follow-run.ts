@@ -3,7 +3,7 @@ import type { FinalEventType } from "../../protocol/endings.js";
 import { LongreinError, messageOf } from "../../protocol/errors.js";
 import type { RunEvent } from "../../protocol/events.js";
 import { askPerson } from "./ask.js";
-import { type ApprovalRequest, describeAnswer } from "./calls.js";
+import { type ApprovalRequest, describeAnswer, describeApproval } from "./calls.js";
 import type { Keyboard } from "./keyboard.js";
 import { note, warn } from "./output.js";
 import type { RunView } from "./run-view.js";
@@ -83,6 +83,10 @@ async function settle(
   keyboard: Keyboard,
   signal: AbortSignal,
 ): Promise<void> {
+  if (request.approvers && (await api.approvals.get(request.approvalId)).mayAnswer === false) {
+    note(describeApproval(request, process.stderr));
+    return note(paint("dim", "Waiting for their answer."));
+  }
   for (;;) {
     const answer = await askPerson(request, keyboard, signal);
     if (signal.aborted) {

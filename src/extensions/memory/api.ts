@@ -35,7 +35,7 @@ declare module "../../runtime/core.js" {
   }
 }
 
-function noSuchMemory(memoryId: string): LongreinError {
+export function noSuchMemory(memoryId: string): LongreinError {
   return new LongreinError("not_found", "memory_not_found", `There is no memory ${String(memoryId).slice(0, 100)}.`);
 }
 

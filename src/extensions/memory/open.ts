@@ -3,6 +3,7 @@ import { acrossWorkspaces } from "../../runtime/people/actors.js";
 import { ownSubprocess } from "../../runtime/tools/subprocess.js";
 import type { OpenExtension } from "../extension.js";
 import { memoriesApi } from "./api.js";
+import { withoutOthersMemories } from "./own.js";
 import { GUIDE, preambleFor } from "./preamble.js";
 import type { MemorySocket } from "./socket.js";
 import { forgetOwner } from "./store/tables.js";
@@ -19,7 +20,9 @@ export function openMemory(context: Context): OpenExtension {
     return socket;
   };
   return {
-    api: (actor) => ({ memories: memoriesApi(context, acrossWorkspaces(actor)) }),
+    api: (actor) => ({
+      memories: withoutOthersMemories(memoriesApi(context, acrossWorkspaces(actor)), store.db, actor),
+    }),
     embedded: ["memories"],
     erase: ({ tenant, userId }) =>
       store.transaction((trx) => forgetOwner(trx, { tenant: tenant ?? undefined, userId })),

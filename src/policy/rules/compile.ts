@@ -1,5 +1,4 @@
-import type { Approvers } from "../../protocol/approvers.js";
-import type { Tier, Verdict } from "../../protocol/tiers.js";
+import type { Approvers, Tier, Verdict } from "../../protocol/tiers.js";
 import { expandBraces } from "../../util/braces.js";
 import type { Action } from "../findings.js";
 import type { ToolName } from "../tool-names.js";

@@ -11,8 +11,16 @@ export function reduceItems(items: Items, event: RunEvent): Items {
   const { at, seq } = event;
   switch (event.type) {
     case "ui.message.user": {
-      const { text, imageCount = 0, steerId } = event.payload;
-      return add(items, event, { kind: "user", id: `${seq}`, at, text, imageCount, steered: steerId !== undefined });
+      const { text, imageCount = 0, steerId, by } = event.payload;
+      return add(items, event, {
+        kind: "user",
+        id: `${seq}`,
+        at,
+        text,
+        imageCount,
+        steered: steerId !== undefined,
+        ...(by && { by }),
+      });
     }
     case "ui.message.assistant.delta":
     case "ui.message.thinking.delta": {

@@ -17,6 +17,8 @@ export interface UserItem extends Item {
   imageCount: number;
   /** It joined the run while the run was busy. */
   steered: boolean;
+  /** Who sent it, where its event says. */
+  by?: string;
 }
 
 export interface MessageItem extends Item {

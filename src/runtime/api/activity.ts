@@ -1,13 +1,15 @@
 import type { Activity } from "../../protocol/overview.js";
 import type { Signal } from "../../store/signals.js";
 import { seesEveryThread } from "../../store/visibility.js";
-import { findWait, toApproval } from "../../store/waits.js";
+import { findWait } from "../../store/waits.js";
 import { waitAlive } from "../../util/keep-alive.js";
 import { type Actor, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
+import { approvalFor, mayAnswer } from "../people/answering.js";
+import { readableThread, withinLimits } from "../people/sight.js";
 import { redacted } from "../redact.js";
 import { shownTo } from "../tenants/shown-paths.js";
-import { endSignals, visibleThread } from "./access.js";
+import { endSignals } from "./access.js";
 
 /** A reader that falls further behind than this is told to read the lists again. */
 const MAX_UNREAD = 1000;
@@ -19,17 +21,26 @@ type Change = Exclude<Signal, { kind: "events" | "control" }>;
 async function toActivity(context: Context, actor: Actor, change: Change): Promise<Activity | undefined> {
   if (change.kind === "unknown") return { type: "resync" };
   const { threadId } = change;
-  if (!seesEveryThread(actor) && !(await visibleThread(context, actor, threadId))) return undefined;
+  if (change.kind === "approval") return approvalActivity(context, actor, change);
+  if (!seesEveryThread(actor) && !(await readableThread(context, actor, threadId))) return undefined;
   if (change.kind === "thread") return { type: "thread.changed", threadId };
-  if (change.kind === "run") return { type: "run.status", threadId, runId: change.runId, status: change.status };
-  const approval = await findWait(context.store.db, change.approvalId);
-  return (
-    approval && {
-      type: change.settled ? "approval.resolved" : "approval.requested",
-      threadId,
-      approval: redacted(context, toApproval(approval)),
-    }
-  );
+  return { type: "run.status", threadId, runId: change.runId, status: change.status };
+}
+
+async function approvalActivity(
+  context: Context,
+  actor: Actor,
+  { approvalId, threadId, settled }: Extract<Change, { kind: "approval" }>,
+): Promise<Activity | undefined> {
+  const thread = await withinLimits(context, actor, threadId);
+  const wait = thread && (await findWait(context.store.db, approvalId));
+  if (!thread || !wait) return undefined;
+  // Whoever was asked also hears that it is settled, by when its thread may be hidden from them again.
+  const isTold =
+    !actor.person || mayAnswer(actor, wait.shown, thread) || (await readableThread(context, actor, threadId));
+  if (!isTold) return undefined;
+  const approval = redacted(context, approvalFor(actor, { wait, thread }));
+  return { type: settled ? "approval.resolved" : "approval.requested", threadId, approval };
 }
 
 export async function* watchActivity(

@@ -1,16 +1,22 @@
 import { rememberScope } from "../../policy/index.js";
 import type { ApprovalsApi } from "../../protocol/api.js";
-import { type ApprovalAnswer, approvalAnswerSchema, approvalQuerySchema } from "../../protocol/approvals.js";
+import {
+  type Approval,
+  type ApprovalAnswer,
+  approvalAnswerSchema,
+  approvalQuerySchema,
+} from "../../protocol/approvals.js";
 import { describeApprovers, excludesStarter, isApprover } from "../../protocol/approvers.js";
 import { LongreinError } from "../../protocol/errors.js";
 import type { Scope } from "../../protocol/overview.js";
 import { parseRequest } from "../../protocol/parse.js";
 import { now } from "../../store/schema.js";
 import type { ThreadRow } from "../../store/threads.js";
-import { findWait, listApprovals, type Settlement, toApproval, type Wait } from "../../store/waits.js";
+import { findWait, listApprovals, type Settlement, type Wait, type WaitAt } from "../../store/waits.js";
 import { type Actor, requireOperator, requireScope } from "../actor.js";
 import type { Context } from "../context.js";
-import { answererOf, mayAnswer } from "../people/answering.js";
+import { answererOf, approvalFor, mayAnswer } from "../people/answering.js";
+import { awaitingInHidden, readableThread, withinLimits } from "../people/sight.js";
 import { agentOf } from "../plan/agents.js";
 import { folderOf } from "../plan/folder.js";
 import { judge, policyContextOf } from "../plan/judge.js";
@@ -18,7 +24,7 @@ import { redacted } from "../redact.js";
 import { contextOf } from "../tenants/root.js";
 import { waitKindOf } from "../waits/kinds.js";
 import { expire, settle } from "../waits/settle.js";
-import { notFound, visibleThread } from "./access.js";
+import { notFound } from "./access.js";
 
 /** Judges an edited input at once, so that the person hears of a refusal and can still answer. The gate judges it again. */
 function scopeOfEdit(
@@ -83,30 +89,37 @@ function notAnApprover({ name }: Actor, { shown }: Wait): LongreinError {
 
 export function approvalsApi(context: Context, actor: Actor): ApprovalsApi {
   const { store } = context;
-  const find = async (scope: Scope, id: string): Promise<{ approval: Wait; thread: ThreadRow }> => {
+  const shown = (found: WaitAt): Approval => redacted(context, approvalFor(actor, found));
+  const find = async (scope: Scope, id: string): Promise<{ wait: Wait; thread: ThreadRow }> => {
     requireScope(actor, scope);
-    const approval = await findWait(store.db, id);
-    const thread = approval && (await visibleThread(context, actor, approval.threadId));
-    if (!approval || approval.handedOver || !thread) throw notFound("approval", id);
-    return { approval, thread };
+    const wait = await findWait(store.db, id);
+    const thread = wait && !wait.handedOver && (await withinLimits(context, actor, wait.threadId));
+    if (!wait || !thread) throw notFound("approval", id);
+    // Whoever comes too late to answer in a hidden thread is told just that, and whoever answered can see that they did.
+    const isTheirs = (scope === "approve" || wait.resolvedBy === actor.name) && mayAnswer(actor, wait.shown, thread);
+    if (!actor.person || isTheirs || (await readableThread(context, actor, thread.id))) return { wait, thread };
+    throw notFound("approval", id);
   };
   return {
-    async list(query = {}) {
+    async list(input = {}) {
       requireScope(actor, "read");
-      return redacted(context, await listApprovals(store.db, parseRequest(approvalQuerySchema, query), actor));
+      const query = parseRequest(approvalQuerySchema, input);
+      const awaiting = await awaitingInHidden(context, actor, query.threadId);
+      const { items, nextCursor } = await listApprovals(store.db, query, actor, awaiting);
+      return { items: items.map(shown), nextCursor };
     },
-    get: async (approvalId) => redacted(context, toApproval((await find("read", approvalId)).approval)),
+    get: async (approvalId) => shown(await find("read", approvalId)),
     async answer(approvalId, input) {
-      const { approval, thread } = await find("approve", approvalId);
+      const { wait: approval, thread } = await find("approve", approvalId);
       if (!mayAnswer(actor, approval.shown, thread)) throw notAnApprover(actor, approval);
       const answer = parseRequest(approvalAnswerSchema, input);
       if (approval.status === "pending" && approval.shown.expiresAt <= now()) await expire(context, approval);
       else if (approval.status === "pending") {
         const settled = await settle(store, approval, settlementOf(context, thread, approval, answer, actor));
         context.dispatcher.wake(thread.id);
-        if (settled) return redacted(context, toApproval(settled));
+        if (settled) return shown({ wait: settled, thread });
       }
-      const { status } = (await find("approve", approvalId)).approval;
+      const { status } = (await find("approve", approvalId)).wait;
       throw new LongreinError("conflict", "approval_settled", `This approval is already ${status}.`, {
         details: { approvalStatus: status },
       });

@@ -17,6 +17,7 @@ import type { Actor } from "../actor.js";
 import { applyWork, undoLastApply } from "../copies/apply.js";
 import { commitMessageOf } from "../copies/push.js";
 import { requireCopyIdle, withCopy } from "../copies/threads.js";
+import { authorOfThread } from "../people/authors.js";
 import { copyOf, requireWorkspaceInPlace } from "../plan/folder.js";
 import { threadFor } from "./access.js";
 import type { ApiContext } from "./context.js";
@@ -62,7 +63,8 @@ async function updateBranch(
       await observers.end(id);
     }
   };
-  const update = await updateCopy(copy, request, { message: commitMessageOf(thread), beforeWriting });
+  const author = await authorOfThread(store.db, thread);
+  const update = await updateCopy(copy, request, { message: commitMessageOf(thread), author, beforeWriting });
   await setBase(store.db, copy.cwd, copy.state.base);
   return update;
 }

@@ -55,7 +55,7 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
     people: peopleApi(context, actor),
     tenants: tenantsApi(context, actor),
     users: usersApi(context, actor),
-    workspaces: new WorkspacesApi(context, actor, threads),
+    workspaces: new WorkspacesApi(context, actor),
     remotes: remotesApi(context, actor),
     startRun: start,
     openLog: (runId, options) => openLog(context, actor, runId, options),
@@ -102,6 +102,7 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
         name: actor.name,
         scopes: [...actor.scopes],
         ...(actor.tenant && { tenant: actor.tenant }),
+        ...(actor.expiresAt && { expiresAt: actor.expiresAt }),
         ...(actor.person && { person: personOf(actor.person) }),
         ...(limitedTo.length > 0 && { limitedTo }),
       };

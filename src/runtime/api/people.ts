@@ -8,12 +8,14 @@ import {
   type SessionsApi,
   sessionQuerySchema,
 } from "../../protocol/people.js";
-import { deletePerson, findPerson, listPeople, type StoredPerson } from "../../store/people.js";
+import { stopRunsSchema } from "../../protocol/tokens.js";
+import { findPerson, forgetPerson, listPeople, type StoredPerson } from "../../store/people.js";
 import { fromJson } from "../../store/schema.js";
 import { type Browser, deleteSession, findSession, listSessions, type SessionRow } from "../../store/sessions.js";
 import { type Actor, fullName, isUnlimitedAdmin, requireScope, requireUnlimited } from "../actor.js";
 import type { Context } from "../context.js";
 import { toActor } from "../people/actors.js";
+import { stopWorkOf } from "./work-of.js";
 
 export function sessionsApi({ store }: Context, actor: Actor): SessionsApi {
   const only = isUnlimitedAdmin(actor) ? undefined : { name: fullName(actor), personId: actor.person?.id ?? null };
@@ -45,7 +47,8 @@ export function sessionsApi({ store }: Context, actor: Actor): SessionsApi {
   };
 }
 
-export function peopleApi({ store, settings }: Context, actor: Actor): PeopleApi {
+export function peopleApi(context: Context, actor: Actor): PeopleApi {
+  const { store, settings } = context;
   const requireAdmin = (): void => {
     requireScope(actor, "admin");
     requireUnlimited(actor);
@@ -60,14 +63,17 @@ export function peopleApi({ store, settings }: Context, actor: Actor): PeopleApi
       const { items, nextCursor } = await listPeople(store.db, parseRequest(pageQuerySchema, query));
       return { items: items.map(describe), nextCursor };
     },
-    async remove(personId) {
+    async remove(personId, options = {}) {
       requireAdmin();
-      if (!(await findPerson(store.db, { id: personId }))) {
+      const { stopRuns } = parseRequest(stopRunsSchema, options);
+      const person = await findPerson(store.db, { id: personId });
+      if (!person) {
         const message = 'There is no such person. "longrein people list" shows who has signed in.';
         throw new LongreinError("not_found", "person_not_found", message);
       }
-      await deletePerson(store.db, personId);
+      await store.transaction((trx) => forgetPerson(trx, person));
       store.signals.publish({ kind: "unknown" });
+      if (stopRuns) await stopWorkOf(context, { name: person.name, personId });
     },
   };
 }

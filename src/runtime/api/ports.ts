@@ -4,6 +4,7 @@ import { parseRequest } from "../../protocol/parse.js";
 import type { ThreadPort } from "../../protocol/threads.js";
 import { numberCursor, toPage } from "../../store/paging.js";
 import type { Actor } from "../actor.js";
+import { mayLoseSight, watchSight } from "../people/sight.js";
 import { type PreviewSite, type PreviewTarget, previewOrigin } from "../previews/address.js";
 import { cutOn } from "../previews/splice.js";
 import { endSignals, threadFor } from "./access.js";
@@ -27,7 +28,13 @@ export async function listPorts(
 
 export async function dialPort(context: ApiContext, actor: Actor, target: PreviewTarget): Promise<Duplex> {
   await threadFor(context, actor, "read", target.threadId);
+  const isAnothers = await mayLoseSight(context, actor, target.threadId);
   const connection = await context.previews.dial(target);
   cutOn(connection, endSignals(context, actor, undefined));
+  if (isAnothers && !connection.destroyed)
+    connection.once(
+      "close",
+      watchSight(context, actor, target.threadId, () => connection.destroy()),
+    );
   return connection;
 }

@@ -5,6 +5,7 @@ import type { LoggedEvent } from "../../store/events.js";
 import { describeRun } from "../../store/runs.js";
 import { fromJson } from "../../store/schema.js";
 import type { Actor } from "../actor.js";
+import { whileInSight } from "../people/sight.js";
 import { pathsShownTo } from "../tenants/shown-paths.js";
 import { endSignals, runFor } from "./access.js";
 import { cancelRun, untilEnded } from "./cancel.js";
@@ -21,11 +22,13 @@ export async function openLog(
   runId: string,
   { after = -1, signal }: EventStreamOptions = {},
 ): Promise<AsyncIterable<readonly LoggedEvent[]>> {
-  await runFor(context, actor, "read", runId);
+  const { thread } = await runFor(context, actor, "read", runId);
   if (!Number.isSafeInteger(after) || after < -1) {
     throw new LongreinError("invalid", "invalid_request", "`after` must be the sequence number of an event.");
   }
-  const batches = context.hub.watch(runId, after, endSignals(context, actor, signal));
+  const batches = await whileInSight(context, actor, thread.id, (lost) =>
+    context.hub.watch(runId, after, [...endSignals(context, actor, signal), ...lost]),
+  );
   return actor.tenant ? rewritten(batches, pathsShownTo(context.settings, actor.tenant)) : batches;
 }
 

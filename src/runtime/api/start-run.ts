@@ -85,10 +85,14 @@ export async function startRun(
   requireScope(actor, "run");
   const request = parseRequest(runRequestSchema, input);
   const { idempotencyKey, messageId } = options;
-  const needs = actor.actsFor ? { ...options.needs, alsoStartedBy: [...actor.actsFor] } : options.needs;
-  const kept = messageId === undefined ? undefined : { needs, personId: actor.person?.id };
+  const needs = actor.actsFor
+    ? { ...options.needs, alsoStartedBy: [...actor.actsFor, ...(options.needs?.alsoStartedBy ?? [])] }
+    : options.needs;
   const key = idempotencyKey === undefined ? undefined : hashKeyed(actor, idempotencyKey, request);
   const target = await threadFor(context, actor, "run", request.threadId);
+  const byOperator = (target.tenant !== null && actor.tenant === undefined) || undefined;
+  const sender = { needs, personId: actor.person?.id, byOperator };
+  const kept = messageId === undefined ? undefined : sender;
   await checkRunnable(context, target, request);
   // A command is filled in as its run starts, so it cannot join another.
   const isCommand =
@@ -117,7 +121,7 @@ export async function startRun(
       (await canSteer(trx, request, current)) &&
       (await addSteer(trx, current.id, { text: request.prompt, images, by: actor.name, kept }, messageId));
     if (!steered && !(current && whenBusy === "interrupt")) await checkRoom(trx, settings, thread, queue);
-    const stored = { ...wanted, imageCount: images?.length, needs, personId: actor.person?.id };
+    const stored = { ...wanted, imageCount: images?.length, ...sender };
     const owner = context.worker ? context.processId : null;
     const run = steered
       ? await describeRun(trx, current.id)

@@ -7,9 +7,10 @@ import { unfinishedRuns } from "../../store/runs.js";
 import type { Db } from "../../store/schema.js";
 import { setupOfThread, type ThreadRow } from "../../store/threads.js";
 import { findVault } from "../../store/vaults.js";
-import { type Actor, hasScope, requireAgent, requireScope, requireWholeTenant } from "../actor.js";
+import { type Actor, requireAgent, requireScope, requireWholeTenant } from "../actor.js";
 import type { Context } from "../context.js";
 import { chooseSetup, setupColumn } from "../definitions/choose.js";
+import { speaksFor } from "../people/owners.js";
 import { agentOf } from "../plan/agents.js";
 import type { Agent } from "../settings/types.js";
 import { checkLength } from "./definitions.js";
@@ -27,11 +28,6 @@ function checkEnvironment(actor: Actor, environment: ThreadSetup["environment"])
   const fields = environment?.fields;
   if (fields && !fields.credentials?.length && !fields.mounts?.length) return;
   requireScope(actor, "admin");
-}
-
-/** A token is a program's, which is trusted to say who its user is. */
-function speaksFor(actor: Actor, userId: string | undefined): boolean {
-  return !actor.person || userId === undefined || userId === actor.name || hasScope(actor, "admin");
 }
 
 /** Only an admin can list vaults, so a caller that knows an id has been given it. */

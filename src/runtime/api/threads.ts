@@ -24,19 +24,20 @@ import {
   insertThread,
   listThreads,
   lockUntouched,
+  type NewThread,
   type ThreadRow,
   titleColumns,
-  toThread,
   updateThread,
 } from "../../store/threads.js";
 import { Transcripts } from "../../store/transcripts.js";
 import { type Actor, requireScope, requireScopeAt } from "../actor.js";
 import { checkpointLabels } from "../changes/labels.js";
 import { type CopyColumns, inItsPlace, removeCopyOf, requireSaved } from "../copies/threads.js";
+import { announceSharing, isAnothersUser, own, requireCanBe, requireOwnUser, share } from "../people/owners.js";
 import { agentOf } from "../plan/agents.js";
 import { copyOf, folderOf } from "../plan/folder.js";
 import { rootOf, workspaceOf } from "../tenants/root.js";
-import { notFound, threadFor } from "./access.js";
+import { notFound, scopesIn, threadFor } from "./access.js";
 import { branchesApi } from "./branches.js";
 import { cancelRun, untilEnded } from "./cancel.js";
 import { compactThread } from "./compact.js";
@@ -49,8 +50,22 @@ import { overridden, setUpThread } from "./thread-setup.js";
 
 const CANCEL_WAIT_MS = 15_000;
 
+function insertOwned(
+  { store }: ApiContext,
+  actor: Actor,
+  shared: boolean | undefined,
+  columns: NewThread,
+): Promise<ThreadRow> {
+  return store.transaction(async (trx) => {
+    const thread = await insertThread(trx, { ...columns, owner: actor.name });
+    await own(trx, actor, thread.id, shared);
+    return thread;
+  });
+}
+
 function forkConversation(
   { store }: ApiContext,
+  actor: Actor,
   source: ThreadRow,
   afterRunId: string | undefined,
   place: CopyColumns,
@@ -76,24 +91,32 @@ function forkConversation(
       agent,
       setup,
       title,
-      user_id,
+      user_id: (await isAnothersUser(trx, actor, user_id)) ? actor.name : user_id,
+      owner: actor.name,
       tenant,
       metadata,
       preamble,
       forked_from: source.id,
       ...place,
     });
+    await own(trx, actor, thread.id);
     await updateThread(trx, thread.id, { session_id: await copyConversation(trx, source, thread.id, leftOut) });
     return thread;
   });
 }
 
-async function fork(context: ApiContext, parent: ThreadRow, { afterRunId, ...place }: ForkRequest): Promise<Thread> {
+async function fork(
+  context: ApiContext,
+  actor: Actor,
+  parent: ThreadRow,
+  { afterRunId, ...place }: ForkRequest,
+): Promise<Thread> {
   const { workspace, title } = parent;
   const wanted = { agent: agentOf(context.settings, parent), workspace, title, parent, ...place };
-  return toThread(
-    await inItsPlace(context, wanted, (columns) => forkConversation(context, parent, afterRunId, columns)),
+  const { id } = await inItsPlace(context, wanted, (columns) =>
+    forkConversation(context, actor, parent, afterRunId, columns),
   );
+  return describeThread(context.store.db, id);
 }
 
 /** Cancels the thread's runs, then removes it with its events, transcripts, checkpoints and copy. */
@@ -145,12 +168,14 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
       const workspace =
         workingDirectory === undefined ? NO_WORKSPACE : workspaceOf(settings, actor.tenant, workingDirectory);
       requireScopeAt(actor, "run", { agent: agent.name, workspace });
-      const userId = request.userId ?? null;
+      requireCanBe(actor, request.shared);
+      await requireOwnUser(store.db, actor, request.userId);
+      const userId = request.userId ?? (actor.person ? actor.name : null);
       const preambles = await Promise.all(context.hooks.map((each) => each.preamble?.({ agent, userId }, actor)));
       const preamble = preambles.filter(Boolean).join("\n\n");
       const basics = { workspace, agent: agent.name, title: request.title ?? null };
       const thread = await inItsPlace(context, { ...request, ...basics, agent }, (place) =>
-        insertThread(store.db, {
+        insertOwned(context, actor, request.shared, {
           ...basics,
           ...place,
           setup,
@@ -161,7 +186,7 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
         }),
       );
       void context.worker?.warmUp(thread, {}, "soon");
-      return changed(toThread(thread));
+      return changed(await describeThread(store.db, thread.id));
     },
     async list(query = {}) {
       requireScope(actor, "read");
@@ -175,20 +200,23 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
       const thread = await threadFor(context, actor, "read", threadId);
       if (parseRequest(threadReadSchema, query).ready && thread.branch)
         await context.copies.whenReady(copyOf(settings, thread), thread.branch);
-      return describeThread(store.db, threadId);
+      const described = await describeThread(store.db, threadId);
+      return actor.person ? { ...described, scopes: await scopesIn(context, actor, thread) } : described;
     },
     async update(threadId, patch) {
       await threadFor(context, actor, "run", threadId);
-      const { title, metadata = {}, overrides } = parseRequest(threadPatchSchema, patch);
+      const { title, shared, metadata = {}, overrides } = parseRequest(threadPatchSchema, patch);
       await store.transaction(async (trx) => {
         const thread = await lockUntouched(trx, threadId);
         if (!thread) throw notFound("thread", threadId);
+        if (shared !== undefined) await share(trx, actor, threadId, shared);
         await updateThread(trx, threadId, {
           ...titleColumns(title ?? thread.title, thread.workspace),
           metadata: metadataColumn(patchedMetadata(metadataIn(thread.metadata), metadata)),
           ...(overrides && { setup: await overridden(context, actor, trx, thread, overrides) }),
         });
       });
+      if (shared !== undefined) announceSharing(store);
       return changed(await describeThread(store.db, threadId));
     },
     async delete(threadId, query = {}) {
@@ -197,7 +225,7 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
     },
     async fork(threadId, request = {}) {
       const source = await threadFor(context, actor, "run", threadId);
-      return changed(await fork(context, source, parseRequest(forkRequestSchema, request)));
+      return changed(await fork(context, actor, source, parseRequest(forkRequestSchema, request)));
     },
     compact: (threadId, request = {}) => compactThread(context, actor, threadId, request),
     async runs(threadId, query = {}) {

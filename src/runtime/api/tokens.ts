@@ -4,17 +4,18 @@ import { LongreinError } from "../../protocol/errors.js";
 import { parseRequest } from "../../protocol/parse.js";
 import {
   isFullTokenName,
+  revocationSchema,
   TOKEN_PREFIX,
   type Token,
   type TokenRequest,
   type TokensApi,
   tokenNameSchema,
-  tokenOwnerSchema,
   tokenQuerySchema,
   tokenRequestSchema,
 } from "../../protocol/tokens.js";
 import { toPage } from "../../store/paging.js";
 import { type Db, now } from "../../store/schema.js";
+import type { Starter } from "../../store/starters.js";
 import { ensureTenant } from "../../store/tenants.js";
 import {
   countTokens,
@@ -29,6 +30,7 @@ import type { Context } from "../context.js";
 import { chooseSetup } from "../definitions/choose.js";
 import type { Settings } from "../settings/types.js";
 import { rootOf, workspaceOf } from "../tenants/root.js";
+import { listWorkOf, stopWorkOf } from "./work-of.js";
 
 /** For the operator, and for each tenant. */
 const MAX_TOKENS = 10_000;
@@ -83,7 +85,8 @@ async function admit(trx: Db, settings: Settings, tenant: string): Promise<void>
 }
 
 /** Only an admin with no limits may use it: any other could make itself a wider token. A tenant's has that tenant's alone. */
-export function tokensApi({ store, settings }: Context, actor: Actor): TokensApi {
+export function tokensApi(context: Context, actor: Actor): TokensApi {
+  const { store, settings } = context;
   const requireAdmin = (): void => {
     requireScope(actor, "admin");
     requireWholeTenant(actor);
@@ -94,17 +97,24 @@ export function tokensApi({ store, settings }: Context, actor: Actor): TokensApi
   };
 
   /** The operator's own comes before any tenant's. */
-  async function named(name: string, tenant: string | undefined): Promise<Token> {
+  async function named(name: string, tenant: string | undefined): Promise<Token | undefined> {
+    if (!tokenNameSchema.safeParse(name).success) throw noSuchToken();
     const own =
       tenant === undefined ? await findToken(store.db, { name: fullName({ name, tenant: actor.tenant }) }) : undefined;
     const [found, other] = own ? [own.token] : await listOf({ limit: 2, name, tenant });
-    if (found && !other) return found;
-    if (!found) throw noSuchToken();
+    if (!other) return found;
     throw new LongreinError(
       "conflict",
       "token_ambiguous",
       "Several tenants have a token of that name. Name the tenant.",
     );
+  }
+
+  /** Its runs are known by its name, which outlasts it. */
+  function starterOf(token: Token | undefined, name: string, tenant: string | undefined): Starter {
+    if (token) return { name: token.name, tenant: token.tenant ?? undefined };
+    if (tenant !== undefined && tenant !== (actor.tenant ?? tenant)) throw noSuchToken();
+    return { name, tenant: tenant ?? actor.tenant };
   }
 
   return {
@@ -136,15 +146,23 @@ export function tokensApi({ store, settings }: Context, actor: Actor): TokensApi
       }
       return toPage(await listOf({ limit: limit + 1, after: cursor, tenant }), limit, (token) => token, fullName);
     },
-    async revoke(name, owner = {}) {
+    async runs(name, query = {}) {
+      requireAdmin();
+      const { tenant, ...page } = parseRequest(tokenQuerySchema, query);
+      return listWorkOf(context, starterOf(await named(name, tenant), name, tenant), page);
+    },
+    async revoke(name, options = {}) {
       requireAdmin();
       if (name === ADMIN.name && actor.tenant === undefined) {
         const fix = "Change LONGREIN_TOKEN, or delete the home's token file, and restart.";
         throw new LongreinError("invalid", "token_built_in", `The admin token cannot be revoked. ${fix}`);
       }
-      if (!tokenNameSchema.safeParse(name).success) throw noSuchToken();
-      await deleteToken(store.db, await named(name, parseRequest(tokenOwnerSchema, owner).tenant));
-      store.signals.publish({ kind: "unknown" });
+      const { tenant, stopRuns } = parseRequest(revocationSchema, options);
+      const token = await named(name, tenant);
+      if (token) await deleteToken(store.db, token);
+      if (token) store.signals.publish({ kind: "unknown" });
+      const stopped = stopRuns ? await stopWorkOf(context, starterOf(token, name, tenant)) : 0;
+      if (!token && stopped === 0) throw noSuchToken();
     },
   };
 }

@@ -1,7 +1,5 @@
 import { join } from "node:path";
-import type { LongreinApi } from "../../protocol/api.js";
 import type { WorkspaceBranches } from "../../protocol/branches.js";
-import { isFinished } from "../../protocol/endings.js";
 import { LongreinError } from "../../protocol/errors.js";
 import { type FileQuery, type FindQuery, type FolderQuery, findQuerySchema } from "../../protocol/library.js";
 import type { Page } from "../../protocol/paging.js";
@@ -15,7 +13,7 @@ import type {
   FoundFiles,
   Workspace,
 } from "../../protocol/workspaces.js";
-import { everyItem } from "../../util/pages.js";
+import { busyThreads, threadsIn } from "../../store/threads.js";
 import { isInside } from "../../util/paths.js";
 import { originOf } from "../../workspaces/copies/begin.js";
 import { type ImportOptions, type OpenedFile, Workspaces } from "../../workspaces/index.js";
@@ -23,6 +21,7 @@ import { readCommands } from "../../workspaces/setup/commands.js";
 import { type Actor, mayUseWorkspace, requireScope, requireWholeTenant, requireWorkspace } from "../actor.js";
 import type { Context } from "../context.js";
 import { copyAt } from "../copies/host.js";
+import { readableThread } from "../people/sight.js";
 import { copyOf } from "../plan/folder.js";
 import { reportOn } from "../plan/setup.js";
 import { visibleRepository } from "../plan/sight.js";
@@ -31,6 +30,7 @@ import { agentsOpenTo, availablePlugins, pluginsOf } from "../plugins/plugins.js
 import { reportOnPlugins } from "../plugins/report.js";
 import { workspaceOf } from "../tenants/root.js";
 import { pathOnServer } from "../tenants/shown-paths.js";
+import { visibleThread } from "./access.js";
 
 const MAX_LISTED_BRANCHES = 500;
 
@@ -39,7 +39,6 @@ export class WorkspacesApi {
   constructor(
     private readonly context: Context,
     private readonly actor: Actor,
-    private readonly threads: LongreinApi["threads"],
   ) {}
 
   /** Made on use, since it looks at the disk and most requests never need it. */
@@ -145,18 +144,33 @@ export class WorkspacesApi {
     const folder = pathOnServer(settings, this.actor.tenant, workingDirectory);
     const copy = copyAt(settings, folder);
     const isOwn = (workspace: string): boolean => !settings.tenant || isInside(settings.workspacesRoot, workspace);
-    if (!copy?.exists || !isOwn(copy.state.workspace) || !mayUseWorkspace(this.actor, copy.state.workspace))
+    if (
+      !copy?.exists ||
+      !isOwn(copy.state.workspace) ||
+      !mayUseWorkspace(this.actor, copy.state.workspace) ||
+      (await this.isHidden(copy.cwd))
+    )
       return { workspaces: this.workspaces, folder: this.resolve(workingDirectory) };
     await copies.whenReady(copy);
     const { cwd } = copyOf(settings, { workspace: copy.state.workspace, cwd: copy.cwd });
     return { workspaces: new Workspaces(cwd, { recordsFolder: settings.home }), folder };
   }
 
+  /** A copy is hidden from a person with the threads that work in it. */
+  private async isHidden(cwd: string): Promise<boolean> {
+    const { context, actor } = this;
+    if (!actor.person) return false;
+    for (const threadId of await threadsIn(context.store.db, cwd))
+      if (await readableThread(context, actor, threadId)) return false;
+    return true;
+  }
+
+  /** A run in a thread that is hidden from the actor counts too, and is not named. */
   private async requireIdle(name: string): Promise<void> {
     const folder = join(this.context.settings.workspacesRoot, name);
-    const threads = everyItem((page) => this.threads.list({ ...page, search: name }));
-    for await (const { threadId, status, workingDirectory } of threads) {
-      if (status === "idle" || isFinished(status) || !isInside(folder, workingDirectory)) continue;
+    for (const { id, workspace } of await busyThreads(this.context.store.db)) {
+      if (!isInside(folder, workspace)) continue;
+      const threadId = (await visibleThread(this.context, this.actor, id))?.id;
       const message = `A run is at work in ${name}. Wait for it or cancel it, and then delete the workspace.`;
       throw new LongreinError("conflict", "workspace_busy", message, { details: { threadId } });
     }

@@ -1,8 +1,10 @@
 // What a pull request needs of a thread's copy.
+
 import type { ThreadRow } from "../../store/threads.js";
 import { commitWork } from "../../workspaces/copies/commit.js";
 import type { Remote } from "../../workspaces/copies/source.js";
 import type { Context } from "../context.js";
+import { authorOfThread } from "../people/authors.js";
 import { withCopy } from "./threads.js";
 
 export interface CommittedBranch {
@@ -37,7 +39,8 @@ export function commitBranch(
     const { branch, base } = copy.state;
     const upstream = await copy.source?.upstreamOf(base);
     const where = { branch, baseBranch: upstream?.branch ?? null, remote: upstream?.remote ?? null };
-    return { ...(await commitWork(copy, message)), ...where, gitDir: copy.store.folder };
+    const author = await authorOfThread(context.store.db, thread);
+    return { ...(await commitWork(copy, message, author)), ...where, gitDir: copy.store.folder };
   });
 }
 

@@ -29,9 +29,9 @@ export function acrossWorkspaces(actor: Actor): Actor {
 
 /** With the groups of their last sign-in, and what today's settings allow those. Undefined if that is nothing. */
 export function toActor(settings: Pick<Settings, "oidc">, stored: StoredPerson): Actor | undefined {
-  const { id, name, displayName, email, groups } = stored;
-  const grants = grantsOf(settings, groups);
-  return grants.length > 0 ? { name, ...rightsOf(grants), person: { id, displayName, email, groups } } : undefined;
+  const { name, signedInAt, ...person } = stored;
+  const grants = grantsOf(settings, person.groups);
+  return grants.length > 0 ? { name, ...rightsOf(grants), person } : undefined;
 }
 
 /** A person as the runtime would see them now, signed in or not. Undefined once they are removed or have no rights. */

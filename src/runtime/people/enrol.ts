@@ -46,8 +46,8 @@ export async function enrol(
   { store, settings }: Pick<Context, "store" | "settings">,
   identity: Identity,
 ): Promise<Actor> {
-  const { displayName, email, groups } = identity;
-  const profile = { displayName, email, groups };
+  const { issuer, subject, ...profile } = identity;
+  const { email, groups } = profile;
   const known = await updatePerson(store.db, idOf(identity), profile);
   // Streams that were opened with other groups end.
   if (known) store.signals.publish({ kind: "unknown" });

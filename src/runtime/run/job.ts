@@ -8,6 +8,7 @@ import { findThread, type ThreadRow } from "../../store/threads.js";
 import { NOTHING_SPENT } from "../../util/spent.js";
 import type { Context } from "../context.js";
 import { tokensOf } from "../definitions/environment.js";
+import { type Author, authorOf } from "../people/authors.js";
 import { type Brief, briefOf } from "../plan/brief.js";
 import { folderOf } from "../plan/folder.js";
 import { formsOf } from "../redact.js";
@@ -26,6 +27,8 @@ export interface Job {
   /** Where the thread's files are. */
   readonly folder: string;
   readonly images: Image[] | undefined;
+  /** Of the commits that its commands make. */
+  readonly author: Author;
   /** It was another process's until this claim. */
   readonly inherited: boolean;
   /** Writes its log. */
@@ -77,6 +80,7 @@ export async function claimJob(
     brief: briefOf(request),
     folder: folderOf(thread),
     images,
+    author: await authorOf(db, request.personId),
     inherited: seen.owner !== context.processId,
     journal,
     recap,

@@ -25,7 +25,7 @@ function closeOn(signal: AbortSignal | undefined, peer: Peer, code: number, reas
 /** A request arrives here without its upgrade when a proxy has dropped the header. */
 export function gatewayRoutes({ app, auth }: Door): void {
   app.get("/gateway", async ({ env }) => {
-    await auth.authenticate(env.incoming.headers, { readOnly: true });
+    await auth.authenticate(env.incoming, { readOnly: true });
     const message = "/gateway is a WebSocket. Connect with a WebSocket client, and let any proxy pass `Upgrade` on.";
     const problem = toProblem(new LongreinError("invalid", "upgrade_required", message));
     return problemResponse({ ...problem, status: 426 }, { upgrade: "websocket" });

@@ -66,7 +66,8 @@ export function managedRoute<Answer = never>(
   const [method = "", path = ""] = line.split(" ");
   app.on(method, `/v1${path.replace(/\{(\w+)\}/g, ":$1")}`, async (context: Context<Env>) => {
     const { incoming: request, outgoing: response } = context.env;
-    const actor = await auth.authenticate(withBearer(request.headers), { readOnly: method === "GET" });
+    const caller = { headers: withBearer(request.headers), socket: request.socket };
+    const actor = await auth.authenticate(caller, { readOnly: method === "GET" });
     if (actor.revoked) streams.endWith(response, actor.revoked);
     // A body can take minutes to arrive.
     const unlessRevoked = <T>(read: T): T => {

@@ -1,11 +1,11 @@
 // Who may open a preview. The console's cookie never comes to a preview's host, so the console hands the browser a
 // short-lived ticket, which the preview's host exchanges for a cookie that is good for that one preview.
-import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import type { IncomingMessage } from "node:http";
 import { parse, serialize } from "hono/utils/cookie";
 import { LongreinError } from "../../protocol/errors.js";
 import type { Actor } from "../../runtime/actor.js";
 import { labelOf, type PreviewTarget, parseLabel, previewOrigin } from "../../runtime/previews/address.js";
-import { bearerToken } from "../auth.js";
+import { bearerToken, type Caller } from "../auth.js";
 import type { Door } from "../door.js";
 import { isSameOrigin, requireKnownSource } from "../origins.js";
 import { consoleOf, type Preview, siteOfHost, targetOfHost } from "./site.js";
@@ -38,7 +38,7 @@ export async function admit(door: Door, request: IncomingMessage): Promise<Admis
   const { headers, url = "" } = request;
   if (!url.startsWith("/")) throw new LongreinError("invalid", "invalid_request", "The path must begin with a slash.");
   const target = targetOfHost(headers.host);
-  if (!target) return admitProgram(door, headers);
+  if (!target) return admitProgram(door, request);
 
   const siteUrl = siteOfHost(door, headers.host);
   const preview = { ...target, siteUrl };
@@ -49,7 +49,7 @@ export async function admit(door: Door, request: IncomingMessage): Promise<Admis
   const pass = parse(headers.cookie ?? "")[cookieName(siteUrl)];
   const actor = await auth.byPass(pass ?? "", `visit ${labelOf(target)}`);
   if (actor) return { preview, actor };
-  if (bearerToken(headers) !== undefined) return { preview, actor: await auth.authenticate(onlyBearer(headers)) };
+  if (bearerToken(headers) !== undefined) return { preview, actor: await auth.authenticate(onlyBearer(request)) };
 
   const signInAt = isNavigation(request) ? consoleOf(door, siteUrl) : undefined;
   if (signInAt === undefined) {
@@ -62,9 +62,10 @@ export async function admit(door: Door, request: IncomingMessage): Promise<Admis
 }
 
 /** A program that cannot resolve a preview's name, or set Host, names the preview in a header. */
-async function admitProgram(door: Door, headers: IncomingHttpHeaders): Promise<Admission> {
+async function admitProgram(door: Door, request: IncomingMessage): Promise<Admission> {
+  const { headers } = request;
   requireKnownSource(door.origins, headers);
-  const actor = await door.auth.authenticate(onlyBearer(headers));
+  const actor = await door.auth.authenticate(onlyBearer(request));
   const target = parseLabel(String(headers[PREVIEW_HEADER]).toLowerCase());
   if (!target) {
     const message = "Longrein-Preview must be a port and a thread's id, with a hyphen between them.";
@@ -101,8 +102,8 @@ function cookieName(siteUrl: string): string {
   return `${siteUrl.startsWith("https:") ? "__Host-" : ""}longrein_preview`;
 }
 
-function onlyBearer({ authorization }: IncomingHttpHeaders): IncomingHttpHeaders {
-  return { authorization };
+function onlyBearer({ headers, socket }: Caller): Caller {
+  return { headers: { authorization: headers.authorization }, socket };
 }
 
 /** Browsers send `Sec-Fetch-*` only to HTTPS and to localhost. */

@@ -3,6 +3,7 @@ import { flowsApi } from "../../flows/api.js";
 import {
   flowListSchema,
   flowQuerySchema,
+  flowRunPatchSchema,
   flowRunRequestSchema,
   flowRunSchema,
   flowRunSummarySchema,
@@ -96,6 +97,18 @@ export function flowRoutes(door: Door): void {
       answer: flowRun,
     },
     ({ actor, param }) => flowsApi(core, actor).cancel(param("id")),
+  );
+  route(
+    door,
+    {
+      id: "updateFlowRun",
+      method: "patch",
+      path: "/flow-runs/{id}",
+      summary: "Share a person's flow run with its threads, or hide them again",
+      body: flowRunPatchSchema,
+      answer: flowRun,
+    },
+    async ({ actor, param, body }) => flowsApi(core, actor).update(param("id"), await body()),
   );
   route(
     door,

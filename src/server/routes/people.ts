@@ -1,5 +1,6 @@
 import { pageOf, pageQuerySchema } from "../../protocol/paging.js";
 import { personSchema, sessionQuerySchema, sessionSchema } from "../../protocol/people.js";
+import { stopRunsSchema } from "../../protocol/tokens.js";
 import type { Door } from "../door.js";
 import { route } from "../route.js";
 
@@ -38,9 +39,15 @@ export function peopleRoutes(door: Door): void {
   );
   route(
     door,
-    { id: "removePerson", method: "delete", path: "/people/{id}", summary: "Forget a person and end their sessions" },
-    async ({ actor, api, param }) => {
-      await api.people.remove(param("id"));
+    {
+      id: "removePerson",
+      method: "delete",
+      path: "/people/{id}",
+      summary: "Forget a person and end their sessions",
+      query: stopRunsSchema,
+    },
+    async ({ actor, api, param, query }) => {
+      await api.people.remove(param("id"), query());
       door.log?.info({ personId: param("id"), by: actor.name }, "person removed");
     },
   );

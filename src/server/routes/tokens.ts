@@ -1,13 +1,14 @@
 import { pageOf } from "../../protocol/paging.js";
 import {
   createdTokenSchema,
-  tokenOwnerSchema,
+  revocationSchema,
   tokenQuerySchema,
   tokenRequestSchema,
   tokenSchema,
 } from "../../protocol/tokens.js";
 import type { Door } from "../door.js";
 import { route } from "../route.js";
+import { run } from "../shapes.js";
 
 export function tokenRoutes(door: Door): void {
   route(
@@ -45,11 +46,23 @@ export function tokenRoutes(door: Door): void {
   route(
     door,
     {
+      id: "listTokenRuns",
+      method: "get",
+      path: "/tokens/{name}/runs",
+      summary: "List the unfinished runs that a token started",
+      query: tokenQuerySchema,
+      answer: pageOf(run),
+    },
+    ({ api, param, query }) => api.tokens.runs(param("name"), query()),
+  );
+  route(
+    door,
+    {
       id: "revokeToken",
       method: "delete",
       path: "/tokens/{name}",
       summary: "Revoke a token and end its streams",
-      query: tokenOwnerSchema,
+      query: revocationSchema,
     },
     async ({ actor, api, param, query }) => {
       await api.tokens.revoke(param("name"), query());

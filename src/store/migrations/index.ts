@@ -21,6 +21,7 @@ import { createVaultTables } from "./017-vaults.js";
 import { createManagedTables } from "./018-managed.js";
 import { createNotificationTables } from "./019-notifications.js";
 import { addTenantLimits } from "./020-tenant-limits.js";
+import { createOwnerships } from "./021-owners.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -44,6 +45,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   createManagedTables,
   createNotificationTables,
   addTenantLimits,
+  createOwnerships,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -4,18 +4,19 @@ import { records } from "../git.js";
 import { conflictIn } from "./conflict.js";
 import type { Copy } from "./copy.js";
 import { shareLargeFiles } from "./objects.js";
-import { MODE } from "./store.js";
+import { MODE, type StoreCall } from "./store.js";
 import { inWorkspace, type PresentWork, readWork, takeInCommit } from "./work.js";
 
 /** Commits the copy's outstanding work, on its branch in the store and in the task's own git. The caller has the turn. */
 export async function commitWork(
   copy: Copy,
   message: string,
+  author?: StoreCall["env"],
 ): Promise<{ commit: string; baseCommit: string; isEmpty: boolean }> {
   const repository = copy.repository();
   const { head } = repository;
   const work = await readWork(copy);
-  const commit = await commitOf(copy, work, message);
+  const commit = await commitOf(copy, work, message, author);
   await copy.store.git(["update-ref", `refs/heads/${copy.state.branch}`, commit]);
   // A commit that the task has made meanwhile must not be dropped, nor one that could not be read.
   if (commit !== head && work.tips[0] === head && repository.head === head) await repository.moveTo(commit);
@@ -26,7 +27,12 @@ export async function commitWork(
  * A commit that has exactly the copy's files, on top of the task's own commits and of whatever was pushed before, so
  * that pushing it never needs force. Only the store gains it. The caller has the turn.
  */
-export async function commitOf(copy: Copy, work: PresentWork, message: string): Promise<string> {
+export async function commitOf(
+  copy: Copy,
+  work: PresentWork,
+  message: string,
+  author?: StoreCall["env"],
+): Promise<string> {
   const { store } = copy;
   const { isRebasing, folder } = copy.repository();
   if (isRebasing) {
@@ -42,7 +48,9 @@ export async function commitOf(copy: Copy, work: PresentWork, message: string): 
   // Its earlier commits may name large files that have changed since.
   await shareLargeFiles(folder, store.folder, { apart: true });
   const [only] = parents.length === 1 ? parents : [];
-  return only !== undefined && (await store.treeOf(only)) === tree ? only : store.commit(tree, parents, message);
+  return only !== undefined && (await store.treeOf(only)) === tree
+    ? only
+    : store.commit(tree, parents, message, author);
 }
 
 async function requireSettled({ store, state }: Copy, { tree }: PresentWork): Promise<void> {

@@ -98,8 +98,10 @@ export class CopyStore {
     return this.id(["rev-parse", `${commit}^{tree}`]);
   }
 
-  commit(tree: string, parents: readonly string[], message: string): Promise<string> {
-    return this.id(["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])], { input: `${message}\n` });
+  /** `author` is git's variables for one. */
+  commit(tree: string, parents: readonly string[], message: string, author?: StoreCall["env"]): Promise<string> {
+    const call = { input: `${message}\n`, env: author };
+    return this.id(["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])], call);
   }
 
   /** The latest commit that `commit` shares with any of `others`. */

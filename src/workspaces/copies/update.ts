@@ -10,6 +10,7 @@ import type { Copy } from "./copy.js";
 import { takeObjects } from "./fill.js";
 import { lookAt } from "./scan.js";
 import type { Base } from "./source.js";
+import type { StoreCall } from "./store.js";
 import { MODE, type TreeChange } from "./store.js";
 import { inWorkspace, readWork } from "./work.js";
 
@@ -32,7 +33,7 @@ async function latestBase(copy: Copy, wanted: string | undefined): Promise<Base>
 export async function updateCopy(
   copy: Copy,
   { base: wanted, keepConflicts = false }: BranchUpdateRequest,
-  { message, beforeWriting }: { message: string; beforeWriting(): Promise<void> },
+  { message, author, beforeWriting }: { message: string; author?: StoreCall["env"]; beforeWriting(): Promise<void> },
 ): Promise<BranchUpdate> {
   const { store, top } = copy;
   const { prefix, branch } = copy.state;
@@ -52,7 +53,7 @@ export async function updateCopy(
     return { baseCommit, files: [], conflicts: [] };
   }
 
-  const head = await commitOf(copy, work, message);
+  const head = await commitOf(copy, work, message, author);
   const merge = await store.merge(await store.treeOf(shared), await store.treeOf(head), await store.treeOf(baseCommit));
   const conflicts = merge.conflicts.map((path) => inWorkspace(prefix, path));
   if (conflicts.length > 0 && !keepConflicts) {
@@ -64,7 +65,7 @@ export async function updateCopy(
   refuseLosses(copy, changes);
   const parents = [head, baseCommit];
   const merged =
-    head === shared ? baseCommit : await store.commit(merge.tree, parents, `Merge ${label} into ${branch}`);
+    head === shared ? baseCommit : await store.commit(merge.tree, parents, `Merge ${label} into ${branch}`, author);
 
   await beforeWriting();
   // Git refuses if a file has changed since it was read. What lies outside the workspace was not read, and is replaced.

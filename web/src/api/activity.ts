@@ -42,7 +42,7 @@ async function stream(signal: AbortSignal, share: (news: News) => void): Promise
   try {
     for await (const activity of client.activity({ signal, onConnection })) {
       share(activity);
-      if (activity.type === "approval.requested") announce(activity.approval);
+      if (activity.type === "approval.requested" && activity.approval.mayAnswer !== false) announce(activity.approval);
     }
   } catch (error) {
     noteFailure(error);

@@ -6,7 +6,7 @@ import { labelOf } from "../lib/format.js";
 const WORDS = new Map([
   ["server_unreachable", "Longrein cannot be reached. Check your network and that the server is running."],
   ["idempotency_key_reused", "Your earlier try did arrive, so this one was not sent. Send it again if you want both."],
-  ["token_invalid", "That token is not valid. It may be incomplete or revoked."],
+  ["token_invalid", "That token is not valid. It may be incomplete, expired or revoked."],
   ["skill_missing", "There is no such skill. It may have been deleted."],
 ]);
 

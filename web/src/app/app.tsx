@@ -10,6 +10,7 @@ import { SignIn } from "./sign-in.js";
 export function App({ signInFailure }: { signInFailure: string | undefined }): ReactElement {
   const info = useInfo();
   useEffect(preloadScreen, []);
-  if (useStore(signedOut)) return <SignIn failure={signInFailure} />;
+  const ending = info.data && (Date.parse(info.data.caller.expiresAt ?? "") <= Date.now() ? "expired" : "ended");
+  if (useStore(signedOut)) return <SignIn failure={ending ?? signInFailure} />;
   return <Loaded query={info}>{(data) => <Shell info={data} />}</Loaded>;
 }

@@ -61,6 +61,7 @@ export const ROUTES: readonly Route[] = [
     section: { label: "Memories", icon: Brain, spansWorkspaces: true },
   },
   { pattern: "/policy", load: () => import("../screens/policy.js"), section: { label: "Policy", icon: ShieldCheck } },
+  { pattern: "/access", load: () => import("../screens/access/access.js") },
   { pattern: "/audit", load: () => import("../screens/audit/audit.js"), section: { label: "Audit", icon: ScrollText } },
   {
     pattern: "/usage",

@@ -27,7 +27,7 @@ export function Shell({ info }: { info: Info }): ReactElement {
   const narrow = useMedia("(max-width: 800px)");
   const [menuOpen, setMenuOpen] = useState(false);
   const main = useRef<HTMLElement>(null);
-  const waiting = usePendingApprovals().data?.length ?? 0;
+  const waiting = usePendingApprovals().data?.filter(({ mayAnswer }) => mayAnswer !== false).length ?? 0;
   const title = useStore(pageTitle);
 
   useEffect(followActivity, []);

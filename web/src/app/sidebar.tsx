@@ -81,9 +81,14 @@ export function Sidebar({ info, path, waiting, onLeave }: Required<LinkProps> & 
         )}
       </div>
       <div className="account">
-        <small className="grow truncate" title={`Longrein ${info.version}. Scopes: ${info.caller.scopes.join(", ")}`}>
-          Signed in as {info.caller.name}
-        </small>
+        <a
+          className="grow truncate"
+          href={href(["access"])}
+          title={`Sessions and access. Longrein ${info.version}. Scopes: ${info.caller.scopes.join(", ")}`}
+          onClick={onLeave}
+        >
+          <small>Signed in as {info.caller.person?.displayName ?? info.caller.name}</small>
+        </a>
         <IconButton
           small
           label="Notifications"

@@ -7,10 +7,12 @@ import { TextField } from "../components/fields.js";
 import { Form, FormFailure } from "../components/form.js";
 import { Notice } from "../components/states.js";
 
-/** Why a sign-in did not go through: `link`, or the code that the server sent the browser back with. */
+/** Why one is not signed in: what the page saw for itself, or the code that the server sent the browser back with. */
 const FAILURES = new Map(
   Object.entries({
     link: "That link did not sign you in. Its token may be incomplete or revoked.",
+    ended: "Your session has ended. Sign in again to go on.",
+    expired: "Your token has expired. Sign in with a new one.",
     no_group: "The provider knows you, but none of your groups may use this server. Ask whoever runs it.",
     provider_unreachable: "The sign-in provider cannot be reached. Try again in a while, or use a token.",
     sign_in_refused: "The provider did not sign you in.",

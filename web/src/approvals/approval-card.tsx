@@ -1,13 +1,14 @@
 import { Hand, MessageCircleQuestionMark, Pencil, Undo2 } from "lucide-react";
 import type { ReactElement } from "react";
 import type { PendingApproval } from "../../../src/client/index.js";
+import { describeApprovers, excludesStarter } from "../../../src/protocol/approvers.js";
 import { BOX_TOOLS } from "../../../src/protocol/box-tools.js";
-import { useMay } from "../api/rights.js";
+import { useMayAnswer } from "../api/rights.js";
 import { Badge } from "../components/badge.js";
 import { Button } from "../components/button.js";
 import { Choice } from "../components/fields.js";
 import { Sentence } from "../components/sentence.js";
-import { Failure } from "../components/states.js";
+import { Failure, Notice } from "../components/states.js";
 import { TimeLeft } from "../components/time.js";
 import { toolLabel } from "../conversation/tools.js";
 import { baseName, relativeTo } from "../lib/format.js";
@@ -110,7 +111,7 @@ function DecisionForm({ approval, folder, answering }: CardProps & { answering: 
           value={reason}
           onChange={(event) => kept.change({ reason: event.target.value })}
         />
-        {!BOX_TOOLS.has(approval.toolName) && (
+        {!BOX_TOOLS.has(approval.toolName) && !excludesStarter(approval.approvers) && (
           <Button
             tone="quiet"
             icon={editing ? Undo2 : Pencil}
@@ -136,7 +137,7 @@ function DecisionForm({ approval, folder, answering }: CardProps & { answering: 
   );
 }
 
-/** For a token that may not answer. */
+/** For someone who may not answer. */
 function Onlooker({ approval, folder, questions }: CardProps & { questions: Question[] }): ReactElement {
   return (
     <div className="stack">
@@ -145,9 +146,11 @@ function Onlooker({ approval, folder, questions }: CardProps & { questions: Ques
       ))}
       {questions.length === 0 && <Grounds approval={approval} folder={folder} />}
       {questions.length === 0 && <Request approval={approval} folder={folder} />}
-      <small>
-        Answering takes a token with the <code>approve</code> scope.
-      </small>
+      {!describeApprovers(approval) && (
+        <small>
+          Answering takes the <code>approve</code> scope.
+        </small>
+      )}
     </div>
   );
 }
@@ -155,7 +158,8 @@ function Onlooker({ approval, folder, questions }: CardProps & { questions: Ques
 export function ApprovalCard({ approval, folder }: CardProps): ReactElement {
   const answering = useAnswer(approval.approvalId);
   const questions = approval.toolName === "AskUserQuestion" ? questionsIn(approval.input) : [];
-  const mayAnswer = useMay("approve");
+  const mayAnswer = useMayAnswer(approval);
+  const who = describeApprovers(approval);
   const asks = questions.length > 0;
   const title = asks
     ? "The agent has a question"
@@ -167,6 +171,7 @@ export function ApprovalCard({ approval, folder }: CardProps): ReactElement {
         <h2>{title}</h2>
         <TimeLeft until={approval.expiresAt} />
       </header>
+      {who && <Notice>{who}</Notice>}
       {!mayAnswer && <Onlooker approval={approval} folder={folder} questions={questions} />}
       {mayAnswer && asks && (
         <QuestionForm approvalId={approval.approvalId} questions={questions} answering={answering} />

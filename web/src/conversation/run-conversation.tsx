@@ -2,7 +2,7 @@ import { Sparkles } from "lucide-react";
 import { memo, type ReactElement, useEffect } from "react";
 import type { Run } from "../../../src/client/index.js";
 import { isFinished } from "../../../src/protocol/endings.js";
-import { refreshThread } from "../api/client.js";
+import { isKind, refreshThread } from "../api/client.js";
 import { useRunState } from "../api/run-state.js";
 import { ApprovalCard } from "../approvals/approval-card.js";
 import { ChangesSummary } from "../changes/changes.js";
@@ -48,11 +48,17 @@ export const RunConversation = memo(function RunConversation(props: RunConversat
   }, [turn, run.threadId]);
   const items = state?.items ?? [];
   const opening = items.find((item) => item.kind === "user" && !item.steered);
+  // A fork can be seen by someone from whom the thread that it came from is hidden.
+  const isHidden = inherited && isKind(error, "not_found");
   const loading = !shown && finished;
 
   return (
     <article className="run" aria-busy={loading}>
-      <Prompt text={run.prompt} imageCount={opening?.kind === "user" ? opening.imageCount : 0} />
+      <Prompt
+        text={run.prompt}
+        imageCount={opening?.kind === "user" ? opening.imageCount : 0}
+        by={opening?.kind === "user" ? opening.by : undefined}
+      />
       {state && state.activeSkills.length > 0 && (
         <div className="row">
           {state.activeSkills.map(({ skillName, description }) => (
@@ -76,7 +82,7 @@ export const RunConversation = memo(function RunConversation(props: RunConversat
           </small>
         </Notice>
       )}
-      <Failure error={error} />
+      {isHidden ? <Markdown text={run.text} /> : <Failure error={error} />}
       {finished && items.some(({ kind }) => kind === "tool") && <ChangesSummary runId={run.runId} />}
       <RunStatusLine
         run={run}

@@ -1,6 +1,7 @@
 import type { ReactElement, ReactNode } from "react";
 import type { Run, RunState, RunStatus } from "../../../src/client/index.js";
 import { percentCached, tokensIn } from "../../../src/protocol/cache-share.js";
+import { useMayAnswer } from "../api/rights.js";
 import { Status } from "../components/status.js";
 import { formatCount, formatMoment, formatSpan, formatSpent } from "../lib/format.js";
 
@@ -17,6 +18,7 @@ export function RunStatusLine({ run, state, status, actions }: RunStatusLineProp
   const spent = state?.usage ? { ...state, usage: state.usage } : run;
   const { usage } = spent;
   const startedAt = state?.items[0]?.at;
+  const isForOthers = !useMayAnswer(state?.pendingApprovals[0] ?? {}) && status === "waiting";
   const isWithClient = status === "waiting" && state?.pendingApprovals.length === 0;
   return (
     <div className="run-status">
@@ -24,7 +26,7 @@ export function RunStatusLine({ run, state, status, actions }: RunStatusLineProp
         {isWithClient ? (
           <Status status="queued" label="Waiting for the client" />
         ) : (
-          <Status status={status} label={LABELS[status]} />
+          <Status status={status} label={isForOthers ? "Waiting for approval" : LABELS[status]} />
         )}
       </span>
       {state?.iteration && (

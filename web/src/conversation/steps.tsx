@@ -16,7 +16,7 @@ const STEPS_PER_TRIM = 40;
 const Step = memo(function Step({ item, folder }: { item: RunItem; folder: string }): ReactNode {
   switch (item.kind) {
     case "user":
-      return <Prompt text={item.text} imageCount={item.imageCount} steered={item.steered} />;
+      return <Prompt text={item.text} imageCount={item.imageCount} steered={item.steered} by={item.by} />;
     case "assistant":
       return item.text.trim() !== "" && <Markdown text={item.text} />;
     case "thinking":

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactElement, useState } from "react";
 import type { Verdict } from "../../../src/client/index.js";
+import { describeApprovers } from "../../../src/protocol/approvers.js";
 import { client } from "../api/client.js";
 import { useDefaultAgent, useDefaultFolder } from "../api/defaults.js";
 import { useAgents, useInfo } from "../api/queries.js";
@@ -31,7 +32,8 @@ const TOOL_OPTIONS = [
   { value: "WebFetch", label: "Fetch a page" },
 ] as const;
 
-function VerdictCard({ verdict: { tier, reason, rule } }: { verdict: Verdict }): ReactElement {
+function VerdictCard({ verdict: { tier, reason, rule, approvers } }: { verdict: Verdict }): ReactElement {
+  const who = describeApprovers({ approvers });
   const { tone, meaning } = TIER_LOOKS[tier];
   return (
     <section className={`card padded stack tight verdict tone-${tone}`}>
@@ -46,6 +48,8 @@ function VerdictCard({ verdict: { tier, reason, rule } }: { verdict: Verdict }):
         <dd>
           <code>{rule}</code>
         </dd>
+        {who && <dt>Who</dt>}
+        {who && <dd>{who}</dd>}
       </dl>
     </section>
   );

@@ -1,6 +1,6 @@
 import type { Scope } from "../../../protocol/overview.js";
 import { type Actor, requireScope } from "../../../runtime/actor.js";
-import { visibleThread } from "../../../runtime/api/access.js";
+import { allowedThread } from "../../../runtime/api/access.js";
 import type { Context } from "../../../runtime/context.js";
 import type { CoreApi } from "../../../runtime/core.js";
 import type { ThreadRow } from "../../../store/threads.js";
@@ -26,7 +26,7 @@ export class Caller {
   /** Up to date with its thread's logs. */
   async session(scope: Scope, id: string): Promise<FoundSession> {
     requireScope(this.actor, scope);
-    const thread = await visibleThread(this.context, this.actor, threadIdOf(id));
+    const thread = await allowedThread(this.context, this.actor, scope, threadIdOf(id));
     const session = thread && (await this.log.catchUp(thread.id));
     if (!thread || !session) throw missing("session", id);
     return { session, thread };

@@ -2,6 +2,7 @@ import type { BetaManagedAgentsSendSessionEvents } from "@anthropic-ai/sdk/resou
 import type { Page } from "../../../protocol/paging.js";
 import { requireScope } from "../../../runtime/actor.js";
 import { endSignals } from "../../../runtime/api/access.js";
+import { whileInSight } from "../../../runtime/people/sight.js";
 import { fromJson } from "../../../store/schema.js";
 import { noteSeen, SessionStream } from "../events/stream.js";
 import type { SessionEvent } from "../events/timeline.js";
@@ -20,7 +21,9 @@ export class Events {
     isRepeat: boolean,
   ): Promise<BetaManagedAgentsSendSessionEvents> {
     for (const event of events) requireScope(this.caller.actor, scopeFor(event));
-    const { session } = await this.caller.liveSession("read", sessionId);
+    // Whether they may give a confirmation is for its approval to say.
+    const scope = events.some((event) => scopeFor(event) === "run") ? "run" : "read";
+    const { session } = await this.caller.liveSession(scope, sessionId);
     const sending = new Sending(this.caller, session);
     const earlier = isRepeat ? await sending.earlierAnswer(events) : undefined;
     return { data: earlier ?? (await (await sending.check(events))()) };
@@ -38,6 +41,9 @@ export class Events {
   async stream(sessionId: string, previews: Previews, signal: AbortSignal): Promise<AsyncIterable<string>> {
     const { context, log, actor } = this.caller;
     const { session } = await this.caller.session("read", sessionId);
-    return new SessionStream(context, log, session, previews).frames(endSignals(context, actor, signal));
+    const stream = new SessionStream(context, log, session, previews);
+    return whileInSight(context, actor, session.thread_id, (lost) =>
+      stream.frames([...endSignals(context, actor, signal), ...lost]),
+    );
   }
 }

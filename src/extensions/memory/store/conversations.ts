@@ -1,7 +1,8 @@
+import { sql } from "kysely";
 import type { MemoryOwner } from "../../../protocol/memories.js";
 import type { RunResult, StoredRequest } from "../../../store/records.js";
 import { type Db, fromJson } from "../../../store/schema.js";
-import { isTenants, type Visibility, visibleIn } from "../../../store/visibility.js";
+import { hiddenFrom, isTenants, type Visibility, visibleIn } from "../../../store/visibility.js";
 
 export interface Exchange {
   at: string;
@@ -24,6 +25,8 @@ export async function lastConversation(
     .where("threads.user_id", userId === "" ? "is" : "=", userId || null)
     .where(isTenants("threads.tenant", tenant ?? null))
     .where(visibleIn("threads", visibility))
+    // A token sees hidden threads, but its new thread is seen by everyone.
+    .where(sql<boolean>`not ${hiddenFrom("threads", visibility.person ?? { id: "" })}`)
     .orderBy("threads.updated_at", "desc")
     .limit(1)
     .executeTakeFirst();

@@ -5,7 +5,7 @@ import type { Page } from "../../../protocol/paging.js";
 import { isId, numberCursor, toPage } from "../../../store/paging.js";
 import { type Db, fromJson, now } from "../../../store/schema.js";
 import type { Store } from "../../../store/store.js";
-import { isAmong, type Visibility } from "../../../store/visibility.js";
+import { isAmong, isNoOtherPerson, type Visibility } from "../../../store/visibility.js";
 import { columnsFor, type MemoriesTable, memoryTables, ownedBy, toOwner } from "./tables.js";
 
 export type MemoryRow = Selectable<MemoriesTable>;
@@ -57,13 +57,14 @@ export async function deleteMemory(db: Db, id: string): Promise<void> {
 export async function listMemories(
   db: Db,
   filter: MemoryFilter & { type?: MemoryType; limit: number; cursor?: string },
-  { agents }: Visibility,
+  { agents, person }: Visibility,
 ): Promise<Page<Memory>> {
   let query = memoryTables(db).selectFrom("memories").selectAll().where(ownedBy(filter));
   if (filter.type) query = query.where("type", "=", filter.type);
   if (filter.cursor) query = query.where("serial", "<", numberCursor(filter.cursor));
   const rows = await query
     .where(isAmong("memories.agent", agents))
+    .where(isNoOtherPerson("memories.user_id", { person }))
     .orderBy("serial", "desc")
     .limit(filter.limit + 1)
     .execute();

@@ -4,7 +4,7 @@ import { type MemoryFilter, type MemoryOwner, type MemoryType, memoryOwnerSchema
 import type { Page } from "../../../protocol/paging.js";
 import { toPage } from "../../../store/paging.js";
 import type { Db, Tables } from "../../../store/schema.js";
-import { isAmong, type Visibility } from "../../../store/visibility.js";
+import { isAmong, isNoOtherPerson, type Visibility } from "../../../store/visibility.js";
 
 interface OwnerColumns {
   /** Empty for the operator's own. */
@@ -66,12 +66,12 @@ function ownerAt(cursor: string): MemoryOwner {
 export async function listOwners(
   db: Db,
   query: MemoryFilter & { limit: number; cursor?: string },
-  { agents }: Visibility,
+  { agents, person }: Visibility,
 ): Promise<Page<MemoryOwner>> {
   const after = query.cursor ? ownerAt(query.cursor) : { agent: "", userId: "" };
   const ownersIn = (table: keyof MemoryTables): Expression<OwnerColumns> =>
     sql`select tenant, agent, user_id from ${sql.table(table)} where ${ownedBy(query)} and ${isAmong(`${table}.agent`, agents)}
-      and (agent, user_id) > (${after.agent}, ${after.userId})`;
+      and (agent, user_id) > (${after.agent}, ${after.userId}) and ${isNoOtherPerson(`${table}.user_id`, { person })}`;
   const { rows } = await sql<OwnerColumns>`${ownersIn("memories")} union ${ownersIn("profile_entries")}
     order by agent, user_id limit ${query.limit + 1}`.execute(db);
   return toPage(rows, query.limit, toOwner, (row) => Buffer.from(JSON.stringify(toOwner(row))).toString("base64url"));

@@ -16,9 +16,9 @@ import type { ApiContext } from "../context.js";
 import { cutConversation } from "../history.js";
 import { answerOf, endProcesses, onIdleThread, restoreOf } from "./steps.js";
 
-async function othersHere({ store }: Context, thread: ThreadRow, since: string): Promise<string[]> {
+async function othersHere({ store }: Context, actor: Actor, thread: ThreadRow, since: string): Promise<string[]> {
   const folder = folderOf(thread);
-  const others = await othersWorkSince(store.db, thread.id, since);
+  const others = await othersWorkSince(store.db, thread.id, since, actor);
   return others.flatMap(({ id, workspace }) =>
     isInside(folder, workspace) || isInside(workspace, folder) ? [id] : [],
   );
@@ -26,6 +26,7 @@ async function othersHere({ store }: Context, thread: ThreadRow, since: string):
 
 async function planRewind(
   context: Context,
+  actor: Actor,
   thread: ThreadRow,
   runs: readonly RunRow[],
   request: RewindRequest,
@@ -38,7 +39,7 @@ async function planRewind(
     return changes;
   });
   if (restore.conflicts.length === 0 || request.force || request.dryRun) return { ...restore, unseen };
-  throw rewindConflict(restore.conflicts, await othersHere(context, thread, runs[0]?.created_at ?? ""));
+  throw rewindConflict(restore.conflicts, await othersHere(context, actor, thread, runs[0]?.created_at ?? ""));
 }
 
 export function rewindRun(
@@ -54,11 +55,11 @@ export function rewindRun(
       throw new LongreinError("conflict", "already_rewound", `Run ${runId} has already been rewound.`);
 
     // A refusal ends no process. But what one does until it is ended counts too, so the plan is then made again.
-    let plan = await planRewind(context, thread, runs, request);
+    let plan = await planRewind(context, actor, thread, runs, request);
     if (!request.dryRun) {
       const mayChange = context.observers.has(thread.id);
       await endProcesses(context, thread.id, "the thread was rewound");
-      if (mayChange) plan = await planRewind(context, thread, runs, request);
+      if (mayChange) plan = await planRewind(context, actor, thread, runs, request);
     }
     const runIds = runs.map(({ id }) => id);
     const answer = { ...answerOf(runIds, plan), ...(plan.unseen.length > 0 && { unseen: plan.unseen }) };

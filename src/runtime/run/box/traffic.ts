@@ -114,6 +114,7 @@ export class BoxTraffic {
       box,
       text,
       runId: this.job.run.id,
+      variables: this.job.author,
       inBackground: input.run_in_background === true,
       afterwards: async () => {
         this.#thread.lookSoon();

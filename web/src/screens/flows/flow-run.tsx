@@ -8,6 +8,7 @@ import { Allowed } from "../../components/allowed.js";
 import { Button } from "../../components/button.js";
 import { Page } from "../../components/page.js";
 import { Scroller } from "../../components/scroller.js";
+import { Sharing } from "../../components/sharing.js";
 import { Loaded, Notice } from "../../components/states.js";
 import { toastError } from "../../components/toasts.js";
 import { baseName, formatCost, formatMoment, formatSpent, labelOf } from "../../lib/format.js";
@@ -137,6 +138,7 @@ export default function FlowRunScreen({ params: { flowRunId = "" }, query }: Scr
   const description = data && (
     <span className="row">
       <FlowStatus flowRun={data} />
+      <Sharing of={{ ...data, owner: data.startedBy }} share={(shared) => client.flows.update(flowRunId, { shared })} />
       {baseName(data.workingDirectory)} · Started by {data.startedBy}, {formatMoment(data.createdAt)} ·{" "}
       {formatSpent(data)}
       {data.maxBudgetUsd !== null && ` of ${formatCost(data.maxBudgetUsd)}`}

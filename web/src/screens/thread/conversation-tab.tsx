@@ -118,10 +118,7 @@ export function ConversationTab({ thread, runs }: ConversationTabProps): ReactEl
           </Button>
         )}
         <Queue runs={queued} />
-        <Allowed
-          to="run"
-          otherwise={<p className="dock-note">Your token can follow this thread, but not write to it.</p>}
-        >
+        <Allowed to="run" otherwise={<p className="dock-note">You can follow this thread, but not write to it.</p>}>
           <Composer
             name={threadId}
             folder={thread.ownFolder ? undefined : thread.workingDirectory}

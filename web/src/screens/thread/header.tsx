@@ -2,12 +2,14 @@ import { Bot, Folder, GitBranch, GitBranchPlus, GitFork, Pencil, Trash2, UserRou
 import { type ReactElement, useState } from "react";
 import type { Thread } from "../../../../src/client/index.js";
 import type { ContextUse } from "../../../../src/protocol/events.js";
+import { client } from "../../api/client.js";
 import { ThreadStatus } from "../../app/thread-status.js";
 import { PullRequestBadge } from "../../branch/pull-request-state.js";
 import { useFork } from "../../branch/use-fork.js";
 import { Allowed } from "../../components/allowed.js";
 import { IconButton } from "../../components/button.js";
 import { usePageTitle } from "../../components/page.js";
+import { Sharing } from "../../components/sharing.js";
 import { formatCount, formatSpent, placeName, titleOf } from "../../lib/format.js";
 import { threadHref } from "../../lib/router.js";
 import { DeleteDialog, RenameDialog } from "./dialogs.js";
@@ -48,6 +50,7 @@ export function ThreadHeader({ thread, tab }: { thread: Thread; tab: string }): 
           </a>
         )}
         {thread.branch && <PullRequestBadge thread={thread} />}
+        <Sharing of={thread} share={(shared) => client.threads.update(thread.threadId, { shared })} />
         <div className="thread-actions">
           <Allowed to="run">
             <IconButton
@@ -93,7 +96,7 @@ export function ThreadHeader({ thread, tab }: { thread: Thread; tab: string }): 
               {thread.overrides && ", with overrides"}
             </span>
           </span>
-          {thread.userId && (
+          {thread.userId && !(thread.ownerId && thread.userId === thread.owner) && (
             <span title="The user whose memories it has">
               <UserRound />
               <span className="truncate">{thread.userId}</span>

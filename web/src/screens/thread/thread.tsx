@@ -1,8 +1,9 @@
-import { MessageSquareOff } from "lucide-react";
+import { Lock, MessageSquareOff } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Thread } from "../../../../src/client/index.js";
 import { isKind } from "../../api/client.js";
-import { useRuns, useThread } from "../../api/queries.js";
+import { useInfo, useRuns, useThread } from "../../api/queries.js";
+import { ShownThread } from "../../api/rights.js";
 import { ErrorBoundary } from "../../components/error-boundary.js";
 import { EmptyState, Loaded } from "../../components/states.js";
 import type { ScreenProps } from "../../lib/router.js";
@@ -15,10 +16,19 @@ import { ThreadHeader } from "./header.js";
 export default function ThreadScreen({ params: { threadId = "", tab = "" }, query }: ScreenProps): ReactElement {
   const thread = useThread(threadId);
   const runs = useRuns(threadId);
+  const me = useInfo().data?.caller.person?.personId;
+  if (isKind(thread.error, "not_found") && me && thread.data?.ownerId && thread.data.ownerId !== me) {
+    return (
+      <EmptyState icon={Lock} title="This thread is no longer open to you">
+        It is {thread.data.owner}'s. You can read it while it is shared, or waits for your answer.
+      </EmptyState>
+    );
+  }
   if (isKind(thread.error, "not_found")) {
     return (
       <EmptyState icon={MessageSquareOff} title="This thread does not exist">
-        It may have been deleted. Choose another, or <a href="#/">start a new one</a>.
+        It may have been deleted{me && ", or not be shared with you"}. Choose another, or{" "}
+        <a href="#/">start a new one</a>.
       </EmptyState>
     );
   }
@@ -32,10 +42,10 @@ export default function ThreadScreen({ params: { threadId = "", tab = "" }, quer
   return (
     <Loaded query={thread}>
       {(loaded) => (
-        <>
+        <ShownThread value={loaded}>
           <ThreadHeader thread={loaded} tab={tab} />
           <ErrorBoundary key={tab}>{body(loaded)}</ErrorBoundary>
-        </>
+        </ShownThread>
       )}
     </Loaded>
   );
