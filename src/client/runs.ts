@@ -52,8 +52,13 @@ export function runsClient(http: Http): RunsClient {
   }
 
   const runs: RunsClient = {
-    create: (json, { idempotencyKey = randomKey() } = {}) =>
-      withRetries(() => http.json("POST", "/runs", { json, headers: { "idempotency-key": idempotencyKey } })),
+    create: (json, { idempotencyKey = randomKey(), traceparent } = {}) =>
+      withRetries(() =>
+        http.json("POST", "/runs", {
+          json,
+          headers: { "idempotency-key": idempotencyKey, ...(traceparent && { traceparent }) },
+        }),
+      ),
     get: (id) => get(id),
     events,
     wait,

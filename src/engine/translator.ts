@@ -11,8 +11,8 @@ export interface TranslatorOutput {
   emit(draft: EventDraft): void;
   /** A new model call of the main agent has begun. */
   turnBegan(): void;
-  /** A response of the main agent has ended. */
-  responded?(usage: Usage): void;
+  /** A response of the main agent has ended, or a subagent's has come. */
+  responded?(draft: EventDraft<"model.responded">): void;
   callAsked(call: { toolId: string; toolName: string; input: ToolInput; parentToolId?: string }): void;
   callAnswered(toolId: string, output: string, isError: boolean, diff?: string): void;
   /** The model call failed and is being made again; `discarded` are the messages that it had begun. */
@@ -65,6 +65,7 @@ export class Translator {
   /** The next response takes the place of one that failed part-way, so it begins no new turn. */
   #repeatsTurn = false;
   #usage = NOTHING_SPENT.usage;
+  #model: string | undefined;
 
   constructor(private readonly output: TranslatorOutput) {}
 
@@ -138,13 +139,14 @@ export class Translator {
     if (parent) return;
     if (event.type === "message_start") {
       this.#usage = usageOf(event.message.usage);
+      this.#model = event.message.model;
     } else if (event.type === "message_delta") {
       this.#unfinished = undefined;
       if (OUT_OF_ROOM.has(event.delta.stop_reason)) this.#cutShort = response;
       if (isStaged(response.id)) return;
       const usage = { ...this.#usage, outputTokens: event.usage.output_tokens };
       this.contextTokens = Object.values(usage).reduce((sum, tokens) => sum + tokens);
-      this.output.responded?.(usage);
+      this.output.responded?.({ type: "model.responded", payload: { usage, model: this.#model } });
     }
   }
 
@@ -169,7 +171,9 @@ export class Translator {
         response.text += block.text;
       }
     }
-    if (!parentToolId && response !== known && !isStaged(response.id)) this.output.responded?.(usageOf(message.usage));
+    const spent = { usage: usageOf(message.usage), model: message.model };
+    if (response !== known && !isStaged(response.id))
+      this.output.responded?.({ type: "model.responded", payload: spent, parentToolId });
     if (!parentToolId && OUT_OF_ROOM.has(message.stop_reason)) this.#cutShort = response;
   }
 

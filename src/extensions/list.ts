@@ -8,4 +8,5 @@ export { notifications } from "./notifications/extension.js";
 export { reachy } from "./reachy/extension.js";
 export { retention } from "./retention/extension.js";
 export { skills } from "./skills/extension.js";
+export { traces } from "./traces/extension.js";
 export { webhooks } from "./webhooks/extension.js";

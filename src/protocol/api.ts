@@ -80,7 +80,7 @@ export interface ClientToolsApi {
 
 export interface RunsApi extends Diffs, ClientToolsApi {
   /** With `whenBusy: "steer"` on a busy thread, the answer is the run that the prompt joined. */
-  create(request: RunRequest, options?: { idempotencyKey?: string }): Promise<Run>;
+  create(request: RunRequest, options?: { idempotencyKey?: string; traceparent?: string }): Promise<Run>;
   get(runId: string): Promise<Run>;
   /** Every event in order, ending after the run's last. */
   events(runId: string, options?: EventStreamOptions): AsyncIterable<RunEvent>;

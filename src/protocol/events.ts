@@ -70,7 +70,7 @@ export const eventPayloads = {
     text: z.string(),
     cutShort: z.boolean().optional().describe("A cancel or a broken stream ended it early."),
   }),
-  "model.responded": z.object({ usage: usageSchema }),
+  "model.responded": z.object({ usage: usageSchema, model: z.string().optional() }),
   "ui.tool.call": z.object({
     ...tool,
     input: toolInputSchema,

@@ -14,6 +14,8 @@ export interface Actor extends Visibility {
   actsFor?: readonly string[];
   /** The browser's session that the call came with. */
   sessionId?: string;
+  /** The W3C trace context that the call came with. Runs that it starts continue that trace. */
+  traceparent?: string;
   /** That of its token. It makes no token that lasts longer. */
   expiresAt?: string;
   /** Aborts when the actor's token or session ends, which ends its streams. */

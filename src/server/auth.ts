@@ -65,7 +65,8 @@ export class Auth {
     const actor = await this.identify(caller, readOnly);
     this.count(actor);
     this.callers.set(caller.headers, actor);
-    return actor;
+    const { traceparent } = caller.headers;
+    return typeof traceparent === "string" ? { ...actor, traceparent } : actor;
   }
 
   /** Whom `authenticate` found, if it has. */

@@ -63,6 +63,8 @@ export interface StoredRequest extends Omit<RunRequest, "threadId" | "whenBusy" 
   personId?: string;
   /** Set when the thread is a tenant's, and whoever sent it is not. */
   byOperator?: true;
+  /** The W3C trace context of whoever asked for it. */
+  traceparent?: string;
   needs?: RunNeeds;
 }
 

@@ -42,7 +42,8 @@ async function* rewritten(
 export function runsApi(context: ApiContext, actor: Actor): RunsApi {
   const { db } = context.store;
   return {
-    create: (request, options) => startRun(context, actor, request, { idempotencyKey: options?.idempotencyKey }),
+    create: (request, { idempotencyKey, traceparent = actor.traceparent } = {}) =>
+      startRun(context, { ...actor, traceparent }, request, { idempotencyKey }),
     async get(runId) {
       await runFor(context, actor, "read", runId);
       return describeRun(db, runId);

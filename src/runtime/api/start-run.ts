@@ -23,6 +23,7 @@ import { cancelRun } from "./cancel.js";
 import type { ApiContext } from "./context.js";
 import { hashKeyed, keyReused } from "./idempotency.js";
 
+const MAX_TRACEPARENT_LENGTH = 55;
 const MAX_STEERS_PER_RUN = 1000;
 
 /** Refuses now what would only fail the run later. */
@@ -121,7 +122,8 @@ export async function startRun(
       (await canSteer(trx, request, current)) &&
       (await addSteer(trx, current.id, { text: request.prompt, images, by: actor.name, kept }, messageId));
     if (!steered && !(current && whenBusy === "interrupt")) await checkRoom(trx, settings, thread, queue);
-    const stored = { ...wanted, imageCount: images?.length, ...sender };
+    const traceparent = actor.traceparent?.slice(0, MAX_TRACEPARENT_LENGTH);
+    const stored = { ...wanted, imageCount: images?.length, ...sender, traceparent };
     const owner = context.worker ? context.processId : null;
     const run = steered
       ? await describeRun(trx, current.id)

@@ -112,7 +112,7 @@ export class Attempt implements EngineListener {
     this.#translator = new Translator({
       emit: (draft) => job.journal.emit(draft),
       turnBegan: () => this.#onTurn(),
-      responded: (usage) => plan.logsResponses && job.journal.emit({ type: "model.responded", payload: { usage } }),
+      responded: (draft) => plan.logsResponses && job.journal.emit(draft),
       callAsked: (call) => traffic.asked(call),
       callAnswered: (...answer) => traffic.answered(...answer),
       retrying: (message, discardedMessageIds) =>

@@ -22,6 +22,7 @@ import { createManagedTables } from "./018-managed.js";
 import { createNotificationTables } from "./019-notifications.js";
 import { addTenantLimits } from "./020-tenant-limits.js";
 import { createOwnerships } from "./021-owners.js";
+import { createTraceTable } from "./022-traces.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -46,6 +47,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   createNotificationTables,
   addTenantLimits,
   createOwnerships,
+  createTraceTable,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
