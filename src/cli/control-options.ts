@@ -14,7 +14,7 @@ function refuse(advice: string): never {
   throw new InvalidArgumentError(advice);
 }
 
-function serverUrl(text: string): string {
+export function serverUrl(text: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url && /^https?:$/.test(url.protocol) && !(url.username || url.password || url.search || url.hash))
     return url.href;

@@ -20,10 +20,14 @@ export const clientToolSchema = z.strictObject({
 });
 export type ClientTool = z.infer<typeof clientToolSchema>;
 
-export const clientToolsSchema = z
-  .array(clientToolSchema)
-  .max(MAX_CLIENT_TOOLS)
-  .refine((tools) => new Set(tools.map(({ name }) => name)).size === tools.length, "two tools have the same name.");
+export function clientToolListOf(tool: typeof clientToolSchema): z.ZodArray<typeof clientToolSchema> {
+  return z
+    .array(tool)
+    .max(MAX_CLIENT_TOOLS)
+    .refine((tools) => new Set(tools.map(({ name }) => name)).size === tools.length, "two tools have the same name.");
+}
+
+export const clientToolsSchema = clientToolListOf(clientToolSchema);
 
 export const toolRequestSchema = eventPayloads["tool.requested"].extend({ expiresAt: z.string() });
 export type ToolRequest = z.infer<typeof toolRequestSchema>;

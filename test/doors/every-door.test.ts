@@ -1,12 +1,13 @@
 // One task goes through each door. A door only translates, so the audit trail must not show which it was.
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { HttpAgent } from "@ag-ui/client";
-import { expect, it } from "vitest";
+import { toFile } from "@anthropic-ai/sdk";
+import { expect, it, vi } from "vitest";
 import { createClaudeCodeTool, runToCompletion } from "../../src/ai/index.js";
 import { runFlow } from "../../src/flows/index.js";
 import { runtimeOf } from "../../src/runtime/runtime.js";
 import { handoff, placeOf } from "../flows/support.js";
+import { reader, stockClient } from "../managed/support.js";
 import { startCliInTerminal } from "../support/cli.js";
 import { cleanEnv } from "../support/engine.js";
 import { shared } from "../support/lifetime.js";
@@ -19,7 +20,7 @@ import { connect, connectMcp, openChat, writes } from "./support.js";
 const prompt = "Do the task.";
 const TASK = [
   calls("Read", { file_path: "notes.md" }),
-  calls("Read", { file_path: "../neighbour.md" }),
+  writes(".git/hooks/pre-commit"),
   writes("yes.txt"),
   writes("no.txt"),
   "Done.",
@@ -92,6 +93,30 @@ const ATTENDED = {
     const flow = { key: "task", steps: [{ id: "task", role: prompt, tools: ["Read", "Write"] }] };
     await runFlow(flow, { runtime: runtimeOf(core), workingDirectory, onApproval: decisionOn });
   },
+  async automation({ client }, workingDirectory) {
+    await client.automations.create({ name: "task", on: { cron: "0 0 29 2 *" }, workingDirectory, prompt });
+    await client.automations.run("task");
+    const started = async () => (await client.automations.runs("task")).items[0].runId;
+    await answerAll(client, await vi.waitUntil(started, 20_000));
+  },
+  /** A session has a folder of its own, so this gives its thread. */
+  async managed({ url, token }) {
+    const { beta } = stockClient(url, token);
+    const notes = await beta.files.upload({ file: await toFile(Buffer.from("Buy milk."), "notes.md") });
+    const { id } = await beta.sessions.create({
+      agent: "default",
+      environment_id: "default",
+      resources: [{ type: "file", file_id: notes.id, mount_path: "/workspace/notes.md" }],
+    });
+    const until = reader(await beta.sessions.events.stream(id));
+    const send = (event) => beta.sessions.events.send(id, { events: [event] }).then(() => until());
+    let events = await send({ type: "user.message", content: [{ type: "text", text: prompt }] });
+    for (const isYes of ANSWERS) {
+      const [tool_use_id] = events.at(-1).stop_reason.event_ids;
+      events = await send({ type: "user.tool_confirmation", tool_use_id, result: isYes ? "allow" : "deny" });
+    }
+    return id.replace("sesn_", "");
+  },
 };
 
 /** These have nobody to ask. */
@@ -104,7 +129,6 @@ const server = shared(() =>
   startTestServer({
     agents: { default: { policy: "careful" } },
     files: Object.fromEntries([
-      ["neighbour.md", "Not yours."],
       ...Object.keys({ ...ATTENDED, ...UNATTENDED }).map((door) => [`${door}/notes.md`, "Buy milk."]),
     ]),
     script: (request) => (placeOf(request).phase === "work" ? TASK[request.turn] : handoff()),
@@ -112,14 +136,17 @@ const server = shared(() =>
 );
 
 /** What the door's thread left, but for ids, times and its folder's name, and for a flow's own handoff. */
-async function trailOf(door: string) {
+async function trailOf(door: string, ownThreadId?: string) {
   const { client, root } = server();
-  const folder = join(root, door);
-  const { items } = await client.audit.list({ order: "oldest", limit: 200 });
+  const isDoors = ({ threadId, cwd }) => (ownThreadId ? threadId === ownThreadId : cwd === join(root, door));
+  const { threadId, cwd: folder } = (await client.threads.list()).items.find(isDoors);
+  const { items } = await client.audit.list({ threadId, order: "oldest" });
+  const listing = ownThreadId ? client.threads.files.list(threadId) : client.workspaces.browse(folder, ".");
+  const files = (await listing).items.map(({ name }) => name);
   const records = items
-    .filter(({ workingDirectory, toolName }) => workingDirectory === folder && toolName !== "StructuredOutput")
-    .map(({ seq, hash, at, runId, threadId, toolId, ...record }) => record);
-  return { records: JSON.parse(JSON.stringify(records).replaceAll(folder, "FOLDER")), files: readdirSync(folder) };
+    .filter(({ toolName }) => toolName !== "StructuredOutput")
+    .map(({ seq, hash, at, runId, threadId, toolId, workingDirectory, ...record }) => record);
+  return { records: JSON.parse(JSON.stringify(records).replaceAll(folder, "/workspace")), files };
 }
 
 const outline = ({ records }) =>
@@ -127,7 +154,7 @@ const outline = ({ records }) =>
     [toolName, outcome, rule, decision, approver].filter(Boolean).join(" "),
   );
 
-const READS = ["Read allowed read-workspace", "Read succeeded read-workspace", "Read refused outside-workspace"];
+const OPENING = ["Read allowed read-workspace", "Read succeeded read-workspace", "Write refused git-hooks"];
 
 const reference = shared(async () => {
   await ATTENDED.http(server(), "http");
@@ -137,7 +164,7 @@ const reference = shared(async () => {
 it("records each step of the task", () => {
   expect(reference().files).toEqual(["notes.md", "yes.txt"]);
   expect(outline(reference())).toEqual([
-    ...READS,
+    ...OPENING,
     "Write asked default",
     "Write allowed default approve admin",
     "Write succeeded default approve admin",
@@ -147,15 +174,16 @@ it("records each step of the task", () => {
 });
 
 it.for(Object.keys(ATTENDED).slice(1))("leaves the same trail through %s", async (door, { skip }) => {
-  skip(door === "terminal" && !python);
-  await ATTENDED[door](server(), door);
-  expect(await trailOf(door)).toEqual(reference());
+  skip((door === "terminal" && !python) || (door === "managed" && !findProgram("bwrap")));
+  const trail = await trailOf(door, await ATTENDED[door](server(), door));
+  const startedBy = door === "automation" ? "automation:task" : "admin";
+  expect(trail).toEqual({ ...reference(), records: reference().records.map((each) => ({ ...each, startedBy })) });
 });
 
 it.for(Object.keys(UNATTENDED))("leaves the same trail through %s, up to where a person is needed", async (door) => {
   await UNATTENDED[door](server(), door);
   const trail = await trailOf(door);
-  expect(trail.records.slice(0, READS.length)).toEqual(reference().records.slice(0, READS.length));
-  expect(outline(trail).slice(READS.length)).toEqual(Array(2).fill("Write refused default unattended"));
+  expect(trail.records.slice(0, OPENING.length)).toEqual(reference().records.slice(0, OPENING.length));
+  expect(outline(trail).slice(OPENING.length)).toEqual(Array(2).fill("Write refused default unattended"));
   expect(trail.files).toEqual(["notes.md"]);
 });

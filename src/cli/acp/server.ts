@@ -1,5 +1,7 @@
 import { type Client, createClient } from "../../client/index.js";
-import { loadSettings } from "../../runtime/settings/index.js";
+import { fetchBy } from "../../network/fetch.js";
+import { WayOut } from "../../network/way-out.js";
+import { loadSettings, type Settings } from "../../runtime/settings/index.js";
 import { type FoundServer, findServer } from "../../server/discovery.js";
 
 export interface AcpOptions {
@@ -10,8 +12,7 @@ export interface AcpOptions {
 }
 
 /** An editor stays open for days, so this home's server is looked for anew whenever it has been lost. */
-function homeClient(config: string | undefined): Client {
-  const settings = loadSettings({ config });
+function homeClient(settings: Settings): Client {
   // Errors name the server by this.
   const baseUrl = settings.home;
   let found: FoundServer | undefined;
@@ -29,5 +30,7 @@ function homeClient(config: string | undefined): Client {
 }
 
 export function clientFor({ server, config }: AcpOptions): Client {
-  return server ? createClient({ baseUrl: server, token: process.env.LONGREIN_TOKEN }) : homeClient(config);
+  const settings = loadSettings({ config });
+  if (!server) return homeClient(settings);
+  return createClient({ baseUrl: server, token: settings.token, fetch: fetchBy(new WayOut(settings.env)) });
 }

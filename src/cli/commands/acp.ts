@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import type { AcpOptions } from "../acp/server.js";
+import { serverUrl } from "../control-options.js";
 
 export function registerAcp(program: Command): void {
   program
@@ -7,9 +8,9 @@ export function registerAcp(program: Command): void {
     .description("be an editor's agent: speak the Agent Client Protocol on stdio, for a running server")
     .option("--agent <name>", "the agent of new sessions")
     .addOption(
-      new Option("--server <url>", "the server to join, with LONGREIN_TOKEN (default: this home's)").env(
-        "LONGREIN_URL",
-      ),
+      new Option("--server <url>", "the server to join, with LONGREIN_TOKEN (default: this home's)")
+        .argParser(serverUrl)
+        .env("LONGREIN_URL"),
     )
     .option("--cwd <dir>", "the server's folder for the project, if it is not where the editor has it")
     .option("--config <file>", "the settings file")

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { automationFieldsSchema, automationPromptSchema } from "../../protocol/automations.js";
 import { isolationSchema } from "../../protocol/branches.js";
-import { clientToolsSchema } from "../../protocol/client-tools.js";
+import { clientToolListOf, clientToolSchema } from "../../protocol/client-tools.js";
 import { effortSchema } from "../../protocol/control-schemas.js";
 import { type Effort, MAX_TURNS } from "../../protocol/controls.js";
 import { isRecord } from "../../protocol/errors.js";
@@ -114,7 +114,9 @@ const agentSchema = z.strictObject({
   fallbackModel: text.optional(),
   systemPrompt: z.string().meta(FREE_TEXT).optional(),
   tools: texts.optional(),
-  clientTools: clientToolsSchema.optional(),
+  clientTools: clientToolListOf(
+    clientToolSchema.extend({ description: clientToolSchema.shape.description.meta(FREE_TEXT) }),
+  ).optional(),
   skills: texts.optional(),
   plugins: texts.optional(),
   mcpServers: z.record(z.string(), mcpEntry).nullish(),

@@ -4,8 +4,11 @@ import { usePendingApprovals } from "../api/queries.js";
 import { Status } from "../components/status.js";
 
 /** A thread that waits with no approval pending waits for a program, and needs nobody. */
-export function ThreadStatus({ thread: { threadId, status } }: { thread: Thread }): ReactElement {
+export function useIsWithClient({ threadId, status }: Thread): boolean {
   const { data, hasNextPage } = usePendingApprovals();
-  const isWithClient = status === "waiting" && !hasNextPage && data?.every((each) => each.threadId !== threadId);
-  return isWithClient ? <Status status="queued" label="Waiting" /> : <Status status={status} />;
+  return status === "waiting" && !hasNextPage && data?.every((each) => each.threadId !== threadId) === true;
+}
+
+export function ThreadStatus({ thread }: { thread: Thread }): ReactElement {
+  return useIsWithClient(thread) ? <Status status="queued" label="Waiting" /> : <Status status={thread.status} />;
 }

@@ -4,6 +4,7 @@ import { type ReactElement, useCallback, useState } from "react";
 import type { Run, Thread } from "../../../../src/client/index.js";
 import { isFinished } from "../../../../src/protocol/endings.js";
 import { client, refreshThread } from "../../api/client.js";
+import { useIsWithClient } from "../../app/thread-status.js";
 import { RewindButton } from "../../changes/run-actions.js";
 import { Allowed } from "../../components/allowed.js";
 import { Button } from "../../components/button.js";
@@ -69,7 +70,8 @@ export function ConversationTab({ thread, runs }: ConversationTabProps): ReactEl
   const [current, ...queued] = oldestFirst.filter(({ status }) => !isFinished(status));
   const inOrder = oldestFirst.filter((run) => !queued.includes(run));
   const { box, away, toEnd } = useFollowEnd();
-  const waiting = current?.status === "waiting";
+  const isWithClient = useIsWithClient(thread);
+  const waiting = current?.status === "waiting" && !isWithClient;
   // A rewind can be undone only while nothing has followed it.
   const undoable = inOrder.slice(inOrder.findLastIndex(({ rewound }) => !rewound) + 1);
   // A thread opens at its end, so the runs above that wait their turn.
