@@ -83,6 +83,12 @@ export class OwnPaths {
     return [...this.#aliases.values()].some((folder) => isInside(folder, path));
   }
 
+  /** What the box calls a path of the host's. */
+  asShown(path: string): string {
+    const alias = [...this.#aliases].find(([, folder]) => isInside(folder, path));
+    return alias ? join(alias[0], relative(alias[1], path)) : path;
+  }
+
   /** Where the host has what the box calls `path`. Undefined if nothing can be there. */
   onHost(path: string): string | undefined {
     const own = this.#holderOf(path);

@@ -89,16 +89,17 @@ export class Places {
   /** What is wrong with touching a path, whichever tool does it. */
   concerns(access: "read" | "write", path: string): Finding[] {
     const found: Finding[] = [];
-    if (this.isInHome(access, path)) found.push(finding("longrein-home", `${quote(path)} is in Longrein's home.`));
+    if (this.isInHome(access, path))
+      found.push(finding("longrein-home", `${this.quoted(path)} is in Longrein's home.`));
     if (access === "read") return found;
     if (this.protectedFileAt(path, { orBelow: false })) {
-      found.push(finding("protected-file", `${quote(path)} is Longrein's active configuration or policy.`));
+      found.push(finding("protected-file", `${this.quoted(path)} is Longrein's active configuration or policy.`));
     }
     if (isGitHook(path)) {
-      found.push(finding("git-hooks", `${quote(path)} is among git's hooks, which run outside the sandbox.`));
+      found.push(finding("git-hooks", `${this.quoted(path)} is among git's hooks, which run outside the sandbox.`));
     }
     if (GIT_CONFIG.test(path)) {
-      found.push(finding("git-settings", `${quote(path)} can make git run programs outside the sandbox.`));
+      found.push(finding("git-settings", `${this.quoted(path)} can make git run programs outside the sandbox.`));
     }
     return found;
   }
@@ -110,12 +111,19 @@ export class Places {
         (each) => couldBeInside(path, each) && !isInside(each, this.workspace),
       );
     const isCredential = !path.endsWith(".pub") && [...new Set([this.userHome, this.shellHome])].some(isCredentialIn);
-    return isCredential || isAimedAtSecrets(path) ? [finding("secret-file", `${quote(path)} may hold secrets.`)] : [];
+    return isCredential || isAimedAtSecrets(path)
+      ? [finding("secret-file", `${this.quoted(path)} may hold secrets.`)]
+      : [];
   }
 
   named(absolute: string, written: string): NamedPath {
     const nameOf = (path: string): string => (isInside(this.workspace, path) ? relative(this.workspace, path) : path);
     return { absolute, name: nameOf(absolute), asWritten: nameOf(written) };
+  }
+
+  /** By the name that the model and its user know. */
+  private quoted(path: string): string {
+    return quote(this.context.own?.asShown?.(path) ?? path);
   }
 
   private openFolders(access: "read" | "write"): string[] {

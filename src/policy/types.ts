@@ -19,6 +19,8 @@ export interface OwnFolders {
   aliasAt?(path: string): string | undefined;
   /** Whether a path of this machine's lies in such a folder. */
   isAliased?(path: string): boolean;
+  /** What the box calls a path of this machine's. */
+  asShown?(path: string): string;
 }
 
 /** Where a call would run. */

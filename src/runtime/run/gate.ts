@@ -303,7 +303,8 @@ export class Gate {
       { ...this.place, cwd },
     ];
     const verdict = underPlanMode(this.job, call, asked, place, await this.plan.judge(asked, place));
-    return { ...verdict, input, sandbox: this.place.sandbox, cwd: cwd === this.job.folder ? undefined : cwd };
+    const isAtTop = (this.place.own?.aliasAt?.(cwd) ?? cwd) === this.job.folder;
+    return { ...verdict, input, sandbox: this.place.sandbox, cwd: isAtTop ? undefined : cwd };
   }
 }
 
