@@ -112,6 +112,15 @@ describe.each(DIALECTS)("the store on %s", (dialect) => {
     expect(await runs.runsNeedingWork(db)).toEqual([{ thread_id: threadId, owner: null, active: 0 }]);
   });
 
+  it("keeps the waits for client tools out of the approvals", async () => {
+    const { db, runId, threadId } = await withRun();
+    const shown = { approvalId: "w1", toolId: "call", expiresAt: now() };
+    await approvals.insertWait(db, runId, threadId, { shown, handedOver: {} });
+    expect(await approvals.findResultWait(db, runId, "call")).toMatchObject({ id: "w1" });
+    expect(await approvals.pendingResultWaits(db, runId)).toHaveLength(1);
+    expect((await approvals.listApprovals(db, { limit: 9 }, {})).items).toEqual([]);
+  });
+
   it("takes steering messages until the run has answered them all", async () => {
     const { store, db, runId } = await withRun();
     const steer = () => store.transaction((trx) => addSteer(trx, runId, { text: AWKWARD }));
