@@ -139,4 +139,10 @@ it("joins a remote server, gives way to an answer from elsewhere, cancels, and r
     [() => editor.agent.request("session/set_mode", { sessionId, modeId: "yolo" }), -32602, "default, plan"],
   ])
     await expect(request()).rejects.toMatchObject({ code, message: expect.stringContaining(words) });
+
+  const tenant = await server.member("laptop", { scopes: ["run"], tenant: "acme" });
+  const theirs = await openEditor({ LONGREIN_TOKEN: tenant.token, LONGREIN_URL: server.url }, ["--cwd", "./"]);
+  const reopen = (sessionId: string) => theirs.agent.request("session/load", { sessionId, cwd, mcpServers: [] });
+  await expect(reopen((await theirs.start(cwd)).sessionId)).resolves.toHaveProperty("modes");
+  await expect(reopen(sessionId)).rejects.toMatchObject({ code: -32002 });
 });

@@ -1,4 +1,4 @@
-import { isAbsolute, resolve } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import {
   type AgentApp,
@@ -110,7 +110,9 @@ class Sessions {
   async #folderFor(cwd: string): Promise<string> {
     if (!isAbsolute(cwd)) throw usageError("cwd must be an absolute path.");
     if (this.options.cwd === undefined) return realPathSoFar(cwd);
-    return resolve((await this.client.info()).workspacesRoot, this.options.cwd);
+    // A tenant is told that its root is ".", and its folders are relative to that.
+    const root = isAbsolute(this.options.cwd) ? "" : (await this.client.info()).workspacesRoot;
+    return join(root, this.options.cwd, ".");
   }
 
   async #join(editor: AgentContext, thread: Thread, { cwd: folder }: Project): Promise<Session> {

@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { isAbsolute, relative, resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type {
   AgentContext,
@@ -43,10 +43,12 @@ function stopReasonOf({ status, error }: Run): StopReason {
   throw new LongreinError("internal", error.code, error.message);
 }
 
+/** A tenant is not told where its folder really is, so only its relative paths can be placed. */
 function foldersOf({ cwd, workingDirectory }: Thread, editors: string): Folders {
   const locate = (named: string): string => {
+    if (!isAbsolute(cwd)) return resolve(editors, named);
     const path = resolve(cwd, named);
-    return isInside(workingDirectory, path) ? resolve(editors, `.${path.slice(workingDirectory.length)}`) : path;
+    return isInside(workingDirectory, path) ? resolve(editors, relative(workingDirectory, path)) : path;
   };
   return { agents: cwd, locate };
 }
