@@ -31,10 +31,10 @@ const triggerSchema = z.strictObject({
     .optional(),
   secretEnv,
   label: line.optional().describe("With `forge`: adding it to an issue starts work."),
-  mention: z
-    .union([z.boolean(), line])
+  mention: line
     .optional()
     .describe("With `forge`: the name that starts work after an @. By default `longrein` and the token's account."),
+  mentions: z.boolean().optional().describe("With `forge`: false leaves mentions unanswered."),
   reviews: z.boolean().optional().describe("With `forge`: false leaves comments on pull requests unanswered."),
   checks: z.boolean().optional().describe("With `forge`: false leaves failed checks alone."),
   sharedAccount: z.boolean().optional().describe("With `forge`: a person also comments from the token's account."),

@@ -1,30 +1,48 @@
 import { join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { mentionsIn } from "../../src/extensions/automations/events.js";
+import { openCore } from "../../src/runtime/open-core.js";
+import { startServer } from "../../src/server/index.js";
 import { playing, step } from "../flows/support.js";
+import { testDatabases } from "../support/databases.js";
 import { INIT, shell } from "../support/git.js";
+import { hasPostgres } from "../support/postgres.js";
 import { calls } from "../support/runtime.js";
+import { scratchFolder } from "../support/scratch.js";
 import { startTestServer } from "../support/server.js";
 import { HOOK_SECRET, startHostedForge } from "./hosted-forges.js";
 import { deliver, SOON, untilFirings } from "./support.js";
 
+const databases = testDatabases();
+
+/** GitLab's has two servers on Postgres, and its deliveries go to each in turn. */
 async function setUp(kind: "github" | "gitlab", script, fields = {}, files = {}) {
   const forge = await startHostedForge(kind);
   const on = { forge: `${forge.url}/${forge.path}`, label: "longrein", secretEnv: "HOOK" };
+  const databaseUrl = kind === "gitlab" && hasPostgres ? await databases.newUrl() : undefined;
   const server = await startTestServer({
+    databaseUrl,
     script,
     files: { "shop/a.txt": "A\n", ...files },
     env: { HOOK: HOOK_SECRET, FORGE_TOKEN: forge.token },
     forges: [{ kind, url: forge.url, tokenEnv: "FORGE_TOKEN" }],
     automations: { issues: { on, workingDirectory: "shop", prompt: "Fix it.", pullRequest: true, ...fields } },
   });
+  const urls = [server.url];
+  if (databaseUrl) {
+    const core = await openCore({ ...server.settings, home: scratchFolder() }, { server: true, worker: false });
+    const second = await startServer(core);
+    onTestFinished(() => second.close().then(() => core.close()));
+    urls.push(second.url);
+  }
+  let sent = 0;
   shell(join(server.root, "shop"), `${INIT}; git push -q ${forge.bare} main; git remote add origin ${on.forge}.git`);
   return {
     forge,
     server,
     ...server,
     events: forge.events,
-    send: (init: RequestInit) => deliver(server.url, "issues", init),
+    send: (init: RequestInit) => deliver(urls[sent++ % urls.length], "issues", init),
   };
 }
 
@@ -50,7 +68,7 @@ describe.each(["github", "gitlab"] as const)("with a mock of %s", { timeout: 120
     const last = async () => (await client.automations.get("issues")).lastRun;
     await expect.poll(last, SOON).toMatchObject({ status: "pending", problem: { code: "forge_unavailable" } });
     await server.restart(() => Object.assign(forge.faults, { isDown: false }));
-    await expect.poll(last, SOON).toMatchObject({ status: "completed", problem: { code: "forge_unavailable" } });
+    await expect.poll(() => forge.comments, SOON).toHaveLength(1);
     await expect.poll(last, SOON).toMatchObject({ status: "completed", problem: null });
     expect(forge.said(10)).toEqual([`Opened ${(await last()).pullRequestUrl}`]);
     const [{ branch }] = forge.pulls;

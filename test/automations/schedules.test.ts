@@ -29,6 +29,7 @@ it.each([
   ["webhook: { secretEnv: UNSET }", /:6: .*UNSET is not set/],
   ["webhook: {}", /:6: .*name the variable/],
   ["forge: https://git.example.org/team/shop", /:6: .*no repository on a forge/],
+  ["forge: https://git.example.org/team/shop\n      mention: false", /:7: .*Write mentions/],
   ["timezone: UTC", /:[56]: .*give one of/],
 ])("refuses %s with its line", (on, message) => {
   const yaml = `automations:\n  nightly:\n    workingDirectory: .\n    prompt: Go.\n    on:\n      ${on}\n`;

@@ -1,9 +1,12 @@
 import { expect, it } from "vitest";
 import { fireSchedules } from "../../src/extensions/automations/clock.js";
 import { SOON, untilFirings } from "../automations/support.js";
+import { testDatabases } from "../support/databases.js";
+import { hasPostgres } from "../support/postgres.js";
 import { bash } from "../support/runtime.js";
 import { lastText, MODEL, message, ofType, serveRepositories, startDoor, TOOLSET } from "./support.js";
 
+const databases = testDatabases();
 const schedule = { type: "cron", expression: "0 9 29 2 *", timezone: "Asia/Kolkata" };
 const said = (text: string) => ({ type: "user.message", content: [{ type: "text", text }] });
 
@@ -79,7 +82,10 @@ it("starts a session of the pinned agent with its resources, by hand and on sche
 
 it("pauses, refuses and archives as the API does, and keeps to its tenant", async () => {
   const logged = [];
-  const door = await startDoor({ server: { onError: ({ code }) => logged.push(code) } });
+  const door = await startDoor({
+    databaseUrl: hasPostgres ? await databases.newUrl() : undefined,
+    server: { onError: ({ code }) => logged.push(code) },
+  });
   const [beta, other] = [
     await door.as("app", ["admin"], { tenant: "acme" }),
     await door.as("app", ["admin"], { tenant: "other" }),

@@ -14,7 +14,7 @@ export interface Fault {
 const COMPANIONS = {
   cron: ["timezone"],
   webhook: [],
-  forge: ["secretEnv", "label", "mention", "reviews", "checks", "sharedAccount"],
+  forge: ["secretEnv", "label", "mention", "mentions", "reviews", "checks", "sharedAccount"],
 } as const;
 const KINDS = ["cron", "webhook", "forge"] as const;
 
@@ -35,8 +35,9 @@ function faultInTrigger(on: Trigger): Fault | undefined {
     if (stray) return at(stray, `it goes with ${other}, not with ${kind}.`);
   }
   if (on.forge && /^\w+:\/\/[^/]*@/.test(on.forge)) return at("forge", "leave out the login: forges has the token.");
-  if (typeof on.mention === "string" && !/^@?\w[\w.-]*$/.test(on.mention))
-    return at("mention", "expected one name, such as longrein.");
+  if (/^(true|false|yes|no|on|off)$/i.test(on.mention ?? ""))
+    return at("mention", "this is a name. Write mentions to turn them on or off.");
+  if (on.mention && !/^@?\w[\w.-]*$/.test(on.mention)) return at("mention", "expected one name, such as longrein.");
   return faultInSchedule(on);
 }
 

@@ -33,6 +33,6 @@ export function mayConcern(on: Trigger, event: RepositoryEvent): boolean {
   if (event.kind === "check") return on.checks !== false;
   if (event.kind === "review") return on.reviews !== false && !event.remarks.some(({ text }) => isReport(text));
   if (event.kind !== "label")
-    return on.mention !== false && !isReport(textOf(event)) && mentionsIn(textOf(event)).length > 0;
+    return on.mentions !== false && !isReport(textOf(event)) && mentionsIn(textOf(event)).length > 0;
   return on.label !== undefined && (event.label ?? on.label).toLowerCase() === on.label.toLowerCase();
 }

@@ -38,9 +38,9 @@ async function ifAllowed(repository: Repository, on: Trigger, by: Account, firin
 
 async function nameCalled(repository: Repository, { mention }: Trigger, text: string): Promise<string | undefined> {
   const names = mentionsIn(text);
-  const own = typeof mention === "string" ? mention.replace("@", "").toLowerCase() : "longrein";
+  const own = mention?.replace("@", "").toLowerCase() ?? "longrein";
   if (names.includes(own)) return own;
-  if (typeof mention === "string") return undefined;
+  if (mention !== undefined) return undefined;
   return names.includes((await repository.ownAccount()).name.toLowerCase()) ? own : undefined;
 }
 
