@@ -6,6 +6,7 @@ import { startServer } from "../../src/server/index.js";
 import { playing, step } from "../flows/support.js";
 import { testDatabases } from "../support/databases.js";
 import { INIT, shell } from "../support/git.js";
+import { startProvider } from "../support/people.js";
 import { hasPostgres } from "../support/postgres.js";
 import { calls } from "../support/runtime.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -16,15 +17,16 @@ import { deliver, SOON, untilFirings } from "./support.js";
 const databases = testDatabases();
 
 /** GitLab's has two servers on Postgres, and its deliveries go to each in turn. */
-async function setUp(kind: "github" | "gitlab", script, fields = {}, files = {}) {
+async function setUp(kind: "github" | "gitlab", script, fields = {}, files = {}, { env = {}, ...options } = {}) {
   const forge = await startHostedForge(kind);
   const on = { forge: `${forge.url}/${forge.path}`, label: "longrein", secretEnv: "HOOK" };
   const databaseUrl = kind === "gitlab" && hasPostgres ? await databases.newUrl() : undefined;
   const server = await startTestServer({
+    ...options,
     databaseUrl,
     script,
     files: { "shop/a.txt": "A\n", ...files },
-    env: { HOOK: HOOK_SECRET, FORGE_TOKEN: forge.token },
+    env: { HOOK: HOOK_SECRET, FORGE_TOKEN: forge.token, ...env },
     forges: [{ kind, url: forge.url, tokenEnv: "FORGE_TOKEN" }],
     automations: { issues: { on, workingDirectory: "shop", prompt: "Fix it.", pullRequest: true, ...fields } },
   });
@@ -116,6 +118,28 @@ it("opens a flow's pull request, and leaves off fixing checks that go on failing
   }
   expect(forge.said(1)[3]).toContain("after 3 tries in a row");
   expect(forge.git(`rev-list --count main..${forge.pulls[0].branch}`)).toBe("4");
+});
+
+it("takes comments on a pull request that a token opened, but not on a person's own", {
+  timeout: 120_000,
+}, async () => {
+  const provider = await startProvider();
+  const settings = provider.settings({ staff: ["run", "approve"] });
+  const { forge, events, send, server, client } = await setUp("github", () => "Because.", {}, {}, settings);
+  async function propose({ threads, pullRequests }) {
+    const { threadId, cwd } = await threads.create({ workingDirectory: "shop", isolation: "branch", title: "Add" });
+    await threads.get(threadId, { ready: true });
+    shell(cwd, "echo B > b.txt");
+    return { threadId, ...(await pullRequests.open(threadId)) };
+  }
+  const personal = await propose((await provider.signIn(server.url, { login: "ana", groups: ["staff"] })).client);
+  expect(await send(events.reply("ann", personal.number, "What was said here?"))).toBe("202 accepted");
+  await expect.poll(() => server.core.store.db.selectFrom("firings").select("id").execute(), SOON).toEqual([]);
+
+  const { threadId, number } = await propose(client);
+  await send(events.reply("ann", number, "Why?"));
+  expect(await untilFirings(client, "issues", "completed")).toMatchObject([{ threadId }]);
+  await expect.poll(() => forge.said(number), SOON).toEqual(["Because."]);
 });
 
 it.each([

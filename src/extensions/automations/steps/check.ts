@@ -2,8 +2,9 @@
 import { sql } from "kysely";
 import type { Trigger } from "../../../protocol/automations.js";
 import { titleFrom } from "../../../runtime/dispatch/enqueue.js";
+import { findOwnership } from "../../../store/ownerships.js";
 import type { Db } from "../../../store/schema.js";
-import { findThread } from "../../../store/threads.js";
+import { findThread, setupOfThread, type ThreadRow } from "../../../store/threads.js";
 import type { Account, IssueEvent, OwnPullRequest, Repository, RepositoryEvent } from "../../repositories.js";
 import { causeOf, mayConcern, mentionsIn, repositoryOf, textOf } from "../events.js";
 import { firingsOf, IS_UNFINISHED, type NewFiring, WORK_IS_OVER } from "../firings.js";
@@ -65,7 +66,16 @@ async function forIssue(repository: Repository, on: Trigger, event: IssueEvent):
   });
 }
 
-/** That of a thread in its workspace, unless another automation of a forge began the thread and so looks after it. */
+/** A comment must reach nothing that a thread of the automation's own would lack, and its answer is public. */
+async function isOpenToComments(db: Db, { workspace, agent }: AutomationRecord, thread: ThreadRow): Promise<boolean> {
+  const { vaults, overrides } = setupOfThread(thread);
+  const isAlike = thread.workspace === workspace && thread.agent === agent && thread.tenant === null;
+  return (
+    isAlike && thread.user_id === null && !vaults && !overrides && (await findOwnership(db, thread.id))?.shared !== 0
+  );
+}
+
+/** None if another automation of a forge began the thread and so looks after it. */
 async function pullRequestFor(
   step: Step,
   repository: Repository,
@@ -83,7 +93,7 @@ async function pullRequestFor(
   const found = await repository.findPullRequest(event);
   if (!found && pushing && Date.now() - Date.parse(step.hold.firing.created_at) < PUSH_WAIT_MS) throw new NotYet();
   const thread = found && (await findThread(core.store.db, found.threadId));
-  if (thread?.workspace !== automation.workspace || thread.tenant !== null) return undefined;
+  if (!thread || !(await isOpenToComments(core.store.db, automation, thread))) return undefined;
   const first = await firings
     .where("thread_id", "=", thread.id)
     .where("cause", "in", ["label", "mention"])
