@@ -6,7 +6,7 @@ import { findServer } from "../server/discovery.js";
 import { everyItem } from "../util/pages.js";
 import { reportError } from "./terminal/output.js";
 
-type Access = Pick<Client, "tokens" | "sessions" | "people">;
+type Access = Pick<Client, "tokens" | "sessions" | "people" | "tenants" | "users" | "usage">;
 
 /** A running server is asked first, since it knows its own database, agents and root whatever this shell has set. */
 export async function asAdmin(config: string | undefined, use: (api: Access) => Promise<void>): Promise<void> {

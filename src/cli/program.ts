@@ -17,6 +17,7 @@ import { registerPolicyReplay } from "./commands/policy-replay.js";
 import { registerPorts } from "./commands/ports.js";
 import { registerRun } from "./commands/run.js";
 import { registerServe } from "./commands/serve.js";
+import { registerTenants } from "./commands/tenant.js";
 import { registerToken } from "./commands/token.js";
 import { registerUndo } from "./commands/undo.js";
 import { registerVault } from "./commands/vault.js";
@@ -52,6 +53,7 @@ export async function makeProgram(): Promise<Command> {
   registerVault(program);
   registerToken(program);
   registerPeople(program);
+  registerTenants(program);
   registerWorker(program);
   registerDb(program);
   registerDoctor(program);

@@ -24,6 +24,8 @@ export const script: Script = ({ prompt, turn }) =>
 
 const flowOf = (title: string) => ({ key: "own", title, steps: [{ id: "work", role: title }] });
 
+const HELLO = { type: "user.message", content: [{ type: "text", text: "Hello" }] };
+
 const bearer = (mcp_server_url: string) => ({ auth: { type: "static_bearer", mcp_server_url, token: "0123456789" } });
 
 function formOf(field: string, name: string, text: string) {
@@ -104,7 +106,25 @@ export const SEEDS: Record<string, Seed> = {
     const skill = await call("POST", "/v1/skills", formOf("files[]", `${named("uploaded")}/SKILL.md`, text));
     const session = await idOf("/sessions", { agent, environment_id, title: secret, vault_ids: [vault] });
     const resource = await idOf(`/sessions/${session}/resources`, { type: "file", file_id });
-    return [agent, environment_id, vault, credential, file_id, skill.id, skill.latest_version_id, session, resource];
+    const deployment = await idOf("/deployments", { name: secret, agent, environment_id, initial_events: [HELLO] });
+    const deploymentRun = await idOf(`/deployments/${deployment}/run`, {});
+    return [
+      deployment,
+      deploymentRun,
+      agent,
+      environment_id,
+      vault,
+      credential,
+      file_id,
+      skill.id,
+      skill.latest_version_id,
+      session,
+      resource,
+    ];
+  },
+  async channel({ call, secret }) {
+    const channel = { kind: "slack", url: "https://hooks.example.org/", name: secret, events: [] };
+    return [(await call("POST", "/notifications/channels", channel)).channelId];
   },
   async definitions({ client, secret, named }) {
     await client.environments.create({ name: named("environment"), description: secret });
@@ -126,6 +146,7 @@ export const BODIES: Record<string, (id: string) => unknown> = {
     method: "tools/call",
     params: { name: "get_run", arguments: { runId } },
   }),
+  "POST /v1/deployments": (id) => ({ name: "Mine", agent: id, environment_id: id, initial_events: [HELLO] }),
   "POST /v1/sessions": (id) => ({ agent: id, environment_id: id, vault_ids: [id] }),
   "POST /v1/sessions/{id}/events": () => ({ events: [{ type: "user.interrupt" }] }),
   "POST /v1/sessions/{id}/resources": (file_id) => ({

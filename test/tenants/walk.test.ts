@@ -35,6 +35,9 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
     "not a secret",
     Object.keys(SEEDS).filter((kind) => !["chat", "flowRun"].includes(kind)),
   );
+  const atWork = async () =>
+    (await team.client.threads.list()).items.filter(({ status }) => /queued|running/.test(status));
+  await expect.poll(atWork).toEqual([]);
   const root = (await team.client.threads.list({ tenant: "acme", isolation: "branch" })).items[0];
   const ids = [...acme.ids, root.workingDirectory, root.cwd, "../../acme/workspaces/acme-app"];
 
@@ -101,7 +104,7 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
     const seen = {};
     for (const request of routes.filter((route) => route.startsWith("GET")).flatMap((route) => withIds.get(route))) {
       const { status, text, isStream } = await walker.send(acme.token, request);
-      seen[JSON.stringify(request)] = isStream ? status : `${status} ${text.replace(/"request_id":"\w+"/, "")}`;
+      seen[JSON.stringify(request)] = isStream ? status : `${status} ${text.replace(/"request_id":"\w+"|"duration_seconds":[\d.]+/g, "")}`;
       for (const folder of [team.home, team.root]) expect(text, request.route).not.toContain(folder);
     }
     return seen;
@@ -114,6 +117,7 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
     if (leak) leaks.push(`${JSON.stringify(request)} ${leak}`);
   }
   expect(leaks).toEqual([]);
+  console.log("COUNT", routes.length, routes.filter((r) => r.includes("/v1/")).length, [...forSpy.values()].flat().length, process.cpuUsage()); // SHOT
   expect(await asOwnerSeesIt()).toEqual(before);
 
   // The same requests with the owner's token must each learn something, or the walk proves nothing of that route.

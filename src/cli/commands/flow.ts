@@ -23,6 +23,7 @@ export function registerFlow(program: Command): void {
       .argument("<file>", "a flow file, or the key of a shipped flow or of one in .longrein/flows")
       .option("--cwd <dir>", "the folder to work in (default: the current one)")
       .option("--agent <name>", "the agent that does each step")
+      .option("--user <id>", "the user whom its threads are for")
       .option("--input <name=value>", "an input of the flow; repeat it for each", addInput),
   ).action(async (file: string, options: FlowOptions) => (await actions()).run(file, options));
   following(

@@ -22,6 +22,7 @@ import { noteEvent, reportEnding, silentView, stepView } from "./report.js";
 export interface FlowOptions extends BranchOptions {
   cwd?: string;
   agent?: string;
+  user?: string;
   input?: Record<string, string>;
   maxBudgetUsd?: number;
   answer?: string;
@@ -115,10 +116,19 @@ async function conduct(options: FlowOptions, begin: Begin): Promise<void> {
 export async function run(file: string, options: FlowOptions): Promise<void> {
   const { flow, warnings } = isFlowKey(file) ? { flow: file, warnings: [] } : readFlow(file);
   warnings.forEach(warn);
-  const { agent, input: inputs, draft } = options;
+  const { agent, user: userId, input: inputs, draft } = options;
   const pullRequest = options.pullRequest && { draft };
   await conduct(options, (flows, { folder }, limits) =>
-    flows.start({ flow, workingDirectory: folder, agent, inputs, pullRequest, ...isolationOf(options), ...limits }),
+    flows.start({
+      flow,
+      workingDirectory: folder,
+      agent,
+      userId,
+      inputs,
+      pullRequest,
+      ...isolationOf(options),
+      ...limits,
+    }),
   );
 }
 

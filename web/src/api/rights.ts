@@ -36,3 +36,9 @@ export function useMayAnswer(approval: Reserved & { mayAnswer?: boolean }): bool
       isApprover(approval, { ...caller, groups: caller.person?.groups, login: caller.person?.login }))
   );
 }
+
+/** Whether the caller runs the server: an admin with no limits, who is no tenant's. */
+export function useIsOperator(): boolean {
+  const tenant = useInfo().data?.caller.tenant;
+  return useMay("admin", { everywhere: true }) && tenant === undefined;
+}

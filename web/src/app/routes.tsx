@@ -1,6 +1,7 @@
 import {
   Bot,
   Brain,
+  Building2,
   CalendarClock,
   ChartColumn,
   Compass,
@@ -22,7 +23,7 @@ interface Route {
   pattern: string;
   load(): Promise<{ default: ComponentType<ScreenProps> }>;
   /** Gives the screen a link at the foot of the sidebar. */
-  section?: { label: string; icon: LucideIcon; spansWorkspaces?: boolean };
+  section?: { label: string; icon: LucideIcon; spansWorkspaces?: boolean; forOperator?: boolean };
 }
 
 /** Every screen. Nearly every visit begins at one of the first two, so they come with the page; the rest load on first use. */
@@ -67,6 +68,11 @@ export const ROUTES: readonly Route[] = [
     pattern: "/usage",
     load: () => import("../screens/usage/usage.js"),
     section: { label: "Usage", icon: ChartColumn },
+  },
+  {
+    pattern: "/tenants",
+    load: () => import("../screens/tenants/tenants.js"),
+    section: { label: "Tenants", icon: Building2, forOperator: true },
   },
 ];
 

@@ -1,6 +1,7 @@
 import { Bell, Inbox, LogOut, SquarePen } from "lucide-react";
 import type { ReactElement } from "react";
 import type { Info } from "../../../src/client/index.js";
+import { useIsOperator } from "../api/rights.js";
 import { signOut } from "../api/session.js";
 import { Allowed } from "../components/allowed.js";
 import { Button, IconButton } from "../components/button.js";
@@ -46,6 +47,7 @@ export function ApprovalsLink({ path, waiting, onLeave }: LinkProps): ReactEleme
 }
 
 export function Sidebar({ info, path, waiting, onLeave }: Required<LinkProps> & { info: Info }): ReactElement {
+  const isOperator = useIsOperator();
   return (
     <nav className="sidebar" aria-label="Main">
       <Brand />
@@ -66,6 +68,7 @@ export function Sidebar({ info, path, waiting, onLeave }: Required<LinkProps> & 
         {ROUTES.map(
           ({ pattern, section }) =>
             section &&
+            !(section.forOperator && !isOperator) &&
             !(section.spansWorkspaces && info.caller.limitedTo?.includes("workspaces")) && (
               <a
                 key={pattern}

@@ -1,7 +1,7 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { Search } from "lucide-react";
 import { type ReactElement, useEffect, useRef, useState } from "react";
-import { useThreads } from "../api/queries.js";
+import { useInfo, useThreads } from "../api/queries.js";
 import { inWords } from "../api/refusals.js";
 import { Loading } from "../components/states.js";
 import { Age } from "../components/time.js";
@@ -13,6 +13,7 @@ import { ThreadStatus } from "./thread-status.js";
 const ROW_HEIGHT = 54;
 
 export function ThreadList({ path, onLeave }: { path: string; onLeave(): void }): ReactElement {
+  const isOperator = !useInfo().data?.caller.tenant;
   const [search, setSearch] = useState("");
   const { data, error, hasNextPage, isFetching, fetchNextPage } = useThreads(useSettled(search.trim()));
   const threads = data ?? [];
@@ -69,7 +70,7 @@ export function ThreadList({ path, onLeave }: { path: string; onLeave(): void })
                   <small>
                     <Age at={thread.updatedAt} />
                   </small>
-                  <small className="truncate">{placeName(thread)}</small>
+                  <small className="truncate">{(isOperator && thread.tenant) || placeName(thread)}</small>
                   {!quiet && <ThreadStatus thread={thread} />}
                 </a>
               </li>

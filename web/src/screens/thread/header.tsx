@@ -1,8 +1,9 @@
-import { Bot, Folder, GitBranch, GitBranchPlus, GitFork, Pencil, Trash2, UserRound } from "lucide-react";
+import { Bot, Building2, Folder, GitBranch, GitBranchPlus, GitFork, Pencil, Trash2, UserRound } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import type { Thread } from "../../../../src/client/index.js";
 import type { ContextUse } from "../../../../src/protocol/events.js";
 import { client } from "../../api/client.js";
+import { useInfo } from "../../api/queries.js";
 import { ThreadStatus } from "../../app/thread-status.js";
 import { PullRequestBadge } from "../../branch/pull-request-state.js";
 import { useFork } from "../../branch/use-fork.js";
@@ -39,6 +40,7 @@ export function ThreadHeader({ thread, tab }: { thread: Thread; tab: string }): 
   const [dialog, setDialog] = useState<"rename" | "delete">();
   const close = (): void => setDialog(undefined);
   const fork = useFork(thread.threadId, { isolation: "branch" });
+  const isOperator = !useInfo().data?.caller.tenant;
   usePageTitle(titleOf(thread));
   return (
     <header className="thread-header">
@@ -96,6 +98,12 @@ export function ThreadHeader({ thread, tab }: { thread: Thread; tab: string }): 
               {thread.overrides && ", with overrides"}
             </span>
           </span>
+          {thread.tenant && isOperator && (
+            <span title="Tenant">
+              <Building2 />
+              <span className="truncate">{thread.tenant}</span>
+            </span>
+          )}
           {thread.userId && !(thread.ownerId && thread.userId === thread.owner) && (
             <span title="The user whose memories it has">
               <UserRound />

@@ -6,6 +6,7 @@ import { percentCached, tokensIn } from "../../../../src/protocol/cache-share.js
 import type { UsageQuery } from "../../../../src/protocol/overview.js";
 import { addSpent, NOTHING_SPENT } from "../../../../src/util/spent.js";
 import { client } from "../../api/client.js";
+import { useInfo } from "../../api/queries.js";
 import { Select } from "../../components/fields.js";
 import { useChoiceFilter } from "../../components/filters.js";
 import { Page } from "../../components/page.js";
@@ -13,6 +14,7 @@ import { Scroller } from "../../components/scroller.js";
 import { StartThreadLink } from "../../components/start-thread-link.js";
 import { EmptyState, Loaded } from "../../components/states.js";
 import { formatCount, formatSpent } from "../../lib/format.js";
+import type { ScreenProps } from "../../lib/router.js";
 import { CostChart } from "./chart.js";
 
 const DAY_MS = 86_400_000;
@@ -41,13 +43,13 @@ function useUsage(query: UsageQuery): UseQueryResult<UsageRow[]> {
   return useQuery({ queryKey: ["usage", query], queryFn: async () => (await client.usage(query)).items });
 }
 
-function AgentTable({ rows }: { rows: UsageRow[] }): ReactElement {
+function GroupTable({ heading, rows }: { heading: string; rows: UsageRow[] }): ReactElement {
   return (
     <Scroller className="card">
       <table className="table">
         <thead>
           <tr>
-            <th>Agent</th>
+            <th>{heading}</th>
             {MEASURES.map(({ name }) => (
               <th key={name} className="figure">
                 {name}
@@ -58,7 +60,7 @@ function AgentTable({ rows }: { rows: UsageRow[] }): ReactElement {
         <tbody>
           {rows.map((row) => (
             <tr key={row.key}>
-              <td>{row.key}</td>
+              <td>{row.key || <span className="muted">None</span>}</td>
               {MEASURES.map(({ name, of }) => (
                 <td key={name} className="figure">
                   {of(row)}
@@ -72,11 +74,15 @@ function AgentTable({ rows }: { rows: UsageRow[] }): ReactElement {
   );
 }
 
-export default function Usage(): ReactElement {
+export default function Usage({ query }: ScreenProps): ReactElement {
   const period = useChoiceFilter("days", PERIODS, "30");
   const days = lastDays(Number(period.value));
-  const byDay = useUsage({ groupBy: "day", from: days[0] });
-  const byAgent = useUsage({ groupBy: "agent", from: days[0] });
+  const { tenant } = query;
+  const byDay = useUsage({ groupBy: "day", from: days[0], tenant });
+  const byAgent = useUsage({ groupBy: "agent", from: days[0], tenant });
+  const byUser = useUsage({ groupBy: "user", from: days[0], tenant }).data;
+  const byTenant = useUsage({ groupBy: "tenant", from: days[0], tenant }).data;
+  const isOfAll = !useInfo().data?.caller.tenant && !tenant;
 
   function report(rows: UsageRow[]): ReactElement {
     if (rows.length === 0) {
@@ -100,14 +106,16 @@ export default function Usage(): ReactElement {
           <h2>Cost by day</h2>
           <CostChart days={days} rows={rows} />
         </section>
-        <Loaded query={byAgent}>{(agents) => <AgentTable rows={agents} />}</Loaded>
+        <Loaded query={byAgent}>{(agents) => <GroupTable heading="Agent" rows={agents} />}</Loaded>
+        {isOfAll && byTenant?.some(({ key }) => key) && <GroupTable heading="Tenant" rows={byTenant} />}
+        {byUser?.some(({ key }) => key) && <GroupTable heading="User" rows={byUser} />}
       </>
     );
   }
 
   return (
     <Page
-      title="Usage"
+      title={tenant ? `Usage of ${tenant}` : "Usage"}
       description="What runs cost, as the engine estimates it. Days are in UTC."
       actions={<Select label="Period" icon={CalendarDays} {...period} />}
     >
