@@ -104,7 +104,9 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
     const seen = {};
     for (const request of routes.filter((route) => route.startsWith("GET")).flatMap((route) => withIds.get(route))) {
       const { status, text, isStream } = await walker.send(acme.token, request);
-      seen[JSON.stringify(request)] = isStream ? status : `${status} ${text.replace(/"request_id":"\w+"|"duration_seconds":[\d.]+/g, "")}`;
+      seen[JSON.stringify(request)] = isStream
+        ? status
+        : `${status} ${text.replace(/"request_id":"\w+"|"duration_seconds":[\d.]+/g, "")}`;
       for (const folder of [team.home, team.root]) expect(text, request.route).not.toContain(folder);
     }
     return seen;
@@ -117,7 +119,13 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
     if (leak) leaks.push(`${JSON.stringify(request)} ${leak}`);
   }
   expect(leaks).toEqual([]);
-  console.log("COUNT", routes.length, routes.filter((r) => r.includes("/v1/")).length, [...forSpy.values()].flat().length, process.cpuUsage()); // SHOT
+  console.log(
+    "COUNT",
+    routes.length,
+    routes.filter((r) => r.includes("/v1/")).length,
+    [...forSpy.values()].flat().length,
+    process.cpuUsage(),
+  ); // SHOT
   expect(await asOwnerSeesIt()).toEqual(before);
 
   // The same requests with the owner's token must each learn something, or the walk proves nothing of that route.
