@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { cacheReadShareOf } from "../protocol/cache-share.js";
+import { LongreinError } from "../protocol/errors.js";
 import type { Page } from "../protocol/paging.js";
 import type { Image, Run } from "../protocol/runs.js";
 import type { ThreadRunsQuery } from "../protocol/threads.js";
@@ -225,7 +226,9 @@ function toRun(row: ContentRow, spent: Spent): Run {
 }
 
 export async function describeRun(db: Db, id: string): Promise<Run> {
-  const row = await withContents(db).where("id", "=", id).executeTakeFirstOrThrow();
+  const row = await withContents(db).where("id", "=", id).executeTakeFirst();
+  // Its thread may have been deleted since it was found.
+  if (!row) throw new LongreinError("not_found", "run_not_found", `There is no run ${id}.`);
   return toRun(row, (await spentByRuns(db, [id])).get(id) ?? NOTHING_SPENT);
 }
 

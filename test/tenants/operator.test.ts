@@ -43,7 +43,6 @@ it.skipIf(!chromiumPath)("makes, limits, watches and deletes a tenant in the con
   await button(page, "New tenant").click();
   await page.getByLabel("Tenant", { exact: true }).fill("acme");
   await page.getByLabel("Token's name").fill("app");
-  await page.screenshot({ path: "/tmp/tenants-0.png" }); // SHOT
   await button(page, "Make the token").click();
   const token = await page.locator("dialog code").innerText();
   await button(page, "Done").click();
@@ -53,10 +52,8 @@ it.skipIf(!chromiumPath)("makes, limits, watches and deletes a tenant in the con
   await page.getByLabel("Daily budget").fill("$5");
   await button(page, "Save").click();
   await page.getByRole("link", { name: /of \$5.00 today/ }).waitFor();
-  await page.screenshot({ path: "/tmp/tenants-1.png" }); // SHOT
   await page.setViewportSize(PHONE.viewport);
   await expectSound(page);
-  await page.screenshot({ path: "/tmp/tenants-2.png" }); // SHOT
   await visit(page, "/usage");
   for (const name of ["acme", "ana"]) await page.getByRole("cell", { name }).waitFor();
   await visit(page, `/threads/${threadId}`);
@@ -65,7 +62,6 @@ it.skipIf(!chromiumPath)("makes, limits, watches and deletes a tenant in the con
   const theirs = await openUi({ url: server.url, token }, { path: `/threads/${threadId}/files` });
   await theirs.getByRole("link", { name: "Usage" }).waitFor();
   expect(await theirs.getByRole("link", { name: "Tenants" }).count()).toBe(0);
-  await theirs.screenshot({ path: "/tmp/tenants-3.png" }); // SHOT
   await theirs.close();
 
   await visit(page, "/tenants");

@@ -1,5 +1,5 @@
 // What a tenant has, for the walk over every route. To cover a new kind of thing, add a seed that makes one.
-import type { Client } from "../../src/client/index.js";
+import { type Client, createClient } from "../../src/client/index.js";
 import type { Script } from "../../src/testing/index.js";
 import { calls } from "../support/runtime.js";
 import { firstEvent } from "../support/server.js";
@@ -7,6 +7,7 @@ import { zipOf } from "../support/zip.js";
 
 export interface Seeding {
   client: Client;
+  url: string;
   /** The answer of a route that the client lacks. It throws at a refusal. */
   call(method: string, path: string, body?: unknown): Promise<Record<string, string>>;
   /** Goes into all content. No other tenant may ever be sent it. */
@@ -75,8 +76,12 @@ export const SEEDS: Record<string, Seed> = {
   async session({ client }) {
     return (await client.sessions.list()).items.map(({ sessionId }) => sessionId);
   },
-  async token({ client, named }) {
-    return [(await client.tokens.create({ name: named("token"), scopes: ["read"] })).name];
+  async token({ client, url, secret, named }) {
+    const { name, token } = await client.tokens.create({ name: named("token"), scopes: ["run"] });
+    const [{ threadId }] = (await client.approvals.list()).items;
+    // It stays queued behind the run that waits.
+    await createClient({ baseUrl: url, token }).runs.create({ threadId, prompt: secret });
+    return [name];
   },
   async ownFolder({ client, secret }) {
     const { threadId } = await client.threads.create({});
@@ -165,6 +170,12 @@ export const BODIES: Record<string, (id: string) => unknown> = {
   "POST /vaults/{id}/credentials": () => ({ type: "mcp", url: "https://other.example.org/", secret: "mine" }),
   "PUT /automations/{name}": () => ({ on: { cron: "0 3 1 1 *" }, workingDirectory: ".", prompt: "Mine" }),
   "PUT /skills/{name}": () => ({ description: "Mine.", instructions: "Do it.", ifAbsent: true }),
+};
+
+/** The same for routes that take a multipart form. */
+export const FORMS: Record<string, () => FormData> = {
+  "POST /v1/skills/{id}/versions": () =>
+    formOf("files[]", "mine/SKILL.md", "---\nname: mine\ndescription: Mine.\n---\nDo it.\n"),
 };
 
 /** Routes with an id that answer alike for every id, even to its owner, and why. */

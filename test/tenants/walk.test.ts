@@ -24,7 +24,7 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
     await signIn(team.url, token);
     const ids = [tenant];
     for (const kind of kinds)
-      ids.push(...(await SEEDS[kind]({ client, call, secret, named: (what) => `${tenant}-${what}` })));
+      ids.push(...(await SEEDS[kind]({ client, url: team.url, call, secret, named: (what) => `${tenant}-${what}` })));
     // No run that the walk starts then takes an engine.
     await team.client.tenants.update(tenant, { limits: { dailyBudgetUsd: 0 } });
     return { token, ids };
@@ -88,13 +88,14 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
     if (leak) return `tells ${leak}`;
     if (status >= 500) return `fails: ${text}`;
     const sent = ids.filter((id) => asked.includes(JSON.stringify(id)));
-    if (sent.length === 0 || text.includes('"invalid_request"')) return undefined;
+    const isMalformed = text.includes('"invalid_request"') && !request.params.some((id) => sent.includes(id));
+    if (sent.length === 0 || isMalformed) return undefined;
     const swapped = (from: string) => sent.reduce((so, id) => withTwinOf(id, so, nobody), from);
     const twin = await walker.send(token, { ...JSON.parse(swapped(asked)), route: request.route });
     // The first request made something of the caller's own, which is in the second one's way.
     if (status < 300 && twin.status === 409) return undefined;
     const [real, none] = [swapped(text), swapped(twin.text)].map((each) =>
-      isRead && !isStream ? each.replace(VARYING, "") : /"code":"\w+"/.exec(each)?.[0],
+      isRead && !isStream ? each.replace(VARYING, "") : /code":"\w+"/.exec(each)?.[0],
     );
     return status === twin.status && (isStream || real === none)
       ? undefined
@@ -119,13 +120,6 @@ it("shows a second tenant nothing of the first at any route, and lets it change 
     if (leak) leaks.push(`${JSON.stringify(request)} ${leak}`);
   }
   expect(leaks).toEqual([]);
-  console.log(
-    "COUNT",
-    routes.length,
-    routes.filter((r) => r.includes("/v1/")).length,
-    [...forSpy.values()].flat().length,
-    process.cpuUsage(),
-  ); // SHOT
   expect(await asOwnerSeesIt()).toEqual(before);
 
   // The same requests with the owner's token must each learn something, or the walk proves nothing of that route.

@@ -3,7 +3,7 @@ import { EXTENSIONS } from "../../src/extensions/index.js";
 import type { Core } from "../../src/runtime/core.js";
 import { addRoutes } from "../../src/server/app.js";
 import { openDoor } from "../../src/server/door.js";
-import { BODIES } from "./seeds.js";
+import { BODIES, FORMS } from "./seeds.js";
 
 const STREAM_MS = 60;
 const FIELDS = {
@@ -25,7 +25,10 @@ export async function routesOf(core: Core) {
   const door = openDoor(core, { host: "127.0.0.1", token: "none", noAuth: false, log: undefined, report() {} });
   addRoutes(door, await Promise.all(EXTENSIONS.flatMap(({ serve }) => serve?.() ?? [])), { proofKey: "none" });
   door.close();
+  const isMiddleware = ({ method, path }) =>
+    method === "ALL" && door.app.routes.some((other) => other.path === path && other.method !== "ALL");
   const routes = door.app.routes
+    .filter((route) => !isMiddleware(route))
     .filter(({ path }) => !/^\/(ui\b.*)?$/.test(path))
     .map(({ method, path }) => `${method === "ALL" ? "POST" : method} ${path.replace(/:(\w+)(\{.*?\})?/g, "{$1}")}`);
   const rank = (route: string) =>
@@ -39,12 +42,14 @@ export async function routesOf(core: Core) {
 
 /** Turns the id, wherever a text has it, into one of the same shape that names nothing. */
 export function withTwinOf(id: string, text: string, tenant: string) {
-  const [part = "acme"] = /[0-9a-f]{8}(?!.*[0-9a-f]{8})|(?<=^[a-z]+_.*)\w{8}$/.exec(id) ?? [];
-  return text.replaceAll(part, "01234567").replaceAll("acme", tenant);
+  const [part] = /[0-9a-f]{8}(?!.*[0-9a-f]{8})|(?<=^[a-z]+_.*)\w{8}$/.exec(id) ?? [];
+  return (part ? text.replaceAll(part, "01234567") : text).replaceAll("acme", tenant);
 }
 
 /** Whether an id is of the sort that a field of a query or a body could take. */
 function fits(field: string, id: string) {
+  // The ids that the Managed Agents door gives mean nothing to the other routes, but for an agent, an environment or a vault.
+  if (/^(?!vlt)[a-z]+_/.test(id)) return /^(agent|environment)$/.test(field);
   const sort = id.includes("/") ? "path" : id.startsWith("acme") ? "name" : "id";
   return FIELDS[sort].test(field);
 }
@@ -86,10 +91,10 @@ export class Walker {
       method,
       headers: {
         authorization: `Bearer ${token}`,
-        "content-type": "application/json",
+        ...(!FORMS[route] && { "content-type": "application/json" }),
         accept: "application/json, text/event-stream",
       },
-      body: JSON.stringify(body),
+      body: FORMS[route]?.() ?? JSON.stringify(body),
       redirect: "manual",
       signal: hangUp.signal,
     });

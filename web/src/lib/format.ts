@@ -52,6 +52,8 @@ export function formatMoment(at: string): string {
 }
 
 export function baseName(path: string): string {
+  // A tenant's root.
+  if (path === ".") return "workspaces";
   return path.split(/[\\/]/).findLast(Boolean) ?? path;
 }
 
