@@ -218,8 +218,7 @@ export function engineOptions(
     skills: [],
     disallowedTools: ["statusline-setup", ...(spec.unwanted?.subagents ?? [])].map((name) => `Agent(${name})`),
     settingSources: spec.trusted ? ["project", "local"] : [],
-    // Otherwise it takes settings.local.json from the top of the repository, wherever that is.
-    projectConfigRoot: spec.trusted ? spec.workspace : undefined,
+    projectConfigRoot: spec.unwanted?.settings ? spec.workspace : undefined,
     strictMcpConfig: !spec.trusted,
     includePartialMessages: true,
     forwardSubagentText: true,

@@ -34,8 +34,11 @@ export class RequestEdits {
   applyTo(body: unknown, isAgentTurn: boolean, agentId: string | undefined): unknown {
     if (!isRecord(body) || !Array.isArray(body.messages)) return body;
     const system = Array.isArray(body.system) ? body.system.flatMap((block) => this.#split(block)) : body.system;
-    const messages = this.#subagents.get(agentId)?.applyTo(body.messages) ?? body.messages;
-    return { ...body, system, messages: this.#withoutStaleThinking(messages, isAgentTurn) };
+    const subagent = this.#subagents.get(agentId);
+    const messages = subagent?.applyTo(body.messages) ?? body.messages;
+    const isOffered = (tool: unknown): boolean => !subagent || !isRecord(tool) || subagent.hasTool(String(tool.name));
+    const tools = Array.isArray(body.tools) ? body.tools.filter(isOffered) : body.tools;
+    return { ...body, system, tools, messages: this.#withoutStaleThinking(messages, isAgentTurn) };
   }
 
   /** The cache's marker stays on the shared part. */

@@ -7,12 +7,14 @@ function textOf(message: unknown): string {
     : String(content);
 }
 
-/** What the relay adds to each request of one subagent, because the engine has no way to take it in. */
+/** What the relay changes in each request of one subagent, because the engine has no setting for it. */
 export class SubagentEdits {
   /** For one that goes on after a pause, which the engine starts afresh: its earlier responses, each with its results. */
   earlierSteps: readonly unknown[] = [];
   /** Text that is too long for a hook, by the id of the call whose result it follows. */
   readonly notes = new Map<unknown, string>();
+  /** Which of the tools that the engine lists it may be offered. */
+  hasTool: (name: string) => boolean = () => true;
   #opening: string | undefined;
 
   applyTo(messages: readonly unknown[]): readonly unknown[] {

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { join, relative } from "node:path";
 import { describe, expect, it } from "vitest";
 import { setupFindings } from "../../src/cli/setup-findings.js";
 import { planRun } from "../../src/runtime/plan/plan.js";
@@ -222,6 +222,19 @@ it("refuses a plugin that could change under the operator's feet, and an agent's
   expect(load({ agents: { default: { plugins: ["kit"] } } })).toThrow(
     /agents.default.plugins.0: there is no such plugin/,
   );
+});
+
+it("reads the example of its page", () => {
+  const [, example] = /```yaml\n(.*?)```/s.exec(
+    readFileSync(new URL("../../docs/plugins.md", import.meta.url), "utf8"),
+  );
+  const home = scratchFolder({ "longrein.yaml": example, "plugins/house-rules/commands/a.md": "Go." });
+  const { plugins, agents } = loadSettings({ home, cwd: home, workspacesRoot: scratchFolder(), env: { HOME: home } });
+  expect([...plugins.values()].map(({ folder }) => relative(home, folder))).toEqual([
+    "plugins/house-rules",
+    "plugins/340e33aef211d95769d252324854497af871dafe/plugins/feature-dev",
+  ]);
+  expect(agents.get("careful").plugins).toEqual(["house-rules"]);
 });
 
 it("gives no server of a plugin's to an agent that a tenant has made", async () => {

@@ -157,6 +157,8 @@ describe("a subagent in the background", () => {
     );
     const run = await world.run("Go.");
     expect(run).toMatchObject({ text: "Heard.", usage: { inputTokens: 10 * world.model.requests.length } });
+    // That engine would wake the subagent when its command ends, outside any run.
+    await until(() => world.core().engineCounts()).toMatchObject({ busy: 0, idle: 0 });
   });
 
   it("stops with a cancel, and the next run is told what it had done", async () => {
@@ -168,6 +170,7 @@ describe("a subagent in the background", () => {
     );
     const { runId, threadId } = await world.start("Go.");
     await until(() => existsSync(join(world.workspace, "began"))).toBe(true);
+    await world.next(runId, "ui.message.assistant.final");
     await world.runtime.runs.cancel(runId);
     const run = await world.finish(runId);
     expect(run).toMatchObject({ status: "cancelled", usage: { inputTokens: 40 } });
@@ -187,6 +190,20 @@ describe("a subagent in the background", () => {
     expect(run.error.code).toBe("budget_exceeded");
     expect([existsSync(join(world.workspace, "unpaid")), world.model.requests.length]).toEqual([false, 3]);
   });
+});
+
+it("gives a subagent's subagent no tool that the one above it lacks", async () => {
+  const write = calls("Write", { file_path: "written", content: "x" });
+  const world = await startRuntime(
+    [delegate("A", { subagent_type: "reader" }), delegate("B"), write, "B.", "A.", "Done."],
+    {
+      files: { ".claude/agents/reader.md": "---\nname: reader\ndescription: Reads.\ntools: Read, Task\n---\nRead." },
+    },
+  );
+  const run = await world.run("Go.");
+  expect(world.model.requests[2].toolNames.sort()).toEqual(["Agent", "Read"]);
+  expect(run.of("ui.tool.blocked")).toMatchObject([{ toolName: "Write", rule: "tool-not-offered" }]);
+  expect([run.text, existsSync(join(world.workspace, "written"))]).toEqual(["Done.", false]);
 });
 
 it.each([false, true])("refuses a subagent that wants a worktree, in clear words (trusted: %s)", async (trusted) => {

@@ -13,7 +13,7 @@ import { refusePrivateHost } from "./private-hosts.js";
 import type { ToolChoice } from "./tool-choice.js";
 import type { Plan } from "./types.js";
 
-function notOffered(reason: string): Verdict {
+export function notOffered(reason: string): Verdict {
   return { tier: "forbidden", rule: "tool-not-offered", reason };
 }
 

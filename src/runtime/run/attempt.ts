@@ -436,8 +436,9 @@ export class Attempt implements EngineListener {
     const context =
       usedTokens > 0 && this.#windowTokens > 0 ? { usedTokens, windowTokens: this.#windowTokens } : undefined;
     this.#state = { is: "over", outcome: outcome.kind === "paused" ? outcome : { ...outcome, context } };
-    if (outcome.kind === "paused" || (this.#endsBackground(outcome.kind) && this.engine.backgroundTasks > 0))
-      this.engineIsIdle = false;
+    const mustEndTasks =
+      outcome.kind !== "paused" && (this.#endsBackground(outcome.kind) || this.#traffic.subagents.mayWakeAgain);
+    if (outcome.kind === "paused" || (mustEndTasks && this.engine.backgroundTasks > 0)) this.engineIsIdle = false;
     this.#leaveEngine();
     this.#over.abort(new Error("The run is over."));
   }

@@ -9,6 +9,7 @@ import type { Verdict } from "../../protocol/tiers.js";
 import { rememberedBy, type Wait } from "../../store/waits.js";
 import { shellWord } from "../../util/text.js";
 import type { Plan } from "../plan/types.js";
+import { notOffered } from "../plan/verdicts.js";
 import { inputThatEchoes } from "../tools/client-tools.js";
 import { waitKindOf } from "../waits/kinds.js";
 import {
@@ -25,6 +26,7 @@ import { underPlanMode } from "./planning.js";
 import { PLUGIN_HOOK, type PluginHooks } from "./plugin-hooks/plugin-hooks.js";
 import { type Call, isDelegation, isHandedOver } from "./recap.js";
 import { ShownFiles } from "./shown-files.js";
+import { beyondParents } from "./subagents/lineage.js";
 import { reservationOf, Waits } from "./waits.js";
 
 const FILE_CHANGED = "file-changed";
@@ -206,6 +208,8 @@ export class Gate {
       grounds: { ...grounds, tier: "forbidden", rule: PLUGIN_HOOK, reason },
       refusal: reason,
     });
+    const lacking = beyondParents(call, this.job.recap, this.plan);
+    if (lacking) return { grounds: notOffered(lacking), refusal: lacking };
     const said = earlier || request.workspaceAsks ? {} : await hooks.beforeCall(call, request.input, cwd, signal);
     if (said.objection) return refused(said.objection, {});
     const asks = [

@@ -2,11 +2,13 @@ import { dirname, join, parse as parsePath } from "node:path";
 import { parse } from "jsonc-parser";
 import { isRecord } from "../../protocol/errors.js";
 import { foldersDown, isThere, SetupFiles } from "./files.js";
-import { MCP_FILE } from "./settings.js";
+import { LOCAL_FILE, MCP_FILE } from "./settings.js";
 import { readSubagents } from "./subagents.js";
 
-/** By name. */
 export interface Unwanted {
+  /** Whether a folder that does not count has local settings, which the engine takes from a repository's top. */
+  settings: boolean;
+  /** By name. */
   servers: string[];
   subagents: string[];
 }
@@ -27,7 +29,7 @@ function subagentsIn(folder: string): string[] {
  */
 export function unwantedAbove(
   workspace: string,
-  counts: Record<keyof Unwanted, (folder: string) => boolean>,
+  counts: Record<"servers" | "subagents", (folder: string) => boolean>,
 ): Unwanted {
   const folders = [workspace, ...foldersDown(parsePath(workspace).root, dirname(workspace)).reverse()];
   const unwanted = (namesIn: (folder: string) => string[], isWanted: (folder: string) => boolean): string[] => {
@@ -37,5 +39,6 @@ export function unwantedAbove(
       (name) => !isWanted(found.find(({ names }) => names.includes(name))?.folder ?? ""),
     );
   };
-  return { servers: unwanted(serversIn, counts.servers), subagents: unwanted(subagentsIn, counts.subagents) };
+  const settings = folders.some((folder) => !counts.servers(folder) && isThere(join(folder, LOCAL_FILE)));
+  return { settings, servers: unwanted(serversIn, counts.servers), subagents: unwanted(subagentsIn, counts.subagents) };
 }

@@ -1,10 +1,11 @@
 import { dirname, join, relative, resolve } from "node:path";
-import ignore from "ignore";
+import ignore, { type Ignore } from "ignore";
 import type { SetupItem } from "../../protocol/setup.js";
 import { expandBraces } from "../../util/braces.js";
 import { readValue, splitDocument } from "../../util/front-matter.js";
 import { isInside } from "../../util/paths.js";
 import { foldersDown, isThere, type SetupFiles } from "./files.js";
+import { readExclusions } from "./settings.js";
 
 export const MAX_INSTRUCTION_BYTES = 200_000;
 const MAX_IMPORT_DEPTH = 5;
@@ -69,8 +70,10 @@ export class Instructions {
   readonly #usesAgentsFiles: boolean;
   readonly #scoped: Source[] = [];
   readonly #atStart: Batch;
+  readonly #excluded: Ignore;
 
   constructor(private readonly setup: SetupFiles) {
+    this.#excluded = ignore().add(readExclusions(setup).flatMap(expandBraces));
     this.#usesAgentsFiles = setup.levels.every((level) => this.#claudeFilesIn(level).length === 0);
     this.#atStart = new Batch(setup);
     for (const source of setup.levels.flatMap((level) => this.#sourcesIn(level))) {
@@ -142,7 +145,12 @@ export class Instructions {
     const rules = setup
       .markdownIn("rule", join(folder, ".claude/rules"))
       .flatMap((path) => setup.attempt("rule", path, () => ruleAt(path, setup.text(path), folder)) ?? []);
-    return [...paths.map((path): Source => ({ kind: "instructions", path })), ...rules];
+    return [...paths.map((path): Source => ({ kind: "instructions", path })), ...rules].filter(({ kind, path }) => {
+      // The patterns are of absolute paths.
+      const isExcluded = this.#excluded.ignores(relative("/", path));
+      if (isExcluded) setup.note(kind, path, "skipped", "The settings leave it out (claudeMdExcludes).", 1);
+      return !isExcluded;
+    });
   }
 }
 

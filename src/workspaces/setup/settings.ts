@@ -1,14 +1,17 @@
 import { lstatSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { findNodeAtLocation, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { codeOf } from "../../protocol/errors.js";
+import { findNodeAtLocation, type Node, type ParseError, parse, parseTree, printParseErrorCode } from "jsonc-parser";
+import { codeOf, isRecord } from "../../protocol/errors.js";
 import { openRegularFile, readStart } from "../../util/paths.js";
 import { decodeText } from "../../util/text.js";
 import { isMountPoint } from "../sandbox-litter.js";
-import { MAX_SETUP_FILE_BYTES, type SetupFiles } from "./files.js";
+import { isThere, MAX_SETUP_FILE_BYTES, type SetupFiles } from "./files.js";
 
 export const MCP_FILE = ".mcp.json";
-export const SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json", MCP_FILE];
+const SHARED_FILE = ".claude/settings.json";
+export const LOCAL_FILE = ".claude/settings.local.json";
+export const SETTINGS_FILES = [SHARED_FILE, LOCAL_FILE, MCP_FILE];
+const EXCLUSIONS = "claudeMdExcludes";
 export const NEEDS_TRUST = "It counts only in a workspace that is listed under trustedWorkspaces.";
 
 const EFFECTS = ["deny", "ask", "allow"] as const;
@@ -23,11 +26,29 @@ export interface Permission {
 
 /** The entries that count: `allow` only where the workspace is trusted. A file with a slip gives what can be made out. */
 export function readPermissions(files: SetupFiles, trusted: boolean): Permission[] {
-  return untrustedSettings(files.workspace).flatMap((name) => {
+  // Claude Code keeps a repository's local settings at its top, for every folder in it.
+  const [top = files.workspace] = files.levels;
+  const local = join(top, LOCAL_FILE);
+  const ofTop = top !== files.workspace && isThere(local) ? [local] : [];
+  const above = ofTop.flatMap((path) => files.attempt("settings", path, () => permissionsIn(files, path, false)) ?? []);
+  const own = untrustedSettings(files.workspace).flatMap((name) => {
     const path = join(files.workspace, name);
     if (name !== MCP_FILE) return files.attempt("settings", path, () => permissionsIn(files, path, trusted)) ?? [];
     files.note("settings", path, trusted ? "used" : "skipped", `MCP servers. ${trusted ? "" : NEEDS_TRUST}`.trim());
     return [];
+  });
+  return [...above, ...own];
+}
+
+/** The patterns of the instruction files that the workspace's settings leave out. Its faults are noted with its permissions. */
+export function readExclusions(files: SetupFiles): string[] {
+  return [SHARED_FILE, LOCAL_FILE].flatMap((name) => {
+    try {
+      const settings: unknown = parse(files.text(join(files.workspace, name)));
+      return isRecord(settings) ? [settings[EXCLUSIONS]].flat().filter((each) => typeof each === "string") : [];
+    } catch {
+      return [];
+    }
   });
 }
 
@@ -43,7 +64,7 @@ function permissionsIn(files: SetupFiles, path: string, trusted: boolean): Permi
   if (!tree) return [];
 
   const permissions = findNodeAtLocation(tree, ["permissions"]);
-  for (const key of keysOf(tree).filter(({ value }) => value !== "permissions" && value !== "$schema")) {
+  for (const key of keysOf(tree).filter(({ value }) => !["permissions", "$schema", EXCLUSIONS].includes(value))) {
     const detail = trusted ? `${key.value} is given to the engine.` : `${key.value}: ${NEEDS_TRUST}`;
     files.note("settings", path, trusted ? "used" : "skipped", detail, lineOf(key));
   }

@@ -29,6 +29,20 @@ describe("instructions", () => {
     expect(marks(under("repo/apps"))).toEqual(["APPS", "WEB"]);
   });
 
+  it("are left out where claudeMdExcludes says so, and the top's local rules hold in a subfolder", () => {
+    const root = scratchFolder({
+      ...repository,
+      "repo/.claude/settings.local.json": '{ "permissions": { "deny": ["Bash(make *)"], "allow": ["Bash"] } }',
+      "repo/web/.claude/settings.json": '{ "claudeMdExcludes": ["**/repo/CLAUDE.md", "**/rules/old/**"] }',
+      "repo/web/.claude/rules/old/a.md": "OLD",
+      "repo/web/CLAUDE.md": "WEB",
+    });
+    const files = new SetupFiles(join(root, "repo/web"), { root });
+    expect(marks(new Instructions(files).text)).toEqual(["WEB"]);
+    expect(skipped(files)).toEqual(["../CLAUDE.md:1", ".claude/rules/old/a.md:1"]);
+    expect(readPermissions(files, true)).toMatchObject([{ effect: "deny", pattern: "Bash(make *)" }]);
+  });
+
   it("give a workspace no way to read its neighbours", () => {
     const root = scratchFolder({
       ...repository,

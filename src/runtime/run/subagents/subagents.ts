@@ -2,6 +2,7 @@ import type { RelayPass } from "../../../engine/relay.js";
 import type { SDKMessage } from "../../../sdk/index.js";
 import type { Plan } from "../../plan/types.js";
 import { type Call, isDelegation, type Recap } from "../recap.js";
+import { inheritedBy } from "./lineage.js";
 import { owedCalls, stepsOf, turnsTaken } from "./work.js";
 
 /**
@@ -14,7 +15,9 @@ export class Subagents {
   /** The main agent has ended its turn, and only a report or a message will begin another. */
   isParentIdle = false;
   /** By the engine's id for each. */
-  readonly #working = new Map<string, { toolId: string; turns: number }>();
+  readonly #working = new Map<string, { toolId: string; turns: number; stopReason?: string }>();
+  /** The engine's ids for the commands that they have running. */
+  readonly #commands = new Set<string>();
   readonly #inBackground = new Set<string>();
 
   constructor(
@@ -46,6 +49,11 @@ export class Subagents {
     return delegations.every(({ toolId }) => isHeld(toolId)) && (this.isParentIdle || isHeld(undefined));
   }
 
+  /** The engine would set one that has ended to work again when its command ends, and by then there may be no run. */
+  get mayWakeAgain(): boolean {
+    return this.#commands.size > 0;
+  }
+
   observe(message: SDKMessage): void {
     if (message.type === "result") this.isParentIdle = this.#inBackground.size > 0;
     if (message.type !== "system") return;
@@ -53,11 +61,15 @@ export class Subagents {
     else if (message.subtype === "task_started" && message.task_type === "local_agent" && message.tool_use_id) {
       this.#started(message.task_id, message.tool_use_id);
       if (message.is_backgrounded) this.#wentToBackground(message.task_id);
+    } else if (message.subtype === "task_started") {
+      if (this.recap.calls.get(message.tool_use_id ?? "")?.parentToolId) this.#commands.add(message.task_id);
     } else if (message.subtype === "task_updated" && message.patch.is_backgrounded) {
       this.#wentToBackground(message.task_id);
     } else if (message.subtype === "task_notification") {
-      const toolId = this.callOf(message.task_id) ?? "";
-      if (this.#inBackground.delete(toolId)) this.onReport(toolId, message.summary, message.status !== "completed");
+      this.#commands.delete(message.task_id);
+      const { toolId = "", stopReason } = this.#working.get(message.task_id) ?? {};
+      const isError = message.status !== "completed" || stopReason !== undefined;
+      if (this.#inBackground.delete(toolId)) this.onReport(toolId, stopReason ?? message.summary, isError);
     } else if (message.subtype === "session_state_changed" && message.state === "idle") {
       this.keepRunOpen = this.#inBackground.size > 0;
     }
@@ -69,7 +81,8 @@ export class Subagents {
     this.#working.set(agentId, subagent);
     const own = this.plan.subagentFor(this.recap.calls.get(subagent.toolId)?.input ?? {})?.maxTurns;
     const max = Math.min(this.plan.limits.turns, own ?? Number.POSITIVE_INFINITY);
-    return ++subagent.turns >= max ? `The subagent has used its ${max} turns.` : undefined;
+    if (++subagent.turns >= max) subagent.stopReason = `The subagent has used its ${max} turns.`;
+    return subagent.stopReason;
   }
 
   /** One that an earlier engine had begun goes on from where the log says that it was. */
@@ -80,6 +93,8 @@ export class Subagents {
     this.#working.set(agentId, { toolId, turns: turnsTaken(recap, call) });
     const steps = stepsOf(recap, call);
     if (steps.length > 0) pass.edits.ofSubagent(agentId).earlierSteps = steps;
+    const hasTool = inheritedBy(call, recap, this.plan);
+    if (hasTool) pass.edits.ofSubagent(agentId).hasTool = hasTool;
     const owed = owedCalls(recap, call, this.plan.spec.workspace);
     if (owed) pass.stagedForSubagents.set(agentId, owed);
   }

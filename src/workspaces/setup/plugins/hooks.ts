@@ -34,11 +34,14 @@ export interface Hook {
 }
 
 const hookSchema = z.object({
-  type: z.literal("command", { error: "only hooks of the type command are run." }).default("command"),
+  type: z
+    .string()
+    .regex(/^\s*command\s*$/i, "only hooks of the type command are run.")
+    .optional(),
   command: z.string({ error: "expected text." }).trim().min(1, "is empty."),
   args: z.array(z.string()).optional(),
   if: z.string().optional(),
-  timeout: z.coerce.number().positive().default(TIMEOUT_SECONDS.usual),
+  timeout: z.coerce.number().positive("expected seconds, above 0.").nullish(),
   async: z.boolean().optional(),
   asyncRewake: z.boolean().optional(),
 });
@@ -65,7 +68,7 @@ export function readHooks(files: SetupFiles, config: JsonPart, fill: (text: stri
     if (!data)
       throw new DocumentFault(line, `${error.issues[0]?.path.join(".") || "A hook"}: ${error.issues[0]?.message}`);
     const command = data.args ? [data.command, ...data.args].map(fill).map(shellWord).join(" ") : fill(data.command);
-    const timeoutSeconds = Math.min(data.timeout, TIMEOUT_SECONDS.longest);
+    const timeoutSeconds = Math.min(data.timeout ?? TIMEOUT_SECONDS.usual, TIMEOUT_SECONDS.longest);
     hooks.push({
       event,
       matcher,

@@ -9,6 +9,12 @@ const STATUSES = {
   on_demand: { tone: "neutral", label: "On demand" },
 } as const;
 
+function placeOf({ plugin, file, line }: { plugin?: string; file: string; line?: number }): string {
+  const place = line ? `${file}:${line}` : file;
+  if (plugin === undefined) return place;
+  return file === "." ? `Plugin ${plugin}` : `${plugin}: ${place}`;
+}
+
 /** What Longrein makes of the workspace's Claude Code files, and of the operator's plugins. With neither, nothing is shown. */
 export function SetupReport({ workspace }: { workspace: string }): ReactElement | null {
   const { data } = useQuery({
@@ -29,12 +35,9 @@ export function SetupReport({ workspace }: { workspace: string }): ReactElement 
       {[...skipped, ...others].map(({ plugin, file, line, status, detail }) => (
         <div className="list-row" key={`${plugin}:${file}:${line}:${detail}`}>
           <div className="grow">
-            <code className="block truncate">
-              {file === "." && plugin ? plugin : `${plugin ? `${plugin}/` : ""}${file}${line ? `:${line}` : ""}`}
-            </code>
+            <code className="block truncate">{placeOf({ plugin, file, line })}</code>
             <small className="block">{detail}</small>
           </div>
-          {plugin && <Badge>Plugin</Badge>}
           <Badge tone={STATUSES[status].tone}>{STATUSES[status].label}</Badge>
         </div>
       ))}
