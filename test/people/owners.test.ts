@@ -205,6 +205,8 @@ it("lends a thread for reading to those who may answer it, for as long as it wai
     expect(await outcome(rae.request("POST", path, body))).toBe("403 thread_not_shared");
   }
   expect(await outcome(team.request("GET", `/threads/${threadId}`))).toBe("200");
+  const busy = await (await max.request("DELETE", "/workspaces/app")).json();
+  expect([busy.code, busy.threadId]).toEqual(["workspace_busy", undefined]);
 
   const stream = await rae.request("GET", `/runs/${runId}/events`);
   const reader = stream.body.pipeThrough(new TextDecoderStream()).getReader();

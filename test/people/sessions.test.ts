@@ -31,6 +31,19 @@ it.skipIf(!hasPostgres)("ends a session on every server, with its streams and so
   expect((await bo.client.sessions.list({ name: "ana@example.org" })).items).toEqual([]);
   await expect(bo.client.sessions.end(items[1].sessionId)).rejects.toMatchObject({ code: "session_not_found" });
 
+  // The queries of owners, on Postgres too.
+  const { threadId } = await phone.client.threads.create({ workingDirectory: "." });
+  const seenByBo = async () => (await bo.client.threads.list()).items.length;
+  for (const path of ["/approvals", "/audit", "/usage", "/flow-runs", "/memories", "/memories/owners"]) {
+    expect((await (await bo.request("GET", path)).json()).items).toEqual([]);
+  }
+  expect([await seenByBo(), await outcome(bo.request("GET", `/threads/${threadId}`))]).toEqual([
+    0,
+    "404 thread_not_found",
+  ]);
+  await desk.client.threads.update(threadId, { shared: true });
+  expect(await seenByBo()).toBe(1);
+
   const stream = await phone.request("GET", "/events");
   const socket = new WebSocket(`${two.url.replace("http", "ws")}/gateway`, { headers: phone.headers });
   await once(socket, "open");
@@ -42,7 +55,7 @@ it.skipIf(!hasPostgres)("ends a session on every server, with its streams and so
 
   const last = await withCookie(two.url, desk.cookie).request("GET", "/events");
   expect(last.status).toBe(200);
-  await one.client.people.remove(items[0].personId);
+  await one.client.people.remove(items[0].personId, { stopRuns: true });
   await last.text();
   expect((await two.client.sessions.list()).items).toMatchObject([{ name: "bo@example.org" }]);
 });

@@ -89,10 +89,6 @@ export class Provider {
     }
   }
 
-  close(): void {
-    this.#wayOut.close();
-  }
-
   #config(): Promise<openid.Configuration> {
     if (this.#described && Date.now() - this.#described.at < DESCRIPTION_KEPT_MS) return this.#described.config;
     const { issuer, clientId, clientSecret, clientAuth } = this.oidc;
