@@ -26,6 +26,7 @@ describe("the token", () => {
       "get /session/oidc 404",
       "get /session/oidc/callback 404",
       "get /health/ready 200",
+      "post /automations/{name}/trigger 404",
       "get /health 200",
     ]);
     expect(Object.keys(paths)).toEqual(expect.arrayContaining(["/runs/{id}/events", "/skills/{name}", "/events"]));
