@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { EFFORTS, type Effort, MAX_TURNS, MODEL_NAME, type RunControls } from "../protocol/controls.js";
+import { EFFORTS, type Effort, MAX_TURNS, MODEL_NAME, type RunControls, withChoices } from "../protocol/controls.js";
 import { shellWord } from "../util/text.js";
 import { turnsIn } from "../util/typed-controls.js";
 
@@ -51,12 +51,7 @@ export function withControlOptions(command: Command): Command {
 
 /** The flags, over what the thread had. */
 export function controlsOf({ model, effort, plan, maxTurns }: ControlOptions, before: RunControls = {}): RunControls {
-  return {
-    model: model ?? before.model,
-    effort: effort ?? before.effort,
-    mode: plan ? "plan" : before.mode,
-    maxTurns: maxTurns ?? before.maxTurns,
-  };
+  return withChoices(before, { model, effort, mode: plan ? "plan" : undefined, maxTurns });
 }
 
 /** For a command that is suggested. Each flag follows a space. */

@@ -40,3 +40,9 @@ export function planIn({ toolName, input }: { toolName: string; input: unknown }
 export function controlsAfter({ model, effort, mode, maxTurns, plan }: RunControls & { plan?: RunPlan }): RunControls {
   return { model, effort, mode: plan?.accepted ? undefined : mode, maxTurns };
 }
+
+/** What is `chosen`, and for the rest what held `before`. */
+export function withChoices(before: RunControls, chosen: RunControls): RunControls {
+  const { model = before.model, effort = before.effort, mode = before.mode, maxTurns = before.maxTurns } = chosen;
+  return { model, effort, mode, maxTurns };
+}

@@ -1,6 +1,7 @@
 const LABELS = new Map([
   ["AskUserQuestion", "Question"],
   ["ProposePlan", "Plan"],
+  ["TodoWrite", "To-do list"],
   ["SandboxNetworkAccess", "Network access"],
   ["CredentialedWrite", "Write with a credential"],
   ["PullRequest", "Pull request"],

@@ -17,6 +17,7 @@ import { isTrusted } from "../plan/judge.js";
 import { ToolChoice } from "../plan/tool-choice.js";
 import { setupFilesOf } from "../plan/workspace-rules.js";
 import { openPlugins, pluginsOf, pluginsOnDisk } from "../plugins/plugins.js";
+import { Recap } from "../run/recap.js";
 import type { Settings } from "../settings/types.js";
 import { threadFor } from "./access.js";
 import { cancelRun } from "./cancel.js";
@@ -67,13 +68,14 @@ async function checkRoom(
 /** A message can only join a run as it is set up, so one that asks for other settings is queued instead. */
 async function canSteer(trx: Db, request: RunRequest, run: RunRow): Promise<boolean> {
   const { threadId, prompt, images, whenBusy, unattended, skills, followSkills, ...rest } = request;
-  const { model, effort, maxTurns, ...settings } = rest;
+  const { model, effort, mode, maxTurns, ...settings } = rest;
   const asksForMore =
     Boolean(skills?.length || followSkills?.length) || Object.values(settings).some((value) => value !== undefined);
   if (whenBusy !== "steer" || asksForMore || run.steer_count >= MAX_STEERS_PER_RUN) return false;
   const current = (await readRequest(trx, run.id)).request;
-  const given = (["model", "effort", "maxTurns"] as const).filter((key) => request[key] !== undefined);
-  return current.needs?.work?.kind !== "compact" && given.every((key) => request[key] === current[key]);
+  const given = (["model", "effort", "mode", "maxTurns"] as const).filter((key) => request[key] !== undefined);
+  if (current.needs?.work?.kind === "compact" || given.some((key) => request[key] !== current[key])) return false;
+  return !mode || !(await Recap.read(trx, run.id, run.next_seq)).plan?.accepted;
 }
 
 export async function startRun(

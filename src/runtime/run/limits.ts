@@ -11,7 +11,7 @@ export function turnLimit(maxTurns: number): Ending {
   return {
     kind: "failed",
     code: "max_turns",
-    message: `The run reached its limit of ${maxTurns} turns. Send a prompt to go on. To allow more, raise maxTurns for a run or an agent, or MAX_AGENT_TURNS.`,
+    message: `The run reached its limit of ${maxTurns} ${maxTurns === 1 ? "turn" : "turns"}. Send a prompt to go on. To allow more, raise maxTurns for a run or an agent, or MAX_AGENT_TURNS.`,
   };
 }
 

@@ -3,6 +3,7 @@ import type { ReactElement } from "react";
 import type { PendingApproval } from "../../../src/client/index.js";
 import { describeApprovers, excludesStarter } from "../../../src/protocol/approvers.js";
 import { BOX_TOOLS } from "../../../src/protocol/box-tools.js";
+import { planIn } from "../../../src/protocol/controls.js";
 import { useMayAnswer } from "../api/rights.js";
 import { Badge } from "../components/badge.js";
 import { Button } from "../components/button.js";
@@ -16,6 +17,7 @@ import { useKept } from "../lib/kept.js";
 import { type Draft, fromDraft, isSameInput, toDraft } from "./draft.js";
 import { GitCredential } from "./git-credential.js";
 import { InputEditor } from "./input-editor.js";
+import { PlanForm } from "./plan-form.js";
 import { QuestionForm } from "./question-form.js";
 import { type Question, questionsIn } from "./questions.js";
 import { Request } from "./request.js";
@@ -161,9 +163,11 @@ export function ApprovalCard({ approval, folder }: CardProps): ReactElement {
   const mayAnswer = useMayAnswer(approval);
   const who = describeApprovers(approval);
   const asks = questions.length > 0;
-  const title = asks
-    ? "The agent has a question"
-    : `${toolLabel(approval.toolName)} needs ${mayAnswer ? "your " : ""}approval`;
+  const plan = planIn(approval);
+  const title =
+    asks || plan
+      ? `The agent has a ${asks ? "question" : "plan"}`
+      : `${toolLabel(approval.toolName)} needs ${mayAnswer ? "your " : ""}approval`;
   return (
     <article className="approval" aria-label={title}>
       <header>
@@ -176,7 +180,8 @@ export function ApprovalCard({ approval, folder }: CardProps): ReactElement {
       {mayAnswer && asks && (
         <QuestionForm approvalId={approval.approvalId} questions={questions} answering={answering} />
       )}
-      {mayAnswer && !asks && <DecisionForm approval={approval} folder={folder} answering={answering} />}
+      {mayAnswer && plan && <PlanForm approvalId={approval.approvalId} plan={plan} answering={answering} />}
+      {mayAnswer && !asks && !plan && <DecisionForm approval={approval} folder={folder} answering={answering} />}
     </article>
   );
 }

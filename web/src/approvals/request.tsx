@@ -1,5 +1,6 @@
 import type { ReactElement } from "react";
 import type { PendingApproval } from "../../../src/client/index.js";
+import { planIn } from "../../../src/protocol/controls.js";
 import { describePush } from "../../../src/util/describe-push.js";
 import { Notice } from "../components/states.js";
 import { CodeBlock } from "../content/code.js";
@@ -7,10 +8,13 @@ import { Patch } from "../content/diff.js";
 import { revealed } from "../content/unseen.js";
 import { textOf } from "../conversation/tools.js";
 import { relativeTo } from "../lib/format.js";
+import { PlanView } from "./plan-form.js";
 
 /** Exactly what would run. */
 export function Request({ approval, folder }: { approval: PendingApproval; folder: string }): ReactElement {
   const { toolName, input, diff, pushes = [] } = approval;
+  const plan = planIn(approval);
+  if (plan) return <PlanView plan={plan} />;
   if (diff) {
     const path = relativeTo(folder, textOf(input.file_path));
     return (

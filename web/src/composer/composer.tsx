@@ -1,14 +1,19 @@
 import { ArrowUp, ImagePlus, ListEnd, Sparkles } from "lucide-react";
 import { type KeyboardEvent, type ReactElement, type ReactNode, useEffect, useRef, useState } from "react";
+import type { RunControls } from "../../../src/protocol/controls.js";
 import { Badge } from "../components/badge.js";
 import { Button, IconButton } from "../components/button.js";
 import { Select } from "../components/fields.js";
 import { FilePicker } from "../components/file-picker.js";
 import { Notice } from "../components/states.js";
 import { AttachmentChip } from "./attachments.js";
+import { useCompletion } from "./completion.js";
+import { ControlButtons } from "./control-buttons.js";
+import { GoOn } from "./go-on.js";
 import { IMAGE_TYPES } from "./images.js";
 import { SkillPicker } from "./skill-picker.js";
-import { type Send, useDraft } from "./use-draft.js";
+import { useControls } from "./use-controls.js";
+import { type Compact, type Send, useDraft } from "./use-draft.js";
 import { BUSY_PLACEHOLDERS, consequenceOf, WHEN_BUSY, type WhenBusy } from "./when-busy.js";
 
 interface ComposerProps {
@@ -17,6 +22,10 @@ interface ComposerProps {
   folder: string | undefined;
   placeholder: string;
   onSend: Send;
+  /** Whose model and turn limit apply unless others are chosen. */
+  agent?: string;
+  /** Given once there is one. `stoppedRunId` names its latest run, if that has reached its turn limit. */
+  thread?: { cwd: string; controls: RunControls; stoppedRunId: string | undefined; compact: Compact };
   /** Controls at the start of the bar. */
   pickers?: ReactNode;
   /** Given while a run is at work. `queued` counts those behind it. */
@@ -28,8 +37,10 @@ function hasKeyboard(): boolean {
   return !matchMedia("(pointer: coarse)").matches;
 }
 
-export function Composer({ name, folder, placeholder, onSend, pickers, busy }: ComposerProps): ReactElement {
-  const draft = useDraft(name, onSend);
+export function Composer(props: ComposerProps): ReactElement {
+  const { name, folder, placeholder, onSend, agent, thread, pickers, busy } = props;
+  const controls = useControls(name, thread?.controls ?? {});
+  const draft = useDraft(name, controls, onSend, thread?.compact);
   // A choice is for one message, and for the run that was at work when it was made.
   const [choice, setChoice] = useState<{ runId: string; whenBusy: WhenBusy }>();
   const whenBusy = choice && choice.runId === busy?.runId ? choice.whenBusy : "queue";
@@ -38,6 +49,7 @@ export function Composer({ name, folder, placeholder, onSend, pickers, busy }: C
   const [used, setUsed] = useState(false);
   const folded = busy?.waiting && !used && !draft.text && draft.skills.length + draft.attachments.length === 0;
   const box = useRef<HTMLTextAreaElement>(null);
+  const completion = useCompletion(box, folder && (thread?.cwd ?? folder), draft);
   useEffect(() => {
     if (hasKeyboard()) box.current?.focus();
   }, []);
@@ -51,6 +63,7 @@ export function Composer({ name, folder, placeholder, onSend, pickers, busy }: C
   }
 
   function onKeyDown(event: KeyboardEvent): void {
+    if (completion.takes(event)) return;
     if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
     if (!hasKeyboard() && !event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
@@ -66,6 +79,8 @@ export function Composer({ name, folder, placeholder, onSend, pickers, busy }: C
 
   return (
     <div className={`composer ${folded ? "folded" : ""}`}>
+      {completion.list}
+      {thread?.stoppedRunId && <GoOn runId={thread.stoppedRunId} controls={controls} onSend={onSend} />}
       {draft.problem && (
         <Notice tone="danger" role="alert">
           {draft.problem}
@@ -90,6 +105,7 @@ export function Composer({ name, folder, placeholder, onSend, pickers, busy }: C
       )}
       <textarea
         ref={box}
+        {...completion.props}
         aria-label="Message"
         placeholder={busy ? BUSY_PLACEHOLDERS[whenBusy] : placeholder}
         value={draft.text}
@@ -105,6 +121,7 @@ export function Composer({ name, folder, placeholder, onSend, pickers, busy }: C
           {(open) => <IconButton small label="Attach images" icon={ImagePlus} onClick={open} />}
         </FilePicker>
         <SkillPicker folder={folder} chosen={draft.skills} onChange={draft.setSkills} />
+        <ControlButtons controls={controls} agentName={agent} />
         <div className="composer-send">
           {busy && (
             <Select

@@ -1,6 +1,6 @@
 import { Sparkles } from "lucide-react";
 import { memo, type ReactElement, useEffect } from "react";
-import type { Run } from "../../../src/client/index.js";
+import type { Run, RunState } from "../../../src/client/index.js";
 import { isFinished } from "../../../src/protocol/endings.js";
 import { isKind, refreshThread } from "../api/client.js";
 import { useRunState } from "../api/run-state.js";
@@ -19,6 +19,9 @@ import { Steps } from "./steps.js";
 /** A finished run's answer is shown while its events load, unless it is too long to be worth drawing twice. */
 const MAX_PREVIEW_LENGTH = 5000;
 
+/** What the rest of the thread's screen shows of a run. */
+export type Outline = Pick<RunState, "runId" | "todos" | "plan">;
+
 interface RunConversationProps {
   run: Run;
   /** The workspace, against which paths are shown. */
@@ -29,16 +32,19 @@ interface RunConversationProps {
   held?: boolean;
   /** Called once its events are on screen, or could not be read. */
   onShown?(): void;
+  onOutline?: ((outline: Outline) => void) | undefined;
 }
 
 /** One run, live, from its prompt to its changes. Give it the run's id as its key. */
 export const RunConversation = memo(function RunConversation(props: RunConversationProps): ReactElement {
-  const { run, folder, inherited = false, held = false, onShown } = props;
+  const { run, folder, inherited = false, held = false, onShown, onOutline } = props;
   const { state, error } = useRunState(run, !held);
   const shown = state !== undefined || error !== null;
   useEffect(() => {
     if (shown) onShown?.();
   }, [shown, onShown]);
+  const { todos, plan } = state ?? {};
+  useEffect(() => onOutline?.({ runId: run.runId, todos, plan }), [onOutline, run.runId, todos, plan]);
   const status = state?.status ?? run.status;
   const finished = isFinished(status);
   // No event says what a run has cost so far, but the server counts it between turns.

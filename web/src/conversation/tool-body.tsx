@@ -1,8 +1,10 @@
 import type { ReactNode } from "react";
 import type { ToolItem } from "../../../src/client/index.js";
+import { planIn } from "../../../src/protocol/controls.js";
 import type { ToolInput } from "../../../src/protocol/events.js";
 import { shorten } from "../../../src/util/text.js";
 import { isSameInput } from "../approvals/draft.js";
+import { PlanView } from "../approvals/plan-form.js";
 import { Scroller } from "../components/scroller.js";
 import { Sentence } from "../components/sentence.js";
 import { Notice } from "../components/states.js";
@@ -26,6 +28,8 @@ export function editOf({
 }
 
 export function ToolInputView({ toolName, input }: Pick<ToolItem, "toolName" | "input">): ReactNode {
+  const plan = planIn({ toolName, input });
+  if (plan) return <PlanView plan={plan} />;
   if (toolName === "Bash") return <CodeBlock wrap language="bash" code={textOf(input.command)} />;
   return Object.keys(input).length > 0 && <JsonBlock value={input} />;
 }

@@ -1,6 +1,7 @@
 import { Check, Flag, X } from "lucide-react";
 import { type ReactElement, type ReactNode, useMemo } from "react";
 import type { ToolItem } from "../../../src/client/index.js";
+import { PLAN_TOOL, TODO_TOOL } from "../../../src/protocol/controls.js";
 import { answersIn } from "../approvals/questions.js";
 import { Badge } from "../components/badge.js";
 import { Spinner } from "../components/button.js";
@@ -8,6 +9,7 @@ import { Fold } from "../components/fold.js";
 import { Elapsed } from "../components/time.js";
 import { Diff, DiffStat } from "../content/diff.js";
 import { formatSpan, plural } from "../lib/format.js";
+import { Checklist, todosIn } from "./todos.js";
 import { Answers, Decision, editOf, inputBeforeEdit, Refusal, ToolInputView, ToolOutput } from "./tool-body.js";
 import { subjectOf, textOf, toolIcon, toolLabel } from "./tools.js";
 
@@ -79,6 +81,7 @@ export function ToolCard({ tool, folder, nested }: ToolCardProps): ReactElement 
         shortEdit ||
         Boolean(tool.approval?.remark) ||
         toolName === "AskUserQuestion" ||
+        (toolName === PLAN_TOOL && status === "succeeded") ||
         status === "blocked" ||
         status === "unknown"
       }
@@ -102,6 +105,8 @@ function InputAndResult({ tool, folder, nested }: ToolCardProps): ReactElement {
   const { toolName, input, children } = tool;
   const answers = toolName === "AskUserQuestion" ? answersIn(input) : [];
   if (answers.length > 0 && tool.status !== "failed") return <Answers answers={answers} />;
+  if (toolName === PLAN_TOOL) return <ToolInputView toolName={toolName} input={input} />;
+  if (toolName === TODO_TOOL && tool.status === "succeeded") return <Checklist todos={todosIn(input)} />;
   const inHeading =
     (toolName === "Bash" || Object.keys(input).length === 1) && SHORT_INPUT.test(subjectOf(input, folder));
   const last = children.at(-1);

@@ -1,5 +1,6 @@
 import {
   Bot,
+  ClipboardList,
   FilePen,
   FilePlus,
   FileText,
@@ -20,6 +21,7 @@ import { isRecord } from "../../../src/protocol/errors.js";
 import type { ToolInput } from "../../../src/protocol/events.js";
 import { toolLabel } from "../../../src/protocol/tool-labels.js";
 import { relativeTo } from "../lib/format.js";
+import { progressOf, todosIn } from "./todos.js";
 
 const ICONS = new Map<string, LucideIcon>([
   ["Bash", SquareTerminal],
@@ -34,7 +36,8 @@ const ICONS = new Map<string, LucideIcon>([
   ["Agent", Bot],
   ["Task", Bot],
   ["Skill", Sparkles],
-  ["TodoWrite", ListChecks],
+  ["To-do list", ListChecks],
+  ["Plan", ClipboardList],
   ["Question", MessageCircleQuestionMark],
   ["Network access", Globe],
   ["Write with a credential", KeyRound],
@@ -67,6 +70,8 @@ export function toolIcon(toolName: string): LucideIcon {
 }
 
 export function subjectOf(input: ToolInput, folder: string): string {
+  if (Array.isArray(input.todos)) return progressOf(todosIn(input));
+  if (typeof input.plan === "string") return (/[^\s#].*/.exec(input.plan)?.[0] ?? "").slice(0, MAX_SUBJECT_LENGTH);
   const [firstQuestion] = Array.isArray(input.questions) ? input.questions : [];
   const named = [...SUBJECT_FIELDS.map((field) => input[field]), isRecord(firstQuestion) && firstQuestion.question];
   const field = named.findIndex((value) => textOf(value) !== "");

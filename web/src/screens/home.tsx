@@ -92,6 +92,7 @@ function NewThread({ query }: ScreenProps): ReactElement {
         </header>
         <Composer
           name="new"
+          agent={agent}
           folder={folder}
           placeholder="Describe a task…"
           onSend={async (message, key) => startThread({ ...request, ...(await place.request()) }, message, key)}

@@ -2,8 +2,10 @@ import type { UseInfiniteQueryResult } from "@tanstack/react-query";
 import { ArrowDown, CircleSlash, Hand, History, MessageSquare } from "lucide-react";
 import { type ReactElement, useCallback, useState } from "react";
 import type { Run, Thread } from "../../../../src/client/index.js";
+import { controlsAfter } from "../../../../src/protocol/controls.js";
 import { isFinished } from "../../../../src/protocol/endings.js";
 import { client, refreshThread } from "../../api/client.js";
+import { latestControls } from "../../api/latest-controls.js";
 import { useIsWithClient } from "../../app/thread-status.js";
 import { RewindButton } from "../../changes/run-actions.js";
 import { Allowed } from "../../components/allowed.js";
@@ -14,8 +16,9 @@ import { EmptyState, Loaded, MoreButton } from "../../components/states.js";
 import { toast } from "../../components/toasts.js";
 import { Composer } from "../../composer/composer.js";
 import type { Message } from "../../composer/use-draft.js";
-import { RunConversation } from "../../conversation/run-conversation.js";
+import { type Outline, RunConversation } from "../../conversation/run-conversation.js";
 import { neverBegan } from "../../conversation/runs.js";
+import { LiveTodos } from "../../conversation/todos.js";
 import { InheritedRuns } from "./inherited.js";
 import { Queue, StopButton } from "./queue.js";
 import { useFollowEnd } from "./use-follow-end.js";
@@ -78,12 +81,34 @@ export function ConversationTab({ thread, runs }: ConversationTabProps): ReactEl
   const lastEnded = inOrder.findLast((run) => isFinished(run.status) && !run.rewound && !neverBegan(run));
   const [endShown, setEndShown] = useState(false);
   const onEndShown = useCallback(() => setEndShown(true), []);
+  const [told, setTold] = useState<Outline>();
+  const outline = told?.runId === current?.runId ? told : undefined;
+  // A run that was just sent is the latest before the list has it.
+  const [sent, setSent] = useState<Run>();
+  const latest =
+    sent &&
+    !oldestFirst.some(({ runId }) => runId === sent.runId) &&
+    sent.createdAt >= (oldestFirst.at(-1)?.createdAt ?? "")
+      ? sent
+      : oldestFirst.at(-1);
+  const plan = latest?.plan ?? (told?.runId === latest?.runId ? told?.plan : undefined);
+
+  async function compact(instructions: string | undefined): Promise<void> {
+    await client.threads.compact(threadId, { instructions });
+    refreshThread(threadId);
+    toEnd();
+  }
 
   async function send(message: Message, idempotencyKey: string): Promise<void> {
-    const { runId } = await client.runs.create({ ...message, threadId }, { idempotencyKey });
+    // A message that is sent before the list has loaded must not drop plan mode.
+    const controls = runs.data ? {} : await latestControls(threadId, message);
+    const run = await client.runs.create({ ...message, ...controls, threadId }, { idempotencyKey });
+    setSent(run);
     if (message.whenBusy === "steer") {
       toast(
-        runId === current?.runId ? "It joins the run at its next step." : "It could not join this run, and is queued.",
+        run.runId === current?.runId
+          ? "It joins the run at its next step."
+          : "It could not join this run, and is queued.",
       );
     }
     refreshThread(threadId);
@@ -94,7 +119,15 @@ export function ConversationTab({ thread, runs }: ConversationTabProps): ReactEl
     if (run.rewound) return <RewoundRun key={run.runId} run={run} folder={folder} canUndo={undoable.includes(run)} />;
     if (neverBegan(run)) return <UnsentRun key={run.runId} run={run} />;
     const turn = run === lastEnded ? { onShown: onEndShown } : { held: !endShown && isFinished(run.status) };
-    return <RunConversation key={run.runId} run={run} folder={folder} {...turn} />;
+    return (
+      <RunConversation
+        key={run.runId}
+        run={run}
+        folder={folder}
+        onOutline={run === current ? setTold : undefined}
+        {...turn}
+      />
+    );
   }
 
   return (
@@ -119,6 +152,7 @@ export function ConversationTab({ thread, runs }: ConversationTabProps): ReactEl
             {waiting ? "The agent needs you" : "Jump to latest"}
           </Button>
         )}
+        <LiveTodos todos={outline?.todos} waiting={waiting} />
         <Queue runs={queued} />
         <Allowed to="run" otherwise={<p className="dock-note">You can follow this thread, but not write to it.</p>}>
           <Composer
@@ -126,6 +160,13 @@ export function ConversationTab({ thread, runs }: ConversationTabProps): ReactEl
             folder={thread.ownFolder ? undefined : thread.workingDirectory}
             placeholder="Reply, or give the next task…"
             onSend={send}
+            agent={thread.agent}
+            thread={{
+              cwd: folder,
+              controls: controlsAfter({ ...latest, plan }),
+              stoppedRunId: latest?.error?.code === "max_turns" && !latest.rewound ? latest.runId : undefined,
+              compact,
+            }}
             busy={
               current && {
                 runId: current.runId,

@@ -13,6 +13,7 @@ import { usePageTitle } from "../../components/page.js";
 import { Sharing } from "../../components/sharing.js";
 import { formatCount, formatSpent, placeName, titleOf } from "../../lib/format.js";
 import { threadHref } from "../../lib/router.js";
+import { CompactButton } from "./compact.js";
 import { DeleteDialog, RenameDialog } from "./dialogs.js";
 import { Ports } from "./ports.js";
 
@@ -62,6 +63,7 @@ export function ThreadHeader({ thread, tab }: { thread: Thread; tab: string }): 
               busy={fork.isPending}
               onClick={() => fork.mutate()}
             />
+            {thread.status !== "idle" && <CompactButton threadId={thread.threadId} />}
             <IconButton small label="Rename thread" icon={Pencil} onClick={() => setDialog("rename")} />
             <IconButton small label="Delete thread" icon={Trash2} onClick={() => setDialog("delete")} />
           </Allowed>
