@@ -254,7 +254,7 @@ describe.skipIf(!chromiumPath)("a thread in the console", () => {
       ["/memories?agent=default&user=ada", "Likes tea"],
     ]) {
       await visit(page, path);
-      await page.getByRole("main").getByText(text).first().waitFor();
+      await page.getByRole("main").getByText(text).filter({ visible: true }).first().waitFor();
       const controls = await page
         .locator("button, a.button, textarea")
         .evaluateAll((all) => all.map((each) => each.ariaLabel ?? each.textContent.trim()));
