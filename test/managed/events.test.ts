@@ -2,6 +2,7 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { describe, expect, it } from "vitest";
 import { startProcess } from "../support/cli.js";
+import { DIALECTS, testDatabases } from "../support/databases.js";
 import { cleanEnv } from "../support/engine.js";
 import { heldText } from "../support/held-text.js";
 import { shared } from "../support/lifetime.js";
@@ -46,6 +47,8 @@ const result = (custom_tool_use_id: string, words: string) => ({
 const awaited = (events) => events.at(-1).stop_reason.event_ids;
 const refusal = (status: number, error_code: string) => ({ status, error: { error: { details: { error_code } } } });
 
+const databases = testDatabases();
+
 describe.skipIf(!findProgram("bwrap"))("a session", () => {
   /** Replies that JSON cannot say, by their prompts. */
   const special = new Map();
@@ -53,6 +56,8 @@ describe.skipIf(!findProgram("bwrap"))("a session", () => {
     const receiver = await serve((_request, response) => response.end());
     const started = await startDoor({
       script: (request) => special.get(request.prompt)?.shift() ?? asPrompted(request),
+      // The other files run sessions on SQLite.
+      databaseUrl: DIALECTS.includes("postgres") ? await databases.newUrl() : undefined,
       prices: { [MODEL]: { input: 1000, output: 0 } },
       webhooks: [{ url: receiver.url, secretEnv: "HOOK_SECRET", events: HOOKED }],
       env: { HOOK_SECRET: SECRET },
@@ -304,5 +309,26 @@ describe.skipIf(!findProgram("bwrap"))("a session", () => {
     );
     await beta.sessions.update(session.id, { budget: budget("100") });
     expect(outline(await session.until())).toBe("updated running ( message ) usage idle:end_turn");
+  });
+
+  it("goes on after a restart, both in the middle of a turn and with a message behind a confirmation", async () => {
+    const [working, waiting] = [await door().session(), await door().session({ tools: [asking("bash")] })];
+    special.set("Slowly.", [{ thinking: "Hm.", text: "Half", hang: true }]);
+    await working.send(text("Slowly."));
+    await working.until("agent.thinking");
+    const [call] = awaited(await waiting.turn(message(bash("echo ran"))));
+    await door().restart();
+
+    await waiting.send(text("And then this."));
+    const until = reader(await door().beta.sessions.events.stream(waiting.id));
+    expect(awaited(await until())).toEqual([call]);
+    await waiting.send(confirm(call));
+    while ((await until()).at(-1).stop_reason.type !== "end_turn");
+    expect(ofType(await waiting.history(), "agent.tool_result")).toMatchObject([{ content: [{ text: "ran" }] }]);
+    expect(door().model.requests.some((request) => request.text.includes("And then this."))).toBe(true);
+
+    await expect
+      .poll(async () => outline(await working.history()), { timeout: 30_000 })
+      .toBe("user.message running ( thinking ) rescheduled running ( message ) usage idle:end_turn");
   });
 });

@@ -123,6 +123,10 @@ describe.skipIf(!findProgram("bwrap"))("a session's agent", () => {
       "WebSearch",
     ]);
 
+    const { threadId } = await door().client.threads.fork(session.threadId);
+    const fetching = JSON.stringify([calls("WebFetch", { url: "https://other.invalid/", prompt: "Read." })]);
+    expect((await door().run(fetching, { threadId })).text).toContain("may fetch only from docs.example.org");
+
     const table = await beta.files.upload({ file: await fileOf("table.xlsx", "cells") });
     const content = [
       { type: "text", text: "Compare these." },

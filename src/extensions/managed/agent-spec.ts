@@ -4,7 +4,7 @@ import type { BetaManagedAgentsAgent } from "@anthropic-ai/sdk/resources/beta/ag
 import { z } from "zod";
 import type { AgentOverrides, AgentSummary } from "../../protocol/agents.js";
 import { MAX_APPROVAL_SECONDS } from "../../protocol/runs.js";
-import { checkTools, resolveTools, toolFields, toolSetupOf } from "./toolsets.js";
+import { checkTools, resolveTools, type ToolSetup, toolFields, toolSetupOf } from "./toolsets.js";
 import { type AgentUpdate, serversSchema, skillsSchema, toolsSchema } from "./wire/agents.js";
 
 /** What decides how an agent works. A session may replace any of it. */
@@ -17,6 +17,12 @@ const SKILL_TOOL = "Skill";
 const annotationsSchema = z.object({
   managedAgents: z.object({ tools: toolsSchema, mcp_servers: serversSchema, skills: skillsSchema }),
 });
+
+/** The tools that an agent was last given through this door, if it ever was. */
+export function notedTools(annotations: unknown): ToolSetup | undefined {
+  const noted = annotationsSchema.safeParse(annotations).data?.managedAgents;
+  return noted && { tools: resolveTools(noted.tools), mcp_servers: noted.mcp_servers };
+}
 
 /** `spec` with what a request replaces. */
 export function changedSpec(spec: AgentSpec, given: Pick<AgentUpdate, keyof AgentSpec>): AgentSpec {
@@ -55,7 +61,7 @@ export function fieldsOf(spec: AgentSpec, skillNames: readonly string[]): AgentO
 export function specOf({ model, tools, definition = {} }: AgentSummary): AgentSpec {
   const { effort, systemPrompt, toolTiers = {}, clientTools = [], mcpServers = {} } = definition;
   const noted = annotationsSchema.safeParse(definition.annotations).data?.managedAgents;
-  const asNoted = noted && { tools: resolveTools(noted.tools), mcp_servers: noted.mcp_servers };
+  const asNoted = notedTools(definition.annotations);
   const actual = { tools: tools.filter((name) => name !== SKILL_TOOL), toolTiers, clientTools, mcpServers };
   return {
     model: { id: model, effort: effort && { type: effort }, speed: "standard" },

@@ -7,7 +7,6 @@ import { shellWord } from "../../util/text.js";
 import { dollarsOf } from "./events/usage.js";
 import { findSession, setupOf } from "./store/sessions.js";
 import type { SessionRow } from "./store/tables.js";
-import { fetchRefusal } from "./toolsets.js";
 
 /** In the box, so that the environment's rules hold for it and the proxy adds the token. It appears whole or not at all. */
 function cloningOf({ id, url, checkout, mount_path }: BetaManagedAgentsGitHubRepositoryResource): Preparation {
@@ -36,11 +35,10 @@ export async function overspent(db: Db, threadId: string): Promise<string | unde
 
 /** What being a session adds to a run, whichever door started it. */
 export function contributionOf(db: Db, row: SessionRow): Contribution {
-  const { agent, budget, resources } = setupOf(row);
+  const { budget, resources } = setupOf(row);
   return {
     logsResponses: true,
     preparations: resources.filter((each) => each.type === "github_repository").map(cloningOf),
-    refusalOf: (call) => fetchRefusal(agent, call),
     ...(budget && { overspent: () => overspent(db, row.thread_id) }),
   };
 }

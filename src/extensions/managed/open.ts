@@ -1,3 +1,4 @@
+import type { EventType } from "../../protocol/events.js";
 import type { Context } from "../../runtime/context.js";
 import { Routine } from "../../util/routine.js";
 import type { OpenExtension, Stop } from "../extension.js";
@@ -8,6 +9,7 @@ import { SessionLog } from "./events/session-log.js";
 import { findSession, sessionsBehind } from "./store/sessions.js";
 import type { SessionRow } from "./store/tables.js";
 import { deleteExpiredUploads } from "./store/uploads.js";
+import { fetchRefusal } from "./toolsets.js";
 
 declare module "../../runtime/core.js" {
   interface ExtensionApis {
@@ -17,12 +19,14 @@ declare module "../../runtime/core.js" {
 }
 
 const SWEEP_MS = 60_000;
+/** These can change a session's status, though their run's stays as it is. */
+const UNSIGNALLED = new Set<EventType>(["run.retrying", "run.resumed", "model.responded", "tool.requested"]);
 
 export function openManaged(context: Context): OpenExtension {
   const { store } = context;
   const log = new SessionLog(context);
-  /** The threads of runs that have logged a change of a session's status which no signal of the run's own tells of. */
-  const interrupted = new Map<string, string>();
+  /** By run: the latest of its `UNSIGNALLED` events, until that is committed. */
+  const due = new Map<string, { threadId: string; seq: number }>();
 
   async function liveSession(threadId: string | undefined): Promise<SessionRow | undefined> {
     const row = threadId === undefined ? undefined : await findSession(store.db, threadId);
@@ -35,15 +39,16 @@ export function openManaged(context: Context): OpenExtension {
     const unsubscribe = store.signals.subscribe((signal, fromElsewhere) => {
       if (fromElsewhere) return;
       if (signal.kind === "run" || signal.kind === "approval") log.follow(signal.threadId);
-      const threadId = signal.kind === "events" && interrupted.get(signal.runId);
-      if (threadId && interrupted.delete(signal.runId)) log.follow(threadId);
+      if (signal.kind !== "events") return;
+      const event = due.get(signal.runId);
+      if (event && event.seq <= signal.lastSeq && due.delete(signal.runId)) log.follow(event.threadId);
     });
     const sweep = new Routine(
       async () => {
         for (const threadId of await sessionsBehind(store.db)) await log.catchUp(threadId);
         await deleteExpiredUploads(store.db);
       },
-      (error) => context.onError(error, {}),
+      (error) => log.report(error),
       SWEEP_MS,
     );
     sweep.trigger();
@@ -60,13 +65,14 @@ export function openManaged(context: Context): OpenExtension {
         (await import("./api/deployed-session.js")).startDeployedSession(new Caller(context, log, actor, core), work),
     }),
     check: async ({ threadId }) => void (await liveSession(threadId)),
-    async contribute({ threadId }) {
+    async contribute({ threadId, agent: { annotations } }) {
       const row = await liveSession(threadId);
-      return row ? contributionOf(store.db, row) : {};
+      // An agent's limits hold in its every thread, a session or not.
+      const tools = annotations && (await import("./agent-spec.js")).notedTools(annotations);
+      return { ...(row && contributionOf(store.db, row)), refusalOf: tools && ((call) => fetchRefusal(tools, call)) };
     },
-    onEvent({ type, runId }, threadId) {
-      if (["run.retrying", "run.resumed", "model.responded", "tool.requested"].includes(type))
-        interrupted.set(runId, threadId);
+    onEvent({ type, runId, seq }, threadId) {
+      if (UNSIGNALLED.has(type)) due.set(runId, { threadId, seq });
       return [];
     },
     start: follow,

@@ -138,6 +138,7 @@ export function agentFrom(settings: Settings, base: Agent, fields: AgentFields, 
   return {
     ...agent,
     tools: isTenants ? heldTo(base, Object.keys(kept), agent.tools) : agent.tools,
+    annotations,
     toolTiers: tiers,
     policy: isTenants ? above(base.policy, policy) : policy,
     maxTurns: maxTurns === "unlimited" ? NO_TURN_LIMIT : (maxTurns ?? base.maxTurns),

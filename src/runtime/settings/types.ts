@@ -52,6 +52,8 @@ export interface Agent {
   /** Those whose addresses a tenant gave, and which may therefore lead to no private one. */
   tenantsServers?: readonly string[];
   policy: Policy;
+  /** Of a stored one, for the extension that wrote them. */
+  annotations?: Readonly<Record<string, unknown>>;
   /** Already part of its `policy`. */
   toolTiers?: Readonly<Record<string, Tier>>;
   environment: Environment;

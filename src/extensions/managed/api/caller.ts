@@ -1,3 +1,4 @@
+import { codeOf } from "../../../protocol/errors.js";
 import type { Scope } from "../../../protocol/overview.js";
 import { type Actor, requireScope } from "../../../runtime/actor.js";
 import { allowedThread } from "../../../runtime/api/access.js";
@@ -42,6 +43,11 @@ export class Caller {
   announce(news: News, tenant: string | null | undefined = this.actor.tenant): Promise<void> {
     return announce(this.context, this.context.store.db, tenant, news);
   }
+}
+
+/** For `catch`: a thread that is not there, or not for this caller, gives nothing. */
+export function unlessGone(error: unknown): undefined {
+  if (codeOf(error) !== "thread_not_found") throw error;
 }
 
 export function requireLive({ thread_id, archived_at }: SessionRow): void {

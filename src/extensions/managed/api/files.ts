@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { buffer } from "node:stream/consumers";
 import type { BetaDeletedFile, BetaFileMetadata } from "@anthropic-ai/sdk/resources/beta/files";
 import { getExtension, getMimeType } from "hono/utils/mime";
-import { codeOf, LongreinError } from "../../../protocol/errors.js";
+import { LongreinError } from "../../../protocol/errors.js";
 import { MAX_UPLOAD_BYTES, OWN_PATHS } from "../../../protocol/own-folder.js";
 import type { Page } from "../../../protocol/paging.js";
 import type { FolderEntry } from "../../../protocol/workspaces.js";
@@ -11,7 +11,7 @@ import { requireScope } from "../../../runtime/actor.js";
 import { invalid, missing, sessionIdOf } from "../ids.js";
 import { cursorOf, type Upload, Uploads } from "../store/uploads.js";
 import type { FileQuery } from "../wire/uploads.js";
-import type { Caller } from "./caller.js";
+import { type Caller, unlessGone } from "./caller.js";
 import { pageOfAll } from "./pages.js";
 
 const UNKNOWN_TYPE = "application/octet-stream";
@@ -140,11 +140,8 @@ export class Files {
         }
       );
     }
-    const entries = await this.#entries(threadId, folderOf(area)).catch((error: unknown) => {
-      if (codeOf(error) === "thread_not_found") return [];
-      throw error;
-    });
-    const entry = entries.find(({ path }) => sessionFileId(threadId, path) === id);
+    const entries = await this.#entries(threadId, folderOf(area)).catch(unlessGone);
+    const entry = entries?.find(({ path }) => sessionFileId(threadId, path) === id);
     const { files } = this.caller.core.threads;
     return (
       entry && {

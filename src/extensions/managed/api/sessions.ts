@@ -19,7 +19,7 @@ import { sessionNews } from "../webhooks.js";
 import { patched } from "../wire/common.js";
 import type { SessionCreate, SessionQuery, SessionUpdate } from "../wire/sessions.js";
 import { Agents } from "./agents.js";
-import { type Caller, type FoundSession, requireLive } from "./caller.js";
+import { type Caller, type FoundSession, unlessGone } from "./caller.js";
 import { Sending } from "./send.js";
 import { checkServerHosts, startSession, threadTitleOf } from "./start-session.js";
 
@@ -55,8 +55,8 @@ export class Sessions {
     requireScope(actor, "read");
     const { rows, next, previous } = await listSessions(context.store.db, query, actor);
     const data = [];
-    for (const row of rows) data.push(await this.#show(row));
-    return { data, next_page: next, prev_page: previous };
+    for (const row of rows) data.push((await this.#show(row).catch(unlessGone)) ?? []);
+    return { data: data.flat(), next_page: next, prev_page: previous };
   }
 
   async update(id: string, given: SessionUpdate): Promise<BetaManagedAgentsSession> {
@@ -138,7 +138,6 @@ export class Sessions {
     given: NonNullable<SessionUpdate["agent"]>,
   ): Promise<BetaManagedAgentsSessionAgent> {
     const { core } = this.caller;
-    requireLive(session);
     requireResting(session, "change");
     if (progressOf(session).calls.length > 0)
       throw invalid(

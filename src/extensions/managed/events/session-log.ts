@@ -1,9 +1,11 @@
 import { isFinalType } from "../../../protocol/endings.js";
+import { codeOf } from "../../../protocol/errors.js";
 import type { EventType, RunEvent } from "../../../protocol/events.js";
 import type { Context } from "../../../runtime/context.js";
 import { readEvents } from "../../../store/events.js";
 import type { RunRow } from "../../../store/runs.js";
 import { type Db, fromJson, now } from "../../../store/schema.js";
+import { STORAGE_UNREACHABLE } from "../../../store/store.js";
 import { findEvent, hasOtherEvent, runAt, saveEvent } from "../store/events.js";
 import { findSession, lockSession, setupOf, updateSession } from "../store/sessions.js";
 import type { SessionRow } from "../store/tables.js";
@@ -54,7 +56,7 @@ export class SessionLog {
   follow(threadId: string): void {
     if (this.#isClosed) return;
     const work: Promise<unknown> = this.catchUp(threadId)
-      .catch((error: unknown) => this.context.onError(error, {}))
+      .catch((error: unknown) => this.report(error))
       .finally(() => this.#working.delete(work));
     this.#working.add(work);
   }
@@ -79,6 +81,11 @@ export class SessionLog {
     if (isBeyondLog) store.signals.publish({ kind: "thread", threadId });
     if (saved?.owes_idle) this.#followSoon(threadId);
     return saved;
+  }
+
+  /** For a fault in the background. An outage is no news, and the next look makes up for it. */
+  report(error: unknown): void {
+    if (codeOf(error) !== STORAGE_UNREACHABLE) this.context.onError(error, {});
   }
 
   async close(): Promise<void> {

@@ -137,7 +137,3 @@ export async function deleteExpiredUploads(db: Db): Promise<void> {
   const expired = await tables(db).selectFrom("uploads").select("id").where("expires_at", "<=", now()).execute();
   for (const { id } of expired) await tables(db).deleteFrom("uploads").where("id", "=", id).execute();
 }
-
-export async function deleteUploadsOf(db: Db, tenant: string): Promise<void> {
-  await tables(db).deleteFrom("uploads").where("tenant", "=", tenant).execute();
-}
