@@ -31,7 +31,8 @@ export function RunStatusLine({ run, state, status, actions }: RunStatusLineProp
       </span>
       {state?.iteration && (
         <span className="figure">
-          Iteration {state.iteration.current} of {state.iteration.max}
+          Iteration {state.iteration.current}
+          {state.iteration.max < Number.MAX_SAFE_INTEGER && ` of ${state.iteration.max}`}
         </span>
       )}
       {startedAt && run.endedAt && (
