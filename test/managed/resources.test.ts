@@ -142,6 +142,27 @@ describe.skipIf(!findProgram("bwrap"))("a session's agent", () => {
     expect(lastText(await session.turn(message(bash(`cat ${path}`))))).toBe("cells");
   });
 
+  it("has a tenant's skill and file, and gives the tenant its output", async () => {
+    const beta = await door().as("owner", ["admin"], { tenant: "zenith" });
+    const text = "---\nname: shout\ndescription: Shouts.\n---\nUse capitals.";
+    const skill = await beta.skills.create({ files: [await toFile(Buffer.from(text), "shout/SKILL.md")] });
+    const file = await beta.files.upload({ file: await toFile(Buffer.from("quiet"), "in.txt") });
+    const skills = [{ type: "custom", skill_id: skill.id }];
+    const { id } = await beta.sessions.create({
+      agent: (await beta.agents.create({ name: "Loud", model: MODEL, tools: [TOOLSET], skills })).id,
+      environment_id: (await beta.environments.create({ name: "open" })).id,
+      resources: [{ type: "file", file_id: file.id, mount_path: "in.txt" }],
+    });
+    const until = reader(await beta.sessions.events.stream(id));
+    const command = "cd /mnt/session; tr a-z A-Z < uploads/in.txt > outputs/out.txt";
+    await beta.sessions.events.send(id, { events: [message(bash(command), calls("Skill", { skill: "shout" }))] });
+    const events = await until();
+    expect(lastText(events)).toContain("are in /workspace/.claude/skills/shout\n\nUse capitals.");
+    expect(JSON.stringify(events)).not.toContain(door().home);
+    const [output] = (await beta.files.list({ scope_id: id })).data;
+    expect(await (await beta.files.download(output.id)).text()).toBe("QUIET");
+  });
+
   it("calls an MCP server with the vault's token, and reports one that refuses", async () => {
     const { beta } = door();
     const crm = await startCrm();

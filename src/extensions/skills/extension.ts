@@ -33,7 +33,7 @@ export const skills: Extension = {
       surveys: [async (...what) => (await import("./survey.js")).surveySkills(...what)],
     };
   },
-  open: async ({ settings }) => (await import("./open.js")).openSkills(settings),
+  open: async (context) => (await import("./open.js")).openSkills(context),
   serve: () => import("./routes.js"),
   commands: new URL("./commands.js", import.meta.url),
 };

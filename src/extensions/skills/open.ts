@@ -1,14 +1,24 @@
+import { join, relative } from "node:path";
 import { isRecord } from "../../protocol/errors.js";
-import type { Settings } from "../../runtime/settings/types.js";
+import { OWN_PATHS } from "../../protocol/own-folder.js";
+import type { Context } from "../../runtime/context.js";
+import { ownFolderAt } from "../../runtime/own-folders.js";
 import { settingsOf } from "../../runtime/tenants/root.js";
+import { isInside } from "../../util/paths.js";
 import type { OpenExtension } from "../extension.js";
 import { followNote, skillsAfterSummary } from "./after-summary.js";
 import { SkillsApi } from "./api.js";
 import { chooseSkills, skillsOf } from "./choose.js";
+import type { Skill } from "./load.js";
 import { SKILL_TOOL } from "./names.js";
 import { skillActivated, skillAskedFor, skillCalls, skillListing, skillTool } from "./tool.js";
 
-export function openSkills(settings: Settings): OpenExtension {
+export function openSkills({ settings, sandbox }: Context): OpenExtension {
+  /** In a box, a thread's own folder has a fixed name. */
+  const asSeenIn = (workspace: string, skill: Skill): Skill =>
+    sandbox.boxPrograms && ownFolderAt(settings, workspace) && isInside(workspace, skill.folder)
+      ? { ...skill, folder: join(OWN_PATHS.workspace, relative(workspace, skill.folder)) }
+      : skill;
   return {
     api: (actor, { workspaces }) => ({ skills: new SkillsApi(settingsOf(settings, actor.tenant), actor, workspaces) }),
     check({ agent, workspace, tenant, request }) {
@@ -21,7 +31,8 @@ export function openSkills(settings: Settings): OpenExtension {
     readableFolders: (agent, workspace, tenant) =>
       skillsOf(settingsOf(settings, tenant), agent, workspace).map(({ folder }) => folder),
     contribute({ agent, workspace, tenant, request }, listsTool) {
-      const available = skillsOf(settingsOf(settings, tenant), agent, workspace);
+      const found = skillsOf(settingsOf(settings, tenant), agent, workspace);
+      const available = found.map((skill) => asSeenIn(workspace, skill));
       const skills = chooseSkills(available, request.skills);
       const listed = available.filter(({ disableModelInvocation }) => !disableModelInvocation);
       const loadable = listed.filter((skill) => skills.includes(skill));
@@ -39,7 +50,7 @@ export function openSkills(settings: Settings): OpenExtension {
         }),
         refusalOf: ({ tool, input }) =>
           tool === SKILL_TOOL && isRecord(input) && skillAskedFor(others, input) ? only : undefined,
-        readableFolders: skills.map(({ folder }) => folder),
+        readableFolders: chooseSkills(found, request.skills).map(({ folder }) => folder),
         opening: {
           skills: (named.length > 0 ? named : loadable).map(({ name }) => name),
           events: named.map((skill) => skillActivated(skill)),

@@ -6,6 +6,7 @@ import { parseRequest } from "../../protocol/parse.js";
 import { nameSchema } from "../../protocol/runs.js";
 import type { Actor } from "../../runtime/actor.js";
 import type { ActorApi } from "../../runtime/core.js";
+import { shownTo } from "../../runtime/tenants/shown-paths.js";
 import { RequestBody } from "../body.js";
 import type { Door, Env } from "../door.js";
 
@@ -87,7 +88,9 @@ export function managedRoute<Answer = never>(
         form: async (maxBytes) => formOf(unlessRevoked(await body.bytes(maxBytes)), request.headers["content-type"]),
       });
       if (answer instanceof Response) return answer;
-      return context.body(JSON.stringify(answer), 200, { "content-type": "application/json" });
+      return context.body(JSON.stringify(shownTo(core.settings, actor.tenant, answer)), 200, {
+        "content-type": "application/json",
+      });
     } finally {
       body.release();
     }

@@ -3,6 +3,7 @@ import type { Page } from "../../../protocol/paging.js";
 import { requireScope } from "../../../runtime/actor.js";
 import { endSignals } from "../../../runtime/api/access.js";
 import { whileInSight } from "../../../runtime/people/sight.js";
+import { pathsShownTo } from "../../../runtime/tenants/shown-paths.js";
 import { fromJson } from "../../../store/schema.js";
 import { noteSeen, SessionStream } from "../events/stream.js";
 import type { SessionEvent } from "../events/timeline.js";
@@ -41,7 +42,7 @@ export class Events {
   async stream(sessionId: string, previews: Previews, signal: AbortSignal): Promise<AsyncIterable<string>> {
     const { context, log, actor } = this.caller;
     const { session } = await this.caller.session("read", sessionId);
-    const stream = new SessionStream(context, log, session, previews);
+    const stream = new SessionStream(context, log, session, previews, pathsShownTo(context.settings, actor.tenant));
     return whileInSight(context, actor, session.thread_id, (lost) =>
       stream.frames([...endSignals(context, actor, signal), ...lost]),
     );

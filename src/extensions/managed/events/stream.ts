@@ -68,6 +68,8 @@ export class SessionStream {
     private readonly log: SessionLog,
     private readonly session: SessionRow,
     private readonly wanted: Previews,
+    /** Hides the server's paths from a tenant. */
+    private readonly shown: (json: string) => string,
   ) {
     const { mark, mark_until, position } = session;
     this.#position = mark !== null && (mark_until ?? "") > now() ? mark : position;
@@ -145,7 +147,7 @@ export class SessionStream {
 
   #framesOf({ id, type, json }: PlacedRow): string {
     const isPreviewed = type === "agent.thinking" && this.wanted.includes(type);
-    return (isPreviewed ? frameOf({ type: "event_start", event: { type, id } }) : "") + frame(type, json);
+    return (isPreviewed ? frameOf({ type: "event_start", event: { type, id } }) : "") + frame(type, this.shown(json));
   }
 
   /** A stream that opens in the middle of a message previews it from its beginning. */
