@@ -122,7 +122,7 @@ export class Places {
   }
 
   /** By the name that the model and its user know. */
-  private quoted(path: string): string {
+  quoted(path: string): string {
     return quote(this.context.own?.asShown?.(path) ?? path);
   }
 

@@ -28,10 +28,11 @@ export function rememberScope(call: ToolCall, context: PolicyContext): RememberS
   if (fileTool) {
     const [path, ...others] = pathsOf(fileTool, input) ?? [];
     if (path === undefined || others.length > 0) return undefined;
-    const written = new Places(context).absolute(path);
+    const places = new Places(context);
+    const written = places.absolute(path);
     const file = followSymlinks(resolve(written), context.own);
     const glob = fileTool.globField && input[fileTool.globField];
-    const description = `${fileTool.use === "write" ? "changing" : "reading"} ${quote(file)}`;
+    const description = `${fileTool.use === "write" ? "changing" : "reading"} ${places.quoted(file)}`;
     const filter = typeof glob === "string" ? ` (${quote(glob)})` : "";
     return scope(description + filter, fileTool.use, file, followSymlinks(written, context.own), glob);
   }
@@ -56,9 +57,10 @@ export function rememberScope(call: ToolCall, context: PolicyContext): RememberS
 
 function commandScope(input: Record<string, unknown>, context: PolicyContext): RememberScope | undefined {
   if (typeof input.command !== "string") return undefined;
-  const { cwd } = new Places(context);
+  const places = new Places(context);
+  const { cwd } = places;
   const sandboxed = isSandboxed(input, context);
-  const description = `exactly ${quote(input.command)} in ${quote(cwd)}${sandboxed ? "" : ", with no sandbox"}`;
+  const description = `exactly ${quote(input.command)} in ${places.quoted(cwd)}${sandboxed ? "" : ", with no sandbox"}`;
   return scope(description, "command", input.command, cwd, sandboxed, input.allowed_domains);
 }
 

@@ -83,8 +83,9 @@ describe.skipIf(!hasBoxes)("a thread with no workspace, in a box", () => {
     );
 
     const { runId } = await world.start("Change it.", { threadId });
-    const { approvalId, diff } = await world.next(runId, "approval.requested");
+    const { approvalId, diff, rememberScope } = await world.next(runId, "approval.requested");
     expect(diff).toMatch(/a\/a\.txt.*-old\n\+new/s);
+    expect(rememberScope).toBe("changing `/workspace/a.txt`");
     await threads.files.upload(threadId, "a.txt", "a person's\n");
     await approvals.answer(approvalId, { decision: "approve" });
     const run = await world.finish(runId);
