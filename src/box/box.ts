@@ -50,7 +50,7 @@ export class Box {
   /** The connections that `dial` has opened, and when the last one closed. */
   readonly dialled = { open: 0, closedAt: 0 };
   readonly #forwarders: Forwarders;
-  readonly #disk: DiskLimit;
+  readonly #disks: readonly DiskLimit[];
   #alive = true;
   /** Set from `rest` until the next command. */
   #resting: Promise<void> | undefined;
@@ -111,7 +111,12 @@ export class Box {
       proxySocket: `${IN_BOX.network}/${egress.socketName}`,
       loopbackPorts: egress.loopbackPorts,
     });
-    this.#disk = new DiskLimit(folders.path, spec.environment.limits.diskMb);
+    const { diskMb } = spec.environment.limits;
+    const { metered } = spec.sight;
+    this.#disks = [
+      new DiskLimit(folders.path, diskMb),
+      ...(metered ? [new DiskLimit(metered, diskMb, "This thread's working folders")] : []),
+    ];
     this.guard = new PlantGuard({
       workspace: spec.sight.workspace,
       mounts: spec.sight.repository,
@@ -197,11 +202,13 @@ export class Box {
   }
 
   async enforceDiskLimit(): Promise<void> {
-    if (!(await this.#disk.isGrowingPastLimit())) return;
-    this.reports.add(this.#disk.message);
-    await this.commands.killAll();
-    // Their last writes must not count against the next command.
-    await this.#disk.isGrowingPastLimit();
+    for (const disk of this.#disks) {
+      if (!(await disk.isGrowingPastLimit())) continue;
+      this.reports.add(disk.message);
+      await this.commands.killAll();
+      // Their last writes must not count against the next command.
+      await disk.isGrowingPastLimit();
+    }
   }
 
   /** What commands listen on. */

@@ -26,6 +26,8 @@ export interface Sight {
   aliases?: readonly Alias[];
   /** For a tenant: nothing outside the box starts in its folders, or looks at the machine on its behalf. */
   confined?: boolean;
+  /** A thread's own folder or a tenant's workspace, which commands may fill only to the environment's `diskMb`. */
+  metered?: string;
 }
 
 /** All that a box is made from. */

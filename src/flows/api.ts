@@ -17,6 +17,7 @@ import { type Actor, requireAgent, requireScope, requireScopeAt, requireWorkspac
 import type { Core } from "../runtime/core.js";
 import { latestAgent } from "../runtime/definitions/choose.js";
 import { announceSharing, requireOwnUser, share } from "../runtime/people/owners.js";
+import { checkModel } from "../runtime/plan/models.js";
 import { ToolChoice } from "../runtime/plan/tool-choice.js";
 import type { Agent } from "../runtime/settings/types.js";
 import { workspaceOf } from "../runtime/tenants/root.js";
@@ -143,6 +144,7 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
           ? findFlow(request.flow, workspace, settings.tools)
           : parseFlow(request.flow, settings.tools);
       checkTools(flow, agent, settings.tools);
+      for (const { model } of flow.steps) checkModel(agent, model);
       const setup = {
         flow,
         inputs: resolveInputs(flow, request.inputs),

@@ -13,14 +13,16 @@ export const tenantLimitsShape = {
   queuedRuns: z.number().int().min(1).max(1_000_000).describe("Past this many waiting, a new run is refused."),
   dailyBudgetUsd: dollars.describe("For all of its runs in one UTC day."),
   monthlyBudgetUsd: dollars.describe("For all of its runs in one UTC month."),
+  diskMb: z.number().int().min(1).max(1e9).describe("For its workspaces, copies and threads' own folders together."),
 };
-const { runsAtOnce, queuedRuns, dailyBudgetUsd, monthlyBudgetUsd } = tenantLimitsShape;
+const { runsAtOnce, queuedRuns, dailyBudgetUsd, monthlyBudgetUsd, diskMb } = tenantLimitsShape;
 
 const tenantLimitsSchema = z.object({
   runsAtOnce,
   queuedRuns,
   dailyBudgetUsd: dailyBudgetUsd.nullable(),
   monthlyBudgetUsd: monthlyBudgetUsd.nullable(),
+  diskMb: diskMb.nullable(),
 });
 export type TenantLimits = z.infer<typeof tenantLimitsSchema>;
 

@@ -42,6 +42,12 @@ export async function updateTenant(db: Db, name: string, changes: Partial<Tenant
   await db.updateTable("tenants").set(changes).where("name", "=", name).execute();
 }
 
+/** The copies and own folders that its threads work in. */
+export async function foldersOfThreads(db: Db, tenant: string): Promise<string[]> {
+  const rows = await db.selectFrom("threads").select("cwd").distinct().where("tenant", "=", tenant).execute();
+  return rows.flatMap(({ cwd }) => cwd ?? []);
+}
+
 export function limitsOfTenant(row: TenantRow | undefined, defaults: TenantLimits): TenantLimits {
   return { ...defaults, ...fromJson<Partial<TenantLimits>>(row?.limits ?? "{}") };
 }

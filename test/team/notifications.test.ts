@@ -54,7 +54,16 @@ it.each(DIALECTS)("tells the right people, through a restart, and lets no conten
   await ben.notifications.add({ ...approver.channel, events: EVERYTHING });
   await cy.notifications.add({ ...bystander.channel, events: EVERYTHING, about: "all" });
   const outsider = createClient({ baseUrl: server.url, token: tenant.token });
-  await outsider.notifications.add({ ...stranger.channel, events: EVERYTHING, about: "all" });
+  // A tenant cannot give a private address, so its channel is turned to the listener afterwards.
+  const unused = { ...stranger.channel, url: "https://hooks.invalid/", events: EVERYTHING, about: "all" };
+  const { channelId } = await outsider.notifications.add(unused);
+  await server.core.store.db
+    .updateTable("notification_channels")
+    .set({ target: JSON.stringify(stranger.channel) })
+    .where("id", "=", channelId)
+    .execute();
+  await outsider.notifications.test(channelId);
+  expect(stranger.messages.splice(0)).toHaveLength(1);
 
   approver.statuses.push(...Array(100).fill(503));
   const { threadId } = await ana.threads.create({ workingDirectory: "shop", title: "PRIVATE-title" });

@@ -41,9 +41,10 @@ export class DiskLimit {
   constructor(
     private readonly folder: string,
     limitMb: number,
+    what = "This thread's home and /tmp",
   ) {
     this.limit = limitMb * MB;
-    this.message = `This thread's home and /tmp hold more than ${limitMb} MB, so its commands were ended. Delete files there, or the operator can raise limits.diskMb in the agent's environment.`;
+    this.message = `${what} hold more than ${limitMb} MB, so its commands were ended. Delete files there, or the operator can raise limits.diskMb in the agent's environment.`;
     this.ready = this.check();
   }
 
@@ -70,7 +71,7 @@ export class DiskLimit {
     const isTrusted = performance.now() - this.measuredAt < TRUSTED_MS;
     if (isTrusted && (this.size + this.movement <= this.limit || this.movement === 0)) return false;
 
-    const { bytes, isWhole } = await measure(this.folder);
+    const { bytes, isWhole } = await measure([this.folder]);
     // If a part could not be measured, all that the file system has grown by is put down to it.
     const size = isWhole ? bytes : Math.max(bytes, this.size + used - (this.usedWhenMeasured ?? used));
     this.measuredAt = performance.now();
@@ -85,12 +86,13 @@ export class DiskLimit {
 }
 
 /** `du` follows no link, even one swapped in as it walks, counts a hard link once, and goes to any depth. */
-function measure(folder: string): Promise<{ bytes: number; isWhole: boolean }> {
-  const [program = "du", ...args] = [...(process.getuid?.() === 0 ? [] : AS_READER), "du", "-skx", "--", folder];
+export function measure(folders: readonly string[], hasBoxes = true): Promise<{ bytes: number; isWhole: boolean }> {
+  const reader = hasBoxes && process.getuid?.() !== 0 ? AS_READER : [];
+  const [program = "du", ...args] = [...reader, "du", "-skxc", "--", ...folders];
   const options = { env: { PATH: process.env.PATH, LC_ALL: "C" }, timeout: MEASURE_TIMEOUT_MS };
   return new Promise((resolve) => {
     execFile(program, args, options, (_error, stdout, stderr) => {
-      const kilobytes = Number.parseInt(stdout, 10);
+      const kilobytes = Number.parseInt(stdout.trimEnd().split("\n").at(-1) ?? "", 10);
       // A file that goes away during the walk is an error to du, and none to us.
       resolve({ bytes: (kilobytes || 0) * 1024, isWhole: kilobytes >= 0 && !stderr.includes("Permission denied") });
     });

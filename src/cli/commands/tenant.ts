@@ -34,6 +34,7 @@ export function registerTenants(program: Command): void {
     .option("--queued-runs <count>", "how many may wait", amount)
     .option("--daily-budget-usd <amount>", "what it may spend in a UTC day", amount)
     .option("--monthly-budget-usd <amount>", "what it may spend in a UTC month", amount)
+    .option("--disk-mb <size>", "how much its files may take", amount)
     .action(limit);
   withCommon(tenant.command("delete"))
     .description("delete a tenant, with its tokens, threads and files")
@@ -73,6 +74,7 @@ function show({ json }: CommonOptions, tenant: Tenant): void {
     `this month: ${of(spent.thisMonthUsd, limits.monthlyBudgetUsd)}`,
     `runs at once: ${limits.runsAtOnce}`,
     `queued: up to ${limits.queuedRuns}`,
+    ...(limits.diskMb === null ? [] : [`files: up to ${limits.diskMb} MB`]),
   ];
   print([name, ...(deleting ? ["partly deleted; delete it again to finish"] : facts)].join("  "));
 }

@@ -62,7 +62,7 @@ export function notificationsApi(context: Context, actor: Actor, sender: Sender)
     async add(input) {
       const holder = await me();
       const { events = ["needs_you", "failed"], about = "mine", ...target } = parseRequest(channelRequestSchema, input);
-      checkTarget(settings, target);
+      checkTarget(settings, target, actor.tenant !== undefined);
       const choices = { events: [...new Set(events)], about };
       const channel = { id: randomUUID(), ...holder, target, choices, failure: null, created_at: now() };
       await store.transaction(async (trx) => {

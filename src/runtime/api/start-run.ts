@@ -11,14 +11,16 @@ import { invocationIn } from "../../workspaces/setup/commands.js";
 import { type Actor, requireScope } from "../actor.js";
 import type { StartOptions } from "../core.js";
 import { announceQueued, appendRun, lockThread } from "../dispatch/enqueue.js";
-import { agentOf, checkModel } from "../plan/agents.js";
+import { agentOf } from "../plan/agents.js";
 import { checkedFolderOf, folderOf } from "../plan/folder.js";
 import { isTrusted } from "../plan/judge.js";
+import { checkModel } from "../plan/models.js";
 import { ToolChoice } from "../plan/tool-choice.js";
 import { setupFilesOf } from "../plan/workspace-rules.js";
 import { openPlugins, pluginsOf, pluginsOnDisk } from "../plugins/plugins.js";
 import { Recap } from "../run/recap.js";
 import type { Settings } from "../settings/types.js";
+import { claimDisk } from "../tenants/disk.js";
 import { threadFor } from "./access.js";
 import { cancelRun } from "./cancel.js";
 import type { ApiContext } from "./context.js";
@@ -97,6 +99,7 @@ export async function startRun(
   const sender = { needs, personId: actor.person?.id, byOperator };
   const kept = messageId === undefined ? undefined : sender;
   await checkRunnable(context, target, request);
+  await claimDisk(context, target.tenant, 0);
   // A command is filled in as its run starts, so it cannot join another.
   const isCommand =
     request.whenBusy === "steer" &&

@@ -8,6 +8,7 @@ import type { OwnFolder } from "../../workspaces/own-folder.js";
 import type { Actor } from "../actor.js";
 import type { Context } from "../context.js";
 import { ownFolderOf } from "../own-folders.js";
+import { claimDisk } from "../tenants/disk.js";
 import { threadFor } from "./access.js";
 
 function checked(path: string): string {
@@ -30,10 +31,12 @@ export function threadFilesApi(context: Context, actor: Actor): ThreadFiles {
       return Readable.toWeb(stream);
     },
     async upload(threadId, path, content) {
-      const folder = await folderFor("run", threadId);
+      const thread = await threadFor(context, actor, "run", threadId);
+      const folder = ownFolderOf(context.settings, thread);
       const bytes = content instanceof Blob ? Buffer.from(await content.arrayBuffer()) : Buffer.from(content);
       if (bytes.length > MAX_UPLOAD_BYTES)
         throw new LongreinError("too_large", "body_too_large", `A file may have up to ${MAX_UPLOAD_BYTES} bytes.`);
+      await claimDisk(context, thread.tenant, bytes.length);
       const entry = await folder.write(checked(path), bytes);
       changed(threadId);
       return entry;

@@ -36,6 +36,7 @@ import { type CopyColumns, inItsPlace, removeCopyOf, requireSaved } from "../cop
 import { announceSharing, isAnothersUser, own, requireCanBe, requireOwnUser, share } from "../people/owners.js";
 import { agentOf } from "../plan/agents.js";
 import { copyOf, folderOf } from "../plan/folder.js";
+import { claimDisk } from "../tenants/disk.js";
 import { rootOf, workspaceOf } from "../tenants/root.js";
 import { notFound, scopesIn, threadFor } from "./access.js";
 import { branchesApi } from "./branches.js";
@@ -112,6 +113,7 @@ async function fork(
   { afterRunId, ...place }: ForkRequest,
 ): Promise<Thread> {
   const { workspace, title } = parent;
+  await claimDisk(context, parent.tenant, "unknown");
   const wanted = { agent: agentOf(context.settings, parent), workspace, title, parent, ...place };
   const { id } = await inItsPlace(context, wanted, (columns) =>
     forkConversation(context, actor, parent, afterRunId, columns),
@@ -170,6 +172,7 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
       requireScopeAt(actor, "run", { agent: agent.name, workspace });
       requireCanBe(actor, request.shared);
       await requireOwnUser(store.db, actor, request.userId);
+      await claimDisk(context, actor.tenant, (request.isolation ?? agent.isolation) === "branch" ? "unknown" : 0);
       const userId = request.userId ?? (actor.person ? actor.name : null);
       const preambles = await Promise.all(context.hooks.map((each) => each.preamble?.({ agent, userId }, actor)));
       const preamble = preambles.filter(Boolean).join("\n\n");

@@ -28,6 +28,7 @@ import { visibleRepository } from "../plan/sight.js";
 import { setupFilesOf } from "../plan/workspace-rules.js";
 import { agentsOpenTo, availablePlugins, pluginsOf } from "../plugins/plugins.js";
 import { reportOnPlugins } from "../plugins/report.js";
+import { claimDisk } from "../tenants/disk.js";
 import { workspaceOf } from "../tenants/root.js";
 import { pathOnServer } from "../tenants/shown-paths.js";
 import { visibleThread } from "./access.js";
@@ -79,11 +80,13 @@ export class WorkspacesApi {
 
   async clone(request: CloneWorkspaceRequest, options?: ImportOptions): Promise<Workspace> {
     this.requireChange();
+    await claimDisk(this.context, this.actor.tenant, "unknown");
     return this.workspaces.clone(request, options);
   }
 
   async importZip(name: string, zip: Uint8Array, options?: ImportOptions): Promise<Workspace> {
     this.requireChange();
+    await claimDisk(this.context, this.actor.tenant, "unknown");
     return this.workspaces.importZip(name, zip, options);
   }
 

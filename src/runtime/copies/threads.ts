@@ -76,12 +76,12 @@ export async function nextCopyAfter(
   { settings, copies }: Context,
   thread: ThreadRow,
 ): Promise<PlannedThread | undefined> {
-  const { workspace, user_id, preamble } = thread;
+  const { workspace, setup, user_id, tenant, preamble } = thread;
   const [agent, copy] = [agentOf(settings, thread), copyOf(settings, thread)];
   await copies.whenReady(copy, thread.branch ?? undefined);
   if (needsFilesAtOnce(settings, agent, copy)) return undefined;
   const next = await copies.prepareSpare(copyOrderOf(settings, agent, checkedFolderOf(settings, { workspace })));
-  return next && { workspace, cwd: next.cwd, agent: agent.name, setup: thread.setup, user_id, preamble };
+  return next && { workspace, cwd: next.cwd, agent: agent.name, setup, user_id, tenant, preamble };
 }
 
 /** Does `work` on a thread's copy once that is whole, while no other process does. */
@@ -134,9 +134,12 @@ export async function requireSaved(context: Context, thread: ThreadRow): Promise
 }
 
 /** For a thread that has been deleted. Its copy or folder goes with the last thread that works there. */
-export async function removeCopyOf({ settings, copies, store }: Context, { cwd }: ThreadRow): Promise<void> {
+export async function removeCopyOf(context: Context, { cwd }: ThreadRow): Promise<void> {
+  const { settings, copies, checkpoints, store } = context;
   if (cwd === null || (await threadsIn(store.db, cwd)).length > 0) return;
   const copy = copyAt(settings, cwd);
   if (copy) await copies.remove(copy);
   await ownFolderAt(settings, cwd)?.remove();
+  // Nothing would ever prune them again. Last, since a link in the folder's place could name another's checkpoints.
+  await checkpoints.discard(cwd);
 }

@@ -122,6 +122,11 @@ function heldTo(base: Agent, servers: readonly string[], tools: readonly string[
   return [...tools, ...implied];
 }
 
+/** Those whose tools `base` names. They join an agent only as a run is planned, whatever its `mcpServers`. */
+function pluginServersOf({ tools }: Agent): string[] {
+  return tools.flatMap((entry) => /^mcp__(plugin_.+?)__/.exec(entry)?.[1] ?? []);
+}
+
 /** `base`, one of the settings' agents, with fields that came by API. It keeps its environment. */
 export function agentFrom(settings: Settings, base: Agent, fields: AgentFields, isTenants: boolean): Agent {
   const { displayName, description, metadata, annotations, environment, ...rest } = fields;
@@ -135,9 +140,10 @@ export function agentFrom(settings: Settings, base: Agent, fields: AgentFields, 
   const chosen = policyName === undefined ? base.policy : policyNamed(settings, policyName, isTenants);
   const tiers = toolTiers && spelt(settings, agent, toolTiers);
   const policy = tiers ? withToolTiers(chosen, tiers) : chosen;
+  const operators = new Set([...Object.keys(kept), ...pluginServersOf(base)]);
   return {
     ...agent,
-    tools: isTenants ? heldTo(base, Object.keys(kept), agent.tools) : agent.tools,
+    tools: isTenants ? heldTo(base, [...operators], agent.tools) : agent.tools,
     annotations,
     toolTiers: tiers,
     policy: isTenants ? above(base.policy, policy) : policy,

@@ -26,14 +26,6 @@ export function agentNamed(settings: Settings, name: string, version?: number): 
   throw new LongreinError("invalid", "unknown_agent", message);
 }
 
-/** Throws if the agent's runs may not choose this model. */
-export function checkModel({ name, model: own, models }: Agent, model: string | undefined): void {
-  const allowed = models && [...new Set([own, ...models])];
-  if (model === undefined || !allowed || allowed.some((each) => each.toLowerCase() === model.toLowerCase())) return;
-  const message = `Agent "${name}" may not use the model "${model}". Choose one of: ${allowed.join(", ")}.`;
-  throw new LongreinError("invalid", "model_not_allowed", message, { details: { known: allowed } });
-}
-
 /** What a stored agent has where it says nothing. */
 export function baseOfStored(settings: Settings, name: string, isTenants: boolean): Agent {
   const base = agentNamed(settings, "default");

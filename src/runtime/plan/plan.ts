@@ -8,7 +8,7 @@ import { copyAt } from "../copies/host.js";
 import { openPlugins, pluginsOf } from "../plugins/plugins.js";
 import type { Agent } from "../settings/types.js";
 import { spentBudgetOf } from "../tenants/budget.js";
-import { withoutPrograms } from "../tenants/confine.js";
+import { withinTenancy, withOwnModelsOnly } from "../tenants/confine.js";
 import { contextOf } from "../tenants/root.js";
 import { standInsFor } from "../tools/client-tools.js";
 import * as ownTools from "../tools/list.js";
@@ -50,7 +50,7 @@ export async function planRun(
   // A sole call is Longrein's own, and no model makes it.
   const plugins = work?.kind === "call" ? [] : await openPlugins(settings, pluginsOf(settings, named));
   const pluginHooks = hooksOf(plugins);
-  const { agent: own, notices } = withoutPrograms(context, withPluginServers(settings, named, plugins, thread));
+  const { agent: own, notices } = withinTenancy(context, withPluginServers(settings, named, plugins, thread));
   const agent = { ...own, environment: withCredentials(context, own.environment, credentials, thread) };
   const isFirst = stored?.position === 1;
   const workspace = checkedFolderOf(settings, thread);
@@ -58,7 +58,7 @@ export async function planRun(
   const whole = async (): Promise<void> => copy && context.copies.whenReady(copy, thread.branch ?? undefined);
   if (copy && (pluginHooks.length > 0 || needsFilesAtOnce(settings, agent, copy))) await whole();
   const run = { threadId: thread.id, agent, workspace, userId: thread.user_id, tenant: thread.tenant ?? null, request };
-  const choice = new ToolChoice(settings.tools, agent, request);
+  const choice = new ToolChoice(settings.tools, agent, request, Boolean(thread.tenant));
   const caller = stored && choice.needsServers ? callerOf(thread, stored.id, request) : undefined;
   const parts = await Promise.all([
     serversOf(context, agent, caller, credentials),
@@ -90,7 +90,11 @@ export async function planRun(
   // The prompt of a reaction or a sole call is Longrein's own.
   const setup = setupOf(settings, agent, place.spec, plugins, work ? undefined : request.prompt);
   const systemPrompt = systemPromptOf(settings, agent, thread, place, setup.instructions, parts);
-  const verdicts = verdictsOf(settings, agent, request, choice, [...parts, withoutWorktrees(setup.subagentFor)], {
+  const ofSubagents = [
+    withoutWorktrees(setup.subagentFor),
+    thread.tenant ? withOwnModelsOnly(agent, setup.subagentFor) : {},
+  ];
+  const verdicts = verdictsOf(settings, agent, request, choice, [...parts, ...ofSubagents], {
     ...policyContext,
     readableFolders: [...readableFolders, ...(policyContext.readableFolders ?? [])],
     own: place.own,

@@ -138,9 +138,9 @@ export function sightOf(settings: Settings, agent: Agent, workspace: string): { 
       ...credentials,
       ...(settings.tenant ? [settings.tenant.operatorsRoot, ...settings.configFiles] : []),
     ],
-    ...(settings.tenant && { confined: true }),
+    ...(settings.tenant && { confined: true, metered: copyAt(settings, workspace)?.top ?? workspace }),
     readOnly: settings.configFiles,
-    ...(own && { aliases: aliasesOf(own) }),
+    ...(own && { aliases: aliasesOf(own), metered: own.top }),
   };
   return { sight, note };
 }

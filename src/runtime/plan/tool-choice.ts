@@ -24,9 +24,11 @@ export class ToolChoice {
     private readonly tools: Toolbox,
     private readonly agent: Agent,
     private readonly request: Pick<StoredRequest, "tools" | "clientTools" | "needs">,
+    /** No door can add WebFetch to a tenant's tools. */
+    isTenants = false,
   ) {
     const { work, gate } = request.needs ?? {};
-    const offered = [...agent.tools, ...(gate?.allowPublicFetch ? ["WebFetch"] : [])];
+    const offered = [...agent.tools, ...(gate?.allowPublicFetch && !isTenants ? ["WebFetch"] : [])];
     this.#isSoleCall = work?.kind === "call";
     this.#builtIn = work?.kind === "call" ? [work.name] : [...new Set(offered.filter((name) => !isMcp(name)))];
     const brought = request.clientTools ?? [];

@@ -171,6 +171,7 @@ function mergeSections(sources: readonly Source[]): Sections {
       queuedRuns: get((config) => config.tenants?.queuedRuns) ?? 1000,
       dailyBudgetUsd: get((config) => config.tenants?.dailyBudgetUsd) ?? null,
       monthlyBudgetUsd: get((config) => config.tenants?.monthlyBudgetUsd) ?? null,
+      diskMb: get((config) => config.tenants?.diskMb) ?? null,
     },
     checkpoints: {
       maxMb: get((config) => config.checkpoints?.maxMb) ?? 20_480,

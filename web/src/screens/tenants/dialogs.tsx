@@ -19,6 +19,7 @@ const LIMITS: [keyof TenantLimits, string][] = [
   ["queuedRuns", "Queued runs"],
   ["dailyBudgetUsd", "Daily budget, in US dollars"],
   ["monthlyBudgetUsd", "Monthly budget, in US dollars"],
+  ["diskMb", "Files, in MB"],
 ];
 
 function useChange<T>(change: () => Promise<T>, onDone?: () => void): UseMutationResult<T, Error, void> {
