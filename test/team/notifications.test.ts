@@ -1,8 +1,9 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { createClient } from "../../src/client/index.js";
-import { playing, step } from "../flows/support.js";
+import { untilFirings } from "../automations/support.js";
+import { handoff, playing, step } from "../flows/support.js";
 import { button, chromiumPath, expectSound, openUi, PHONE, visit } from "../support/browser.js";
 import { cliSetup, runCli } from "../support/cli.js";
 import { DIALECTS, testDatabases } from "../support/databases.js";
@@ -124,6 +125,50 @@ it("tells of a failure, of a job's approval, and of a flow only at its end", asy
   expect(admins.messages[0].blocks[1].text.text).toBe(`<${server.url}/ui/#/approvals/${approvalId}|Open in Longrein>`);
   await server.client.tokens.revoke("job");
   expect(await server.core.store.db.selectFrom("notification_channels").select("id").execute()).toHaveLength(1);
+});
+
+it("tells an automation's maker of its flow, of a firing that could not start, and of its pause, each once", async () => {
+  const services = await startServices();
+  const flow = { key: "check", steps: [step("a")] };
+  const timed = { on: { cron: "0 0 1 1 *" }, workingDirectory: "app" };
+  const server = await startTestServer({
+    ...services.settings,
+    files: { "app/a.txt": "", "app/.longrein/flows/check.yaml": JSON.stringify(flow), "other/a.txt": "" },
+    automations: { declared: { ...timed, prompt: "Look." } },
+    script: playing({ "a.finalize": handoff({ status: "UNVERIFIED" }) }),
+  });
+  const listening = async (name: string, limits: object, about = "mine") => {
+    const { token } = await server.client.tokens.create({ name, scopes: ["run"], ...limits });
+    const [client, inbox] = [createClient({ baseUrl: server.url, token }), services.slack()];
+    await client.notifications.add({ ...inbox.channel, about });
+    return { client, inbox };
+  };
+  const maker = await listening("maker", {});
+  const admin = await listening("boss", { scopes: ["admin"] });
+  const others = [
+    await listening("bystander", {}),
+    await listening("elsewhere", { workspaces: ["other"] }, "all"),
+    await listening("stranger", { tenant: "acme" }, "all"),
+  ];
+  await maker.client.automations.create({ name: "nightly", ...timed, flow: "check", unattended: true });
+  const fire = async (name: string, ...statuses: string[]) => {
+    await maker.client.automations.run(name);
+    await untilFirings(maker.client, name, ...statuses);
+    await allSent(server);
+  };
+
+  await fire("nightly", "failed");
+  rmSync(join(server.root, "app"), { recursive: true });
+  await fire("nightly", "failed", "failed");
+  await fire("nightly", "failed", "failed", "failed");
+  expect(titles(maker.inbox)).toEqual([
+    "Flow check failed: flow_not_passed",
+    expect.stringMatching(/^Automation nightly failed: \w+$/),
+    expect.stringMatching(/^Automation nightly has paused itself: \w+$/),
+  ]);
+  await fire("declared", "failed");
+  expect(titles(admin.inbox)).toEqual([expect.stringMatching(/^Automation declared failed/)]);
+  expect(others.flatMap(({ inbox }) => inbox.messages)).toEqual([]);
 });
 
 it("keeps each caller's channels their own, and refuses addresses that the operator has not allowed", async () => {

@@ -23,6 +23,8 @@ export function notStarted({ message }: Problem): string {
 export interface Outcome {
   status: "completed" | "failed" | "cancelled";
   problem?: Problem;
+  /** It is its run or its flow that has failed, and people have been told of that. */
+  isTold?: boolean;
   /** Trying again cannot help until a person has mended it. */
   pauses?: boolean;
   answer?: string;

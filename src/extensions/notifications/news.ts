@@ -1,10 +1,11 @@
 // What there is to say of a subject, and to whom. No prompt, title, input, output or error text is used, since any of
 // them may hold a secret or a file's content.
 import { basename } from "node:path";
+import { hasPassed } from "../../flows/passed.js";
 import type { NotificationChannel, NotificationEvent, PushMessage } from "../../protocol/notifications.js";
 import { NO_WORKSPACE } from "../../protocol/own-folder.js";
 import { toolLabel } from "../../protocol/tool-labels.js";
-import type { Actor } from "../../runtime/actor.js";
+import { type Actor, hasScopeAt } from "../../runtime/actor.js";
 import type { Context } from "../../runtime/context.js";
 import { mayAnswer } from "../../runtime/people/answering.js";
 import { QUESTION_TOOL } from "../../runtime/waits/kinds.js";
@@ -13,6 +14,7 @@ import { describeRun, findRun, readRequest } from "../../store/runs.js";
 import { startersOf } from "../../store/steers.js";
 import { findThread, type ThreadRow } from "../../store/threads.js";
 import { findWait } from "../../store/waits.js";
+import type { Setback } from "../setbacks.js";
 import { actorNamed } from "./holders.js";
 import type { Subject } from "./store.js";
 
@@ -76,12 +78,32 @@ async function ofFlowRun({ store: { db } }: Context, id: string): Promise<Found>
   if (!flow) return undefined;
   if (flow.endedAt === null) return "later";
   const { actor: by, flow: definition } = flow.setup;
-  const work = { ...flow, tenant: by.tenant ?? null, starters: [by.name, flow.resumedBy?.name ?? by.name] };
+  const starters = [by.name, ...(by.actsFor ?? []), flow.resumedBy?.name ?? by.name];
+  const work = { ...flow, tenant: by.tenant ?? null, starters };
+  const isUnverified = flow.status === "completed" && !hasPassed({ ...flow, flow: definition, steps: flow.visits });
+  const ending = isUnverified ? { status: "failed", error: { code: "flow_not_passed" } } : flow;
   const isSeenBy = (actor: Actor): Promise<unknown> => findFlowRun(db, id, actor);
-  return ofEnd(flow, work, { title: `Flow ${definition.key}`, link: `#/flows/runs/${id}`, isSeenBy });
+  return ofEnd(ending, work, { title: `Flow ${definition.key}`, link: `#/flows/runs/${id}`, isSeenBy });
+}
+
+/** Nobody made an automation of the settings file, so it is the admins'. */
+function ofSetback({ automation, automationId, maker, by, code, hasPaused, ...place }: Setback): News {
+  const work = { ...place, starters: [`automation:${automation}`, maker ?? [], by ?? []].flat() };
+  const title = `Automation ${automation} ${hasPaused ? "has paused itself" : "failed"}: ${code}`;
+  const link = `#/automations/${automationId}`;
+  return {
+    event: "failed",
+    tenant: place.tenant,
+    message: { title, body: inWords(work), link, tag: link },
+    isFor: async (actor, about) =>
+      hasScopeAt(actor, "read", place) &&
+      (actor.tenant ?? place.tenant) === place.tenant &&
+      (about === "all" || isStarter(actor, work) || (maker === null && hasScopeAt(actor, "admin", place))),
+  };
 }
 
 export async function newsOf(context: Context, subject: Subject): Promise<Found> {
+  if ("setback" in subject) return ofSetback(subject.setback);
   if ("flowRunId" in subject) return ofFlowRun(context, subject.flowRunId);
   const { db } = context.store;
   const run = await findRun(db, subject.runId);

@@ -2,6 +2,7 @@ import { type Kysely, sql } from "kysely";
 import type { ChannelRequest, NotificationChannel } from "../../protocol/notifications.js";
 import { isId } from "../../store/paging.js";
 import { type Db, fromJson, now, type Tables } from "../../store/schema.js";
+import type { Setback } from "../setbacks.js";
 
 interface ChannelsTable {
   id: string;
@@ -25,8 +26,8 @@ export interface Channel extends Omit<ChannelsTable, "target" | "choices"> {
   choices: Choices;
 }
 
-/** What a notice is about. It holds ids alone: the words are made as it is sent. */
-export type Subject = { runId: string; approvalId?: string } | { flowRunId: string };
+/** What a notice is about. The words are made as it is sent. */
+export type Subject = { runId: string; approvalId?: string } | { flowRunId: string } | { setback: Setback };
 
 export interface Notice {
   id: string;

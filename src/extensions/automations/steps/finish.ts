@@ -1,6 +1,7 @@
 import { flowsApi } from "../../../flows/api.js";
 import { hasPassed } from "../../../flows/passed.js";
 import { codeOf, LongreinError } from "../../../protocol/errors.js";
+import { ADMIN } from "../../../runtime/actor.js";
 import type { ActorApi } from "../../../runtime/core.js";
 import { findFlowRun, spentBy } from "../../../store/flows.js";
 import { pullRequestsIn } from "../../../util/pull-requests.js";
@@ -34,6 +35,16 @@ export async function end({ core, automation, hold, onError }: Step, outcome: Ou
     await hold.advance({ phase: detail.origin ? "reporting" : "done", status, cost_usd: costUsd, detail: ended }, trx);
     const changes = standingAfter(latest, outcome);
     await updateAutomation(trx, latest.id, changes);
+    if (problem && (changes.paused || !outcome.isTold)) {
+      const { id, name, agent, workspace, tenant, maker } = latest;
+      await core.as(ADMIN).tellOfSetback?.(trx, hold.firing.id, {
+        ...{ automation: name, automationId: id, agent, workspace, tenant },
+        maker: maker?.actor.name ?? null,
+        by: detail.by,
+        code: problem.code,
+        hasPaused: Boolean(changes.paused),
+      });
+    }
     return changes;
   });
   const message = `The automation "${automation.name}" has paused itself. ${problem?.message}`;
@@ -56,7 +67,8 @@ async function propose(step: Step, threadId: string, answer: string): Promise<st
 
 async function afterRun(step: Step, api: ActorApi, runId: string): Promise<Outcome> {
   const { status, error, text: answer, threadId } = await api.runs.get(runId);
-  if (status !== "completed") return error ? { status: "failed", problem: error } : { status: "cancelled" };
+  if (status !== "completed")
+    return error ? { status: "failed", problem: error, isTold: true } : { status: "cancelled" };
   const { continues, fields } = step.hold.firing.detail;
   const open = continues ? (await pullRequestsIn(api).status(threadId)).pullRequest : null;
   if (!open)
@@ -77,11 +89,13 @@ async function afterFlow(step: Step, flowRunId: string): Promise<Outcome> {
   const { status, error, steps, threadId, pullRequest } = flowRun;
   await step.hold.save({ run_id: steps.flatMap(({ runs }) => runs).at(-1)?.runId ?? null });
   if (status === "running" || status === "waiting") throw new NotYet();
-  if (status !== "completed") return error ? { status: "failed", problem: error } : { status: "cancelled" };
+  if (status !== "completed")
+    return error ? { status: "failed", problem: error, isTold: true } : { status: "cancelled" };
   if (!hasPassed(flowRun))
     return {
       status: "failed",
       problem: { code: "flow_not_passed", message: "The flow's last step was not verified." },
+      isTold: true,
     };
   const answer = steps.at(-1)?.handoff?.summary ?? "";
   const problem = pullRequest?.problem;
