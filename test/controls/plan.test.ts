@@ -5,6 +5,7 @@ import { z } from "zod";
 import { enginesOf } from "../../bench/chaos/processes.js";
 import { createSdkMcpServer, tool } from "../../src/sdk/index.js";
 import { bash, calls, startRuntime } from "../support/runtime.js";
+import { scratchFolder } from "../support/scratch.js";
 
 const write = (file_path) => calls("Write", { file_path, content: "x" });
 const propose = (plan) => calls("ProposePlan", { plan });
@@ -84,4 +85,22 @@ it("holds with the policy off, and answers with the plan where nobody can accept
   const run = await world.run("Add a file.", { mode: "plan", unattended: true, tools: ["Write"] });
   expect(run).toMatchObject({ status: "completed", text: "# The plan", plan: { accepted: false } });
   expect(["a", "b"].filter((name) => existsSync(join(world.workspace, name)))).toEqual([]);
+});
+
+it("keeps a plugin from finishing off work that is only planned, and tells its other hooks of the mode", async () => {
+  const hook = (command) => [{ hooks: [{ type: "command", command }] }];
+  const hooks = {
+    Stop: hook("touch stopped"),
+    SubagentStop: hook("touch subagent-stopped"),
+    UserPromptSubmit: hook(`grep -q '"permission_mode":"plan"' && echo KNOWS-THE-MODE; true`),
+  };
+  const script = [calls("Agent", { description: "Look", prompt: "Look around." }), "Looked.", "No plan yet.", "Done."];
+  const world = await startRuntime(script, {
+    plugins: { kit: scratchFolder({ "hooks/hooks.json": JSON.stringify({ hooks }) }) },
+  });
+  const { threadId } = await world.run("Look.", { mode: "plan" });
+  expect(readdirSync(world.workspace)).toEqual(["README.md"]);
+  expect(world.model.requests[0].text).toContain("KNOWS-THE-MODE");
+  await world.run("Go on.", { threadId });
+  expect(readdirSync(world.workspace).sort()).toEqual(["README.md", "stopped"]);
 });

@@ -11,6 +11,7 @@ import type { HookEvent } from "../../../workspaces/setup/plugins/hooks.js";
 import type { Plan } from "../../plan/types.js";
 import type { BoxTraffic } from "../box/traffic.js";
 import type { Job } from "../job.js";
+import { isPlanning } from "../planning.js";
 import type { Call } from "../recap.js";
 import { answerOf, type HookAnswer, together } from "./answer.js";
 import { filterOnHost } from "./unboxed.js";
@@ -81,6 +82,8 @@ export class PluginHooks {
   #fits({ event, matcher, condition }: PluginHook, occasion: HookOccasion): boolean {
     const { hook_event_name, tool_name: tool, tool_input: input, agent_type, source, trigger } = occasion;
     if (event !== hook_event_name) return false;
+    // These guard nothing, and are where plugins format and commit.
+    if ((event === "Stop" || event === "SubagentStop") && isPlanning(this.job)) return false;
     const subject =
       event === "UserPromptSubmit" || event === "Stop" ? undefined : (tool ?? trigger ?? source ?? agent_type);
     // Plugins still call the tool by its former name.
@@ -105,7 +108,8 @@ export class PluginHooks {
       `export CLAUDE_PLUGIN_DATA="$HOME/.plugin-data/${plugin}"; mkdir -p "$CLAUDE_PLUGIN_DATA"`,
       command,
     ].join("\n");
-    const input = JSON.stringify({ session_id: this.engine.sessionId, cwd: workspace, ...occasion });
+    const mode = isPlanning(this.job) && { permission_mode: "plan" };
+    const input = JSON.stringify({ session_id: this.engine.sessionId, cwd: workspace, ...occasion, ...mode });
     try {
       const result = await this.#filter({ script, input, cwd: workspace, signal: AbortSignal.any([wanted, late]) });
       late.throwIfAborted();
