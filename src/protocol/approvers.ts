@@ -41,6 +41,11 @@ export function isApprover({ approvers = [], excluded }: Reserved, who: Answerer
   return !isExcluded && approvers.every((each) => admits(each, who));
 }
 
+/** Why it is asked and who may answer, for a door that has room for one text. */
+export function reasonWithApprovers(approval: Reserved & { reason: string }): string {
+  return [approval.reason, describeApprovers(approval)].filter(Boolean).join(" ");
+}
+
 /** Such as "Only someone in release may answer, and not ana." Undefined if anyone with the scope may. */
 export function describeApprovers({ approvers = [], excluded }: Reserved): string | undefined {
   const named = approvers.flatMap(({ groups, tokens }) => {

@@ -3,6 +3,7 @@ import { sql } from "kysely";
 import type { UserMessage } from "./records.js";
 import { type RunRow, readRequest } from "./runs.js";
 import { type Db, fromJson } from "./schema.js";
+import { editorsOfPlan } from "./waits.js";
 
 export interface Steer extends UserMessage {
   id: string;
@@ -43,7 +44,8 @@ export async function closeSteering(db: Db, runId: string, answered: number): Pr
 
 /** Everyone whose words the run has been given so far. */
 export async function startersOf(db: Db, run: Pick<RunRow, "id" | "started_by">): Promise<string[]> {
-  const { needs } = (await readRequest(db, run.id)).request;
+  const { needs, mode } = (await readRequest(db, run.id)).request;
   const steerers = (await readSteers(db, run.id, 0)).flatMap(({ by }) => by ?? []);
-  return [...new Set([run.started_by, ...(needs?.alsoStartedBy ?? []), ...steerers])];
+  const editors = mode === "plan" ? await editorsOfPlan(db, run.id) : [];
+  return [...new Set([run.started_by, ...(needs?.alsoStartedBy ?? []), ...steerers, ...editors])];
 }

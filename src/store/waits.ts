@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Approval, ApprovalStatus } from "../protocol/approvals.js";
+import { PLAN_TOOL } from "../protocol/controls.js";
 import type { Page } from "../protocol/paging.js";
 import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
 import type { StoredAnswer, StoredWait } from "./records.js";
@@ -102,6 +103,14 @@ export async function settleWait(trx: Db, approval: Wait, settlement: Settlement
 export async function overdueWaits(db: Db): Promise<Wait[]> {
   const pending = db.selectFrom("approvals").selectAll().where("status", "=", "pending");
   return (await pending.where("expires_at", "<=", now()).limit(200).execute()).map(toRecord);
+}
+
+/** Who rewrote the run's plan as they accepted it. */
+export async function editorsOfPlan(db: Db, runId: string): Promise<string[]> {
+  const approved = db.selectFrom("approvals").selectAll().where("run_id", "=", runId).where("status", "=", "approved");
+  return (await approved.where("result_of", "is", null).execute())
+    .map(toRecord)
+    .flatMap(({ shown, answer, resolvedBy }) => (shown.toolName === PLAN_TOOL && answer.input && resolvedBy) || []);
 }
 
 /** Who said to remember this scope for the thread, if anyone did. */

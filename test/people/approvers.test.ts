@@ -1,6 +1,9 @@
 import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { HttpAgent } from "@ag-ui/client";
 import { expect, it } from "vitest";
+import { openEditor } from "../doors/editor.js";
+import { connectMcp } from "../doors/support.js";
 import { collect } from "../support/engine.js";
 import { shared } from "../support/lifetime.js";
 import { type SignedIn, startProvider } from "../support/people.js";
@@ -99,6 +102,60 @@ it("takes a second person, who has neither started the run, steered it nor edite
   expect(await answer(rae, second)).toBe("200");
   expect(payloads(await run.events(), "ui.message.user").map(({ by }) => by)).toEqual(second.excluded);
   expect([has("money/a"), has("money/c")]).toEqual([true, true]);
+});
+
+it("counts whoever rewrote the plan among those who asked for the work, but not whoever only accepted it", async () => {
+  const { team, threadId, ana, bo, rae } = world();
+  for (const [edit, excluded] of [
+    [{}, ["ana@example.org"]],
+    [{ input: { plan: "Pay bo." } }, ["ana@example.org", "bo@example.org"]],
+  ]) {
+    team.model.push(calls("ProposePlan", { plan: "Tidy up." }), write("money/planned"), "Done.");
+    const { runId } = await ana.client.runs.create({ threadId, prompt: "Go.", mode: "plan" });
+    const asked = (after: number) => firstEvent(team.client.runs.events(runId, { after }), "approval.requested");
+    const plan = await asked(-1);
+    expect(await answer(bo, plan.payload, edit)).toBe("200");
+    const { payload } = await asked(plan.seq);
+    expect(payload.excluded).toEqual(excluded);
+    if (edit.input) expect(await answer(bo, payload)).toBe("403 not_an_approver");
+    expect(await answer(rae, payload, { decision: "deny" })).toBe("200");
+    await ana.client.runs.wait(runId);
+  }
+});
+
+it("holds at AG-UI, MCP and an editor, for a subagent's call too, and each says who may answer", async () => {
+  const { team, rae, has } = world();
+  const { token } = await team.member("desk", { scopes: ["run", "approve"] });
+  const who = "Only someone in release, or the token bot may answer.";
+  async function letThrough(file: string) {
+    const [approval] = (await rae.client.approvals.list({ status: "pending" })).items;
+    expect(has(file)).toBe(false);
+    await rae.client.approvals.answer(approval.approvalId, { decision: "approve" });
+    await team.client.runs.wait(approval.runId);
+    expect(has(file)).toBe(true);
+  }
+
+  team.model.push(calls("Agent", { description: "Write", prompt: "Write." }), write("release/ui"), "Wrote.", "Done.");
+  const headers = { authorization: `Bearer ${token}` };
+  const agent = new HttpAgent({ url: `${team.url}/ag-ui?workingDirectory=.`, headers });
+  agent.addMessage({ id: "1", role: "user", content: "Go." });
+  await agent.runAgent();
+  const [{ id, message, metadata }] = agent.pendingInterrupts;
+  expect([message.endsWith(who), metadata.longrein.mayAnswer]).toEqual([true, false]);
+  const resume = [{ interruptId: id, status: "resolved", payload: { approved: true } }];
+  await expect(agent.runAgent({ resume })).rejects.toThrow("not_an_approver");
+  await letThrough("release/ui");
+
+  team.model.push(write("release/editor"), "Done.");
+  const editor = await openEditor({ LONGREIN_TOKEN: token, LONGREIN_URL: team.url });
+  const { sessionId } = await editor.start(team.root);
+  const turn = editor.prompt(sessionId, "Go.");
+  await editor.until(() => editor.said().includes(who));
+  const [{ runId }] = (await team.client.threads.runs(sessionId)).items;
+  const { waitingFor } = await (await connectMcp({ url: team.url, token })).call("get_run", { runId });
+  expect(waitingFor).toMatchObject([{ from: "person", reason: expect.stringContaining(who) }]);
+  await letThrough("release/editor");
+  expect(await turn).toMatchObject({ stopReason: "end_turn" });
 });
 
 it("refuses a call that has come under a rule while it waited", async () => {

@@ -1,6 +1,7 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import type { Client } from "../../client/index.js";
 import { untilServed } from "../../client/retry.js";
+import { reasonWithApprovers } from "../../protocol/approvers.js";
 import { isFinished } from "../../protocol/endings.js";
 import { codeOf, messageOf } from "../../protocol/errors.js";
 import type { RunEvent } from "../../protocol/events.js";
@@ -18,13 +19,19 @@ export interface Follower extends Asker {
 
 /** Whoever answers first, here or at another door, has the last word. */
 async function settle(follower: Follower, request: ApprovalRequest, signal: AbortSignal): Promise<void> {
+  const { approvals } = follower.client;
+  const { approvalId, toolName, approvers } = request;
   try {
+    // While the server is away the editor is asked, and the server judges the answer when it is back.
+    const reserved = approvers && (await approvals.get(approvalId).catch(() => undefined));
+    if (reserved?.mayAnswer === false)
+      return await follower.send(aside(`${toolName} waits for another's approval. ${reasonWithApprovers(request)}`));
     const answer = await askInEditor({ ...follower, signal }, request);
-    if (answer) await untilServed(() => follower.client.approvals.answer(request.approvalId, answer), signal);
+    if (answer) await untilServed(() => approvals.answer(approvalId, answer), signal);
   } catch (error) {
     if (signal.aborted || codeOf(error) === "approval_settled") return;
     const how = `Answer it in Longrein's console, or with \`longrein approvals\`.`;
-    await follower.send(aside(`The request for ${request.toolName} is still open: ${messageOf(error)} ${how}`));
+    await follower.send(aside(`The request for ${toolName} is still open: ${messageOf(error)} ${how}`));
   }
 }
 

@@ -1,6 +1,7 @@
 import type { Interrupt, ResumeEntry } from "@ag-ui/core";
 import { z } from "zod";
 import { type Approval, type ApprovalAnswer, approvalAnswerSchema } from "../../protocol/approvals.js";
+import { reasonWithApprovers } from "../../protocol/approvers.js";
 import { parseRequest } from "../../protocol/parse.js";
 import { QUESTION_TOOL } from "../../runtime/waits/kinds.js";
 
@@ -17,16 +18,16 @@ const replySchema = z.object({ approved: z.boolean().default(true), answers, rea
 
 /** With `isShown`, the front end has been sent the call. */
 export function interruptFor(approval: Approval, isShown: boolean): Interrupt {
-  const { approvalId, toolId, toolName, input, rule, diff, rememberScope, expiresAt } = approval;
+  const { approvalId, toolId, toolName, input, rule, diff, rememberScope, mayAnswer, expiresAt } = approval;
   const isQuestion = toolName === QUESTION_TOOL;
   return {
     id: approvalId,
     reason: isQuestion ? "input_required" : isShown ? "tool_call" : "confirmation",
-    message: approval.reason,
+    message: reasonWithApprovers(approval),
     toolCallId: isShown ? toolId : undefined,
     responseSchema: z.toJSONSchema(isQuestion ? replySchema : decisionSchema, { io: "input" }),
     expiresAt,
-    metadata: { longrein: { toolName, input, rule, diff, rememberScope } },
+    metadata: { longrein: { toolName, input, rule, diff, rememberScope, mayAnswer } },
   };
 }
 

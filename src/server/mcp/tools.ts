@@ -2,6 +2,7 @@ import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import type { LongreinApi } from "../../protocol/api.js";
+import { reasonWithApprovers } from "../../protocol/approvers.js";
 import { isFinished } from "../../protocol/endings.js";
 import { LongreinError } from "../../protocol/errors.js";
 import type { Problem } from "../../protocol/problem.js";
@@ -43,7 +44,11 @@ async function reportOn(api: LongreinApi, id: string): Promise<Report> {
   const approvals = isWaiting ? (await api.approvals.list({ runId, status: "pending" })).items : [];
   const requests = isWaiting ? (await api.runs.toolRequests(runId)).items : [];
   const waitingFor: Report["waitingFor"] = [
-    ...approvals.map(({ toolName, reason }) => ({ from: "person" as const, toolName, reason })),
+    ...approvals.map((each) => ({
+      from: "person" as const,
+      toolName: each.toolName,
+      reason: reasonWithApprovers(each),
+    })),
     ...requests.map(({ toolName }) => ({ from: "client" as const, toolName, reason: "It is a client tool." })),
   ];
   return { runId, threadId, status, text, error, costUsd, waitingFor };
