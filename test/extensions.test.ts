@@ -9,7 +9,7 @@ import { scratchFolder } from "./support/scratch.js";
 
 /** They put a runtime or a door together, from whatever the list holds. */
 const READERS_OF_THE_LIST = [
-  "src/cli/main.ts",
+  "src/cli/program.ts",
   "src/runtime/open-core.ts",
   "src/runtime/settings/index.ts",
   "src/runtime/tools/index.ts",
