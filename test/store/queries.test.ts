@@ -138,7 +138,7 @@ describe.each(DIALECTS)("the store on %s", (dialect) => {
     const key = { key: "k", request_hash: "h", run_id: runId };
     expect((await Promise.all(several(3, () => saveKey(db, key)))).sort()).toEqual([false, false, true]);
     expect(await findKey(db, "k")).toEqual(key);
-    await addDelivery(db, "hook", "{}");
+    await addDelivery(db, { url: "hook", body: "{}", tenant: null, user_id: null });
     const [due] = await dueDeliveries(db, ["hook"], 9);
     expect((await Promise.all(several(2, () => reschedule(db, due, 1, 60_000)))).sort()).toEqual([false, true]);
     expect(await dueDeliveries(db, ["hook"], 9)).toEqual([]);
@@ -151,7 +151,7 @@ describe.each(DIALECTS)("the store on %s", (dialect) => {
     await Promise.all(several(2, () => addSpending(db, spender, amount)));
     const total = { usage: { inputTokens: 6e9 }, costUsd: 0.5 };
     expect(await runs.describeRun(db, runId)).toMatchObject(total);
-    expect([await costToday(db, "default"), await costToday(db, "other")]).toEqual([0.5, 0]);
+    expect([await costToday(db, { agent: "default" }), await costToday(db, { agent: "other" })]).toEqual([0.5, 0]);
     expect(await describeThread(db, threadId)).toMatchObject({ status: "queued", costUsd: 0.5 });
     for (const groupBy of ["day", "agent", "thread"] as const)
       expect(await summariseSpending(db, { groupBy }, {})).toMatchObject([{ runs: 1, ...total }]);
