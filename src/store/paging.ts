@@ -1,4 +1,4 @@
-import { type Expression, type SqlBool, sql } from "kysely";
+import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { LongreinError } from "../protocol/errors.js";
 import type { Page } from "../protocol/paging.js";
 
@@ -31,6 +31,25 @@ export function beforeCursor(timeColumn: string, idColumn: string, cursor: strin
   const [, time, id] = /^([\d:.TZ-]{24})_([\w-]+)$/.exec(cursor) ?? [];
   if (!time) throw badCursor();
   return sql`(${sql.ref(timeColumn)}, ${sql.ref(idColumn)}) < (${time}, ${id})`;
+}
+
+/** A page of `query`, ordered by a time and the id. */
+export async function newestFirst<
+  Tables,
+  From extends keyof Tables,
+  Time extends string,
+  Row extends Record<Time | "id", string>,
+  Item,
+>(
+  query: SelectQueryBuilder<Tables, From, Row>,
+  time: Time,
+  { limit, cursor }: { limit: number; cursor?: string },
+  toItem: (row: Row) => Item,
+): Promise<Page<Item>> {
+  const rest = cursor ? query.where(beforeCursor(time, "id", cursor)) : query;
+  const ordered = rest.orderBy(sql.ref(time), "desc").orderBy(sql.ref("id"), "desc");
+  const rows: Row[] = await ordered.limit(limit + 1).execute();
+  return toPage(rows, limit, toItem, (row) => timeCursor(row[time], row.id));
 }
 
 /** Ids come from URLs, and Postgres answers a NUL with an error rather than with no rows. */

@@ -1,6 +1,6 @@
 import type { Kysely } from "kysely";
 import type { Page } from "../protocol/paging.js";
-import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
+import { isId, newestFirst } from "./paging.js";
 import { type Db, fromJson, now, type Tables } from "./schema.js";
 
 export interface PeopleTable {
@@ -73,14 +73,8 @@ export async function listPeople(
   db: Db,
   { limit, cursor }: { limit: number; cursor?: string },
 ): Promise<Page<StoredPerson>> {
-  let query = tables(db).selectFrom("people").selectAll().where("signed_in_at", "!=", FORGOTTEN);
-  if (cursor) query = query.where(beforeCursor("signed_in_at", "id", cursor));
-  const rows = await query
-    .orderBy("signed_in_at", "desc")
-    .orderBy("id", "desc")
-    .limit(limit + 1)
-    .execute();
-  return toPage(rows, limit, toPerson, (row) => timeCursor(row.signed_in_at, row.id));
+  const query = tables(db).selectFrom("people").selectAll().where("signed_in_at", "!=", FORGOTTEN);
+  return newestFirst(query, "signed_in_at", { limit, cursor }, toPerson);
 }
 
 /** All that refers to them goes, such as their sessions. Their name is kept, so that it never comes to mean another. */

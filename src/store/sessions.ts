@@ -1,6 +1,6 @@
 import type { Kysely } from "kysely";
 import type { Page } from "../protocol/paging.js";
-import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
+import { isId, newestFirst } from "./paging.js";
 import type { PeopleTable, Profile } from "./people.js";
 import { type Db, fromJson, now, type Tables } from "./schema.js";
 
@@ -78,18 +78,7 @@ export async function listSessions(
   if (holder) query = query.where("name", "=", holder.name);
   if (holder) query = query.where("person_id", holder.personId === null ? "is" : "=", holder.personId);
   if (name !== undefined) query = query.where("name", "=", name);
-  if (cursor) query = query.where(beforeCursor("created_at", "id", cursor));
-  const rows = await query
-    .orderBy("created_at", "desc")
-    .orderBy("id", "desc")
-    .limit(limit + 1)
-    .execute();
-  return toPage(
-    rows,
-    limit,
-    (row) => row,
-    (row) => timeCursor(row.created_at, row.id),
-  );
+  return newestFirst(query, "created_at", { limit, cursor }, (row) => row);
 }
 
 export async function deleteSession(db: Db, id: string): Promise<void> {

@@ -2,7 +2,7 @@ import { type Kysely, sql } from "kysely";
 import type { Metadata } from "../protocol/metadata.js";
 import type { Page } from "../protocol/paging.js";
 import type { CredentialUse, Vault, VaultCredential } from "../protocol/vaults.js";
-import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
+import { isId, newestFirst } from "./paging.js";
 import { type Db, fromJson, now, type Tables } from "./schema.js";
 import { isAmong } from "./visibility.js";
 
@@ -92,19 +92,13 @@ export async function listVaults(
   tenant: string | null,
   { limit, cursor, includeArchived, userId }: Listing & { userId?: string },
 ): Promise<Page<Vault>> {
-  let query = withVaults(db)
+  const query = withVaults(db)
     .selectFrom("vaults")
     .selectAll()
     .where((row) =>
       row.and({ tenant, user_id: userId, thread_id: null, archived_at: includeArchived ? undefined : null }),
     );
-  if (cursor) query = query.where(beforeCursor("created_at", "id", cursor));
-  const rows = await query
-    .orderBy("created_at", "desc")
-    .orderBy("id", "desc")
-    .limit(limit + 1)
-    .execute();
-  return toPage(rows, limit, toVault, (row) => timeCursor(row.created_at, row.id));
+  return newestFirst(query, "created_at", { limit, cursor }, toVault);
 }
 
 export function updateVault(db: Db, id: string, changes: Partial<VaultRow>): Promise<VaultRow> {
@@ -139,17 +133,11 @@ export async function listCredentials(
   vaultId: string,
   { limit, cursor, includeArchived }: Listing,
 ): Promise<Page<VaultCredential>> {
-  let query = withVaults(db)
+  const query = withVaults(db)
     .selectFrom("vault_credentials")
     .selectAll()
     .where((row) => row.and({ vault_id: vaultId, archived_at: includeArchived ? undefined : null }));
-  if (cursor) query = query.where(beforeCursor("created_at", "id", cursor));
-  const rows = await query
-    .orderBy("created_at", "desc")
-    .orderBy("id", "desc")
-    .limit(limit + 1)
-    .execute();
-  return toPage(rows, limit, toCredential, (row) => timeCursor(row.created_at, row.id));
+  return newestFirst(query, "created_at", { limit, cursor }, toCredential);
 }
 
 export function updateCredential(db: Db, id: string, changes: Partial<CredentialRow>): Promise<CredentialRow> {

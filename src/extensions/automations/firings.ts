@@ -3,7 +3,7 @@ import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kys
 import type { AutomationFields, Firing } from "../../protocol/automations.js";
 import type { Page } from "../../protocol/paging.js";
 import type { RunStatus } from "../../protocol/runs.js";
-import { beforeCursor, timeCursor, toPage } from "../../store/paging.js";
+import { newestFirst } from "../../store/paging.js";
 import { type Db, fromJson, now } from "../../store/schema.js";
 import type { CommentPlace, RepositoryEvent } from "../repositories.js";
 import type { Problem } from "./records.js";
@@ -173,18 +173,12 @@ export async function listFirings(
   automationId: string,
   { limit, cursor, only }: { limit: number; cursor?: string; only?: "ignored" },
 ): Promise<Page<Firing>> {
-  let query = shownFirings(db)
+  const query = shownFirings(db)
     .where("automation_id", "=", automationId)
     .where("status", only ? "=" : "!=", "ignored")
     // One that the forge cannot be asked about is shown, with why.
     .where(sql<boolean>`(phase != 'checking' or attempts > 0)`);
-  if (cursor) query = query.where(beforeCursor("fired_at", "id", cursor));
-  const rows = await query
-    .orderBy("fired_at", "desc")
-    .orderBy("id", "desc")
-    .limit(limit + 1)
-    .execute();
-  return toPage(rows, limit, toFiring, (row) => timeCursor(row.fired_at, row.id));
+  return newestFirst(query, "fired_at", { limit, cursor }, toFiring);
 }
 
 /** Deletes those from before `cutoff` that have no thread, or whose thread has been deleted. */
