@@ -53,10 +53,12 @@ describe.skipIf(!chromiumPath)("the controls in the console", () => {
     await expect.poll(() => planFirst.getAttribute("aria-pressed")).toBe("true");
     await button(page, "Accept").click();
     const live = page.locator(".live-todos");
+    // The list folds away while the run waits.
+    await button(page, "Approve").waitFor();
+    await gone(live.getByRole("list"));
     await live.getByText("Now: Test it").click();
     await live.getByRole("img", { name: "Done" }).waitFor();
     await expect.poll(() => planFirst.getAttribute("aria-pressed")).toBe("false");
-    await button(page, "Approve").waitFor();
     await expectSound(page);
     await button(page, "Approve").click();
     await completed(page);

@@ -164,7 +164,7 @@ it("answers each list as a page, even with blank parameters, and each missing bo
   }
   expect((await call("GET /approvals?status=pending&status=denied")).detail).toMatch(/status: is given twice/);
   expect(await call("GET /threads?_=1")).toMatchObject({ http: 200 });
-  const needs = { "POST /threads": "workingDirectory", "POST /runs": "threadId", "PUT /skills/a": "description" };
+  const needs = { "POST /workspaces": "name", "POST /runs": "threadId", "PUT /skills/a": "description" };
   for (const [line, field] of Object.entries(needs)) expect((await call(line)).detail).toContain(field);
   expect(await call("DELETE /skills/a?workingDirectory=")).toMatchObject({ status: 400 });
   expect(await call("GET /gateway")).toMatchObject({ status: 426, code: "upgrade_required" });

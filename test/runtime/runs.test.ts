@@ -186,7 +186,7 @@ describe("MCP servers", () => {
 describe("skills", () => {
   const skill = (body: string) => `---\nname: greet\ndescription: Greets people.\nallowed-tools: Bash\n---\n${body}\n`;
 
-  it("keeps a body out of the prompt until it is used, runs none of its shell, and sees a change on disk", async () => {
+  it("keeps a body out of the prompt until it is used, runs its shell only as a call, and sees a change on disk", async () => {
     const files = { ".claude/skills/greet/SKILL.md": skill("Say AHOY. !`touch ran`") };
     const world = await startRuntime([calls("Skill", { skill: "greet" }), "Ahoy.", "Hej."], { files });
     const run = await world.run("Greet me.");
@@ -198,7 +198,10 @@ describe("skills", () => {
     expect(run.of("ui.skill.activated")).toEqual([
       { skillName: "greet", description: "Greets people.", scope: "workspace" },
     ]);
-    expect(readdirSync(world.workspace)).not.toContain("ran");
+    expect(run.of("ui.tool.call.start").map(({ toolName, input }) => input.command ?? toolName)).toEqual([
+      "Skill",
+      "touch ran",
+    ]);
 
     writeFileSync(`${world.workspace}/.claude/skills/greet/SKILL.md`, skill("Say HEJ."));
     const named = await world.run("Again.", { threadId: run.threadId, skills: ["greet"] });

@@ -24,6 +24,18 @@ function allSent(server) {
   return until(() => server.core.store.db.selectFrom("notices").select("id").execute()).toEqual([]);
 }
 
+/** A tenant cannot give a private address, so its channel is turned to the listener before anything is sent. */
+async function addForTenant(server, client, inbox, choices) {
+  const { channelId } = await client.notifications.add({ ...inbox.channel, url: "https://hooks.invalid/", ...choices });
+  await server.core.store.db
+    .updateTable("notification_channels")
+    .set({ target: JSON.stringify(inbox.channel) })
+    .where("id", "=", channelId)
+    .execute();
+  await client.notifications.test(channelId);
+  expect(inbox.messages.splice(0)).toHaveLength(1);
+}
+
 it.each(DIALECTS)("tells the right people, through a restart, and lets no content out (%s)", async (dialect) => {
   const [services, provider] = await Promise.all([startServices(), startProvider()]);
   const rule = { pattern: "Bash", tier: "confirm", approvers: { groups: ["release"], excludeStarter: true } };
@@ -55,16 +67,7 @@ it.each(DIALECTS)("tells the right people, through a restart, and lets no conten
   await ben.notifications.add({ ...approver.channel, events: EVERYTHING });
   await cy.notifications.add({ ...bystander.channel, events: EVERYTHING, about: "all" });
   const outsider = createClient({ baseUrl: server.url, token: tenant.token });
-  // A tenant cannot give a private address, so its channel is turned to the listener afterwards.
-  const unused = { ...stranger.channel, url: "https://hooks.invalid/", events: EVERYTHING, about: "all" };
-  const { channelId } = await outsider.notifications.add(unused);
-  await server.core.store.db
-    .updateTable("notification_channels")
-    .set({ target: JSON.stringify(stranger.channel) })
-    .where("id", "=", channelId)
-    .execute();
-  await outsider.notifications.test(channelId);
-  expect(stranger.messages.splice(0)).toHaveLength(1);
+  await addForTenant(server, outsider, stranger, { events: EVERYTHING, about: "all" });
 
   approver.statuses.push(...Array(100).fill(503));
   const { threadId } = await ana.threads.create({ workingDirectory: "shop", title: "PRIVATE-title" });
@@ -140,7 +143,8 @@ it("tells an automation's maker of its flow, of a firing that could not start, a
   const listening = async (name: string, limits: object, about = "mine") => {
     const { token } = await server.client.tokens.create({ name, scopes: ["run"], ...limits });
     const [client, inbox] = [createClient({ baseUrl: server.url, token }), services.slack()];
-    await client.notifications.add({ ...inbox.channel, about });
+    if ("tenant" in limits) await addForTenant(server, client, inbox, { about });
+    else await client.notifications.add({ ...inbox.channel, about });
     return { client, inbox };
   };
   const maker = await listening("maker", {});

@@ -23,13 +23,14 @@ import type { Agent, Settings } from "../settings/types.js";
 import { tenantAt } from "../tenants/root.js";
 import { aliasesOf, ownFoldersOpenTo, ownMountsOf } from "./own-folder.js";
 
-const toolchainsByEnv = new WeakMap<Settings["env"], Toolchains>();
+/** By a part that one runtime's settings share with its tenants'. Their `env` may be another runtime's too. */
+const knownToolchains = new WeakMap<Settings["engines"], Toolchains>();
 
 function toolchainsFor(settings: Settings): Toolchains {
   const operatorEnv = { PATH: process.env.PATH, ...settings.env };
   const toolchains =
-    toolchainsByEnv.get(settings.env) ?? toolchainsOf(operatorEnv, { home: IN_BOX.home, proxy: PROXY });
-  toolchainsByEnv.set(settings.env, toolchains);
+    knownToolchains.get(settings.engines) ?? toolchainsOf(operatorEnv, { home: IN_BOX.home, proxy: PROXY });
+  knownToolchains.set(settings.engines, toolchains);
   return toolchains;
 }
 
