@@ -5,6 +5,7 @@ const ALL = ["src/**/*.test.ts", "test/**/*.test.ts", "web/**/*.test.ts"];
 const ISOLATED = [
   "test/**/ui.test.ts",
   "test/web/*.test.ts",
+  "test/{team/notifications,team/teams-day,tenants/operator}.test.ts",
   "src/ai/approval-proxy.test.ts",
   "src/extensions/skills/commands.test.ts",
   "src/client/client.test.ts",
