@@ -226,7 +226,7 @@ it("refuses a plugin that could change under the operator's feet, and an agent's
 
 it("reads the example of its page", () => {
   const [, example] = /```yaml\n(.*?)```/s.exec(
-    readFileSync(new URL("../../docs/plugins.md", import.meta.url), "utf8"),
+    readFileSync(new URL("../../docs/claude-code.md", import.meta.url), "utf8"),
   );
   const home = scratchFolder({ "longrein.yaml": example, "plugins/house-rules/commands/a.md": "Go." });
   const { plugins, agents } = loadSettings({ home, cwd: home, workspacesRoot: scratchFolder(), env: { HOME: home } });

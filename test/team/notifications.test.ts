@@ -215,7 +215,7 @@ it("runs the manual's command, after which a run with no server tells of its end
   const services = await startServices();
   const { options } = await cliSetup(["Done."], { config: services.settings });
   const topic = services.ntfy();
-  const [, line] = /^longrein (notify add .*)$/m.exec(readFileSync("docs/notifications.md", "utf8"));
+  const [, line] = /^longrein (notify add .*)$/m.exec(readFileSync("docs/approvals.md", "utf8"));
 
   const added = await runCli(line.replace(/https:\S+/, topic.channel.url).split(" "), options);
   await runCli(["run", "Hello"], options);
