@@ -6,8 +6,10 @@ import type { Figure, Suite } from "./measure.js";
 const known = readdirSync(new URL("suites", import.meta.url)).map((file) => file.replace(/\.ts$/, ""));
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : known;
 
-function line({ measure, value, unit, baseline, target }: Figure): string {
-  const verdict = target === undefined ? "" : `${value <= target ? "meets" : "MISSES"} ${target} ${unit}`;
+function line({ measure, value, unit, baseline, target, atLeast }: Figure): string {
+  const goal = target ?? atLeast;
+  const isMet = value <= (target ?? value) && value >= (atLeast ?? value);
+  const verdict = goal === undefined ? "" : `${isMet ? "meets" : "MISSES"} ${goal} ${unit}`;
   return `| ${measure} | ${Number(value.toPrecision(3))} ${unit} | ${baseline ?? ""} | ${verdict} |`;
 }
 

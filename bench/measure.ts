@@ -7,6 +7,8 @@ export interface Figure {
   baseline?: string;
   /** The most that `value` should be. */
   target?: number;
+  /** The least, for a rate. */
+  atLeast?: number;
 }
 
 /** What each file in `bench/suites` exports as `run`. */

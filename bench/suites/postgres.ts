@@ -1,4 +1,5 @@
 import type { ChildProcess } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -6,12 +7,17 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, createClient } from "longrein/client";
 import { type Reply, startScriptedModel } from "longrein/testing";
-import { appendAudit } from "../../src/store/audit.js";
-import { insertEvents } from "../../src/store/events.js";
+import { EventHub } from "../../src/runtime/event-hub.js";
+import { CallRecorder } from "../../src/runtime/run/call-recorder.js";
+import { Journal } from "../../src/runtime/run/journal.js";
+import { Recap } from "../../src/runtime/run/recap.js";
+import { verifyAudit } from "../../src/store/audit.js";
 import { openPostgres } from "../../src/store/postgres/index.js";
-import { updateClaimedRun } from "../../src/store/runs.js";
+import { RunCommits } from "../../src/store/run-commits.js";
+import { findRun } from "../../src/store/runs.js";
 import type { Store } from "../../src/store/store.js";
-import { addRun, addThread, auditEntry } from "../../test/store/rows.js";
+import { NOTHING_SPENT } from "../../src/util/spent.js";
+import { addRun, addThread } from "../../test/store/rows.js";
 import { hasPostgres, startPostgres } from "../../test/support/postgres.js";
 import { launch, SERVE } from "../launch.js";
 import { type Figure, median, type Suite } from "../measure.js";
@@ -126,43 +132,79 @@ async function takeover(machines: Machines, url: string): Promise<Figure[]> {
   return [{ measure, value: Math.max(...seconds), unit: "s", target: 15 }];
 }
 
-/** Commits as a run's journal does: the fenced update, the events, perhaps an audit record, and the notification. */
-async function eventsPerSecond(store: Store, perCommit: number, audited: boolean): Promise<number> {
-  const json = JSON.stringify({ textDelta: "x".repeat(200) });
-  const began = performance.now();
-  let total = 0;
-  const write = async (): Promise<void> => {
-    const { runId } = await addRun(store.db, (await addThread(store.db)).id);
-    for (let seq = 0; performance.now() - began < WRITE_MS; seq += perCommit) {
-      const events = Array.from({ length: perCommit }, (_, n) => ({ seq: seq + n, type: "run.notice" as const, json }));
-      await store.transaction(async (trx) => {
-        await updateClaimedRun(trx, { id: runId, epoch: 0, next_seq: seq }, { next_seq: seq + perCommit });
-        await insertEvents(trx, runId, events);
-        if (audited) await appendAudit(trx, [auditEntry({ runId })]);
-      });
-      store.signals.publish({ kind: "events", runId, lastSeq: seq + perCommit - 1 });
-      total += perCommit;
-    }
+/** One worker's share of the runtime, as far as a run's journal uses it. */
+function journalsOn(store: Store, { grouped }: { grouped: boolean }): () => Promise<Journal> {
+  const hub = new EventHub(store, (error) => console.error(error));
+  const rest = { hooks: [], closed: new AbortController().signal, secrets: () => [], redact: (json: string) => json };
+  const shared = new RunCommits(store);
+  return async () => {
+    const thread = await addThread(store.db);
+    const run = await findRun(store.db, (await addRun(store.db, thread.id)).runId);
+    if (!run) throw new Error("The run was not stored.");
+    const commits = grouped ? shared : new RunCommits(store);
+    return new Journal({ store, commits, hub, ...rest }, run, thread, new Recap(), NOTHING_SPENT);
   };
-  await Promise.all(Array.from({ length: WRITERS }, write));
-  return total / ((performance.now() - began) / 1000);
+}
+
+/** Records some events in a run's journal. */
+type Step = (journal: Journal, store: Store) => void;
+
+function notices(count: number): Step {
+  return (journal) => {
+    for (let made = 0; made < count; made++) journal.notice("x".repeat(200));
+  };
+}
+
+/** A tool's start, as the gate records it: an event and an audit record, which must reach the disk. */
+const toolStart: Step = (journal, store) => {
+  const input = { command: "x".repeat(200) };
+  const call = { toolId: randomUUID(), toolName: "Bash", input, textBefore: "", turn: 1, started: false };
+  const verdict = { tier: "autonomous", rule: "bench", reason: "It is allowed." } as const;
+  new CallRecorder(store, journal).started(call, input, verdict);
+};
+
+/** Each run waits for one commit before it makes the next. */
+async function eventsPerSecond(stores: Store[], step: Step, { grouped = true } = {}): Promise<number> {
+  const writers = await Promise.all(
+    stores.flatMap((store) => {
+      const open = journalsOn(store, { grouped });
+      return Array.from({ length: WRITERS / stores.length }, async () => ({ store, journal: await open() }));
+    }),
+  );
+  const began = performance.now();
+  await Promise.all(
+    writers.map(async ({ store, journal }) => {
+      while (performance.now() - began < WRITE_MS) {
+        step(journal, store);
+        await journal.flush();
+      }
+    }),
+  );
+  const events = writers.reduce((sum, { journal }) => sum + journal.run.next_seq, 0);
+  return events / ((performance.now() - began) / 1000);
 }
 
 async function throughput(url: string): Promise<Figure[]> {
-  const [store, listener] = [await openPostgres(url), await openPostgres(url)];
-  const figure = async (what: string, perCommit: number, audited = false): Promise<Figure> => ({
+  const [store, other] = [await openPostgres(url), await openPostgres(url)];
+  const figure = (what: string, value: number): Figure => ({
     measure: `Postgres: ${what}, ${WRITERS} runs`,
-    value: await eventsPerSecond(store, perCommit, audited),
+    value,
     unit: "a second",
   });
   try {
-    return [
-      await figure("events, one to a commit", 1),
-      await figure("events, ten to a commit", 10),
-      await figure("events with an audit record each", 1, true),
+    const apart = await eventsPerSecond([store], toolStart, { grouped: false });
+    const audited = { baseline: `${apart.toFixed(0)} with a transaction each`, atLeast: 1500 };
+    const figures = [
+      figure("events, one to a commit", await eventsPerSecond([store], notices(1))),
+      figure("events, ten to a commit", await eventsPerSecond([store], notices(10))),
+      { ...figure("events with an audit record each", await eventsPerSecond([store], toolStart)), ...audited },
+      { ...figure("the same through two pools", await eventsPerSecond([store, other], toolStart)), ...audited },
     ];
+    const { problem } = await verifyAudit(store.db);
+    if (problem) throw new Error(problem.message);
+    return figures;
   } finally {
-    await Promise.all([store.close(), listener.close()]);
+    await Promise.all([store.close(), other.close()]);
   }
 }
 

@@ -1,4 +1,5 @@
 import type { SandboxStatus } from "../engine/sandbox.js";
+import type { RunCommits } from "../store/run-commits.js";
 import type { Store } from "../store/store.js";
 import type { Copies } from "../workspaces/copies/index.js";
 import type { Checkpoints } from "../workspaces/index.js";
@@ -19,6 +20,7 @@ export interface Context {
   readonly processId: string;
   readonly settings: Settings;
   readonly store: Store;
+  readonly commits: RunCommits;
   readonly sandbox: SandboxStatus;
   readonly checkpoints: Checkpoints;
   readonly copies: Copies;

@@ -7,6 +7,7 @@ import { EXTENSIONS } from "../extensions/index.js";
 import { LongreinError, messageOf } from "../protocol/errors.js";
 import { deleteBoxesOf } from "../store/boxes.js";
 import { findStep } from "../store/file-steps.js";
+import { RunCommits } from "../store/run-commits.js";
 import { serverLockFile } from "../store/sqlite/index.js";
 import { ping, readBacklog } from "../store/statistics.js";
 import { listThreads } from "../store/threads.js";
@@ -103,6 +104,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     processId,
     settings,
     store,
+    commits: new RunCommits(store),
     sandbox,
     dispatcher,
     hooks: extensions,

@@ -9,6 +9,7 @@ import { type AuditTable, type Db, fromJson } from "./schema.js";
 import { type Visibility, visibleIn } from "./visibility.js";
 
 const RECORDS_PER_READ = 500;
+const RECORDS_PER_INSERT = 100;
 
 function chain(previousHash: string, seq: number, entry: string): string {
   return createHash("sha256").update(`${previousHash}\n${seq}\n${entry}`).digest("hex");
@@ -34,13 +35,15 @@ function columnsOf(entry: AuditEntry): Omit<AuditTable, "seq" | "hash" | "entry"
 export async function appendAudit(trx: Db, entries: readonly string[]): Promise<void> {
   const head = await trx.updateTable("audit_head").set({ id: sql`id` }).returningAll().executeTakeFirstOrThrow();
   let { records, hash } = head;
-  for (const entry of entries) {
+  const rows = entries.map((entry) => {
     hash = chain(hash, ++records, entry);
+    return { seq: records, hash, entry, ...columnsOf(fromJson(entry)) };
+  });
+  for (let start = 0; start < rows.length; start += RECORDS_PER_INSERT)
     await trx
       .insertInto("audit")
-      .values({ seq: records, hash, entry, ...columnsOf(fromJson(entry)) })
+      .values(rows.slice(start, start + RECORDS_PER_INSERT))
       .execute();
-  }
   await trx.updateTable("audit_head").set({ records, hash }).execute();
 }
 

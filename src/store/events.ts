@@ -10,11 +10,20 @@ export interface LoggedEvent {
 
 const EVENTS_PER_STATEMENT = 250;
 
-export async function insertEvents(trx: Db, runId: string, events: readonly LoggedEvent[]): Promise<void> {
-  for (let start = 0; start < events.length; start += EVENTS_PER_STATEMENT) {
-    const rows = events.slice(start, start + EVENTS_PER_STATEMENT).map((event) => ({ run_id: runId, ...event }));
-    await trx.insertInto("events").values(rows).execute();
-  }
+export function insertEvents(trx: Db, runId: string, events: readonly LoggedEvent[]): Promise<void> {
+  return insertEventsOfRuns(trx, [{ runId, events }]);
+}
+
+export async function insertEventsOfRuns(
+  trx: Db,
+  runs: readonly { runId: string; events: readonly LoggedEvent[] }[],
+): Promise<void> {
+  const rows = runs.flatMap(({ runId, events }) => events.map((event) => ({ run_id: runId, ...event })));
+  for (let start = 0; start < rows.length; start += EVENTS_PER_STATEMENT)
+    await trx
+      .insertInto("events")
+      .values(rows.slice(start, start + EVENTS_PER_STATEMENT))
+      .execute();
 }
 
 /** The next page of a run's events; empty at the end. */

@@ -178,15 +178,32 @@ export function claimRun(db: Db, seen: RunRow, owner: string): Promise<RunRow | 
     .executeTakeFirst();
 }
 
+/** A run as its writer last left it. */
+export type Claim = Pick<RunRow, "id" | "epoch" | "next_seq">;
+
 /** Changes a claimed run, unless it has been claimed again or has more events than the writer knows of. */
-export async function updateClaimedRun(
-  trx: Db,
-  claim: Pick<RunRow, "id" | "epoch" | "next_seq">,
-  changes: Partial<RunRow>,
-): Promise<boolean> {
+export async function updateClaimedRun(trx: Db, claim: Claim, changes: Partial<RunRow>): Promise<boolean> {
   const run = trx.updateTable("runs").set(changes).where("id", "=", claim.id);
   const result = await run.where("epoch", "=", claim.epoch).where("next_seq", "=", claim.next_seq).executeTakeFirst();
   return result.numUpdatedRows > 0n;
+}
+
+/** As `updateClaimedRun`, for many runs at once whose only change is `next_seq`. Returns those that it changed. */
+export async function advanceClaimedRuns(
+  trx: Db,
+  claims: readonly (Claim & { to: number })[],
+): Promise<Pick<RunRow, "id" | "epoch">[]> {
+  if (claims.length === 0) return [];
+  const integer = (value: number): Expression<number> => sql`cast(${value} as integer)`;
+  const values = claims.map(
+    ({ id, epoch, next_seq, to }) => sql`(${id}, ${sql.join([epoch, next_seq, to].map(integer))})`,
+  );
+  const { rows } = await sql<Pick<RunRow, "id" | "epoch">>`
+    with claims (run_id, run_epoch, seq_before, seq_after) as (values ${sql.join(values)})
+    update runs set next_seq = seq_after from claims
+    where id = run_id and epoch = run_epoch and next_seq = seq_before
+    returning id, epoch`.execute(trx);
+  return rows;
 }
 
 function withContents(db: Db): SelectQueryBuilder<Tables, "runs" | "run_contents", ContentRow> {

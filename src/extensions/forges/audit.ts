@@ -29,7 +29,9 @@ export async function audited(
       ...call,
       ...more,
     };
-    return store.transaction((trx) => appendAudit(trx, [redact(JSON.stringify(entry))]));
+    return store.transaction((trx) => appendAudit(trx, [redact(JSON.stringify(entry))]), {
+      durable: entry.outcome === "allowed",
+    });
   };
   await record({ outcome: "allowed" });
   const done = await work().catch(async (error: unknown) => {

@@ -7,7 +7,9 @@ import { RUN_TAKEN_OVER } from "../run/journal.js";
 /** Tells the process that is working on the run to stop. A run that nobody is working on is ended here and now. */
 export async function cancelRun(context: Context, runId: string): Promise<void> {
   const { store, dispatcher } = context;
-  await updateRun(store.db, runId, { cancel_requested: 1, wake: 1, steerable: 0 });
+  await store.transaction((trx) => updateRun(trx, runId, { cancel_requested: 1, wake: 1, steerable: 0 }), {
+    durable: true,
+  });
   const run = await findRun(store.db, runId);
   if (!run || run.ended_at !== null) return;
   store.signals.publish({ kind: "control", runId });

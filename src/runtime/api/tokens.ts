@@ -159,7 +159,7 @@ export function tokensApi(context: Context, actor: Actor): TokensApi {
       }
       const { tenant, stopRuns } = parseRequest(revocationSchema, options);
       const token = await named(name, tenant);
-      if (token) await deleteToken(store.db, token);
+      if (token) await store.transaction((trx) => deleteToken(trx, token), { durable: true });
       if (token) store.signals.publish({ kind: "unknown" });
       const stopped = stopRuns ? await stopWorkOf(context, starterOf(token, name, tenant)) : 0;
       if (!token && stopped === 0) throw noSuchToken();

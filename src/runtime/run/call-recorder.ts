@@ -119,6 +119,7 @@ export class CallRecorder {
     });
     this.#grounds.set(call, { ...grounds, input });
     this.#audit(call, "allowed", { ...grounds, input });
+    this.journal.makeDurable();
   }
 
   /** For a subagent that goes on in a new engine. */

@@ -2,6 +2,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { addRun, addThread } from "../../../test/store/rows.js";
 import { scratchFolder } from "../../../test/support/scratch.js";
 import { LongreinError } from "../../protocol/errors.js";
+import { RunCommits } from "../../store/run-commits.js";
 import { describeRun, findRun } from "../../store/runs.js";
 import { openSqlite } from "../../store/sqlite/index.js";
 import { STORAGE_UNREACHABLE } from "../../store/store.js";
@@ -17,11 +18,17 @@ it("counts a cost once when its commit went through and only the answer was lost
   const run = await findRun(store.db, (await addRun(store.db, thread.id)).runId);
   let commits = 0;
   const transaction = async (work) => {
-    await store.transaction(work);
+    const result = await store.transaction(work);
     if (++commits === 1) throw new LongreinError("unavailable", STORAGE_UNREACHABLE, "The connection broke.");
+    return result;
   };
   const hub = new EventHub(store, () => {});
-  const context = { store: { ...store, transaction }, hub, closed: new AbortController().signal };
+  const context = {
+    store,
+    commits: new RunCommits({ ...store, transaction }),
+    hub,
+    closed: new AbortController().signal,
+  };
   const journal = new Journal(context, run, thread, new Recap(), NOTHING_SPENT);
 
   journal.spend({ ...NOTHING_SPENT, costUsd: 0.02 });

@@ -3,9 +3,8 @@ import type { AuditEntry } from "../../protocol/audit.js";
 import { LongreinError } from "../../protocol/errors.js";
 import type { EventDraft } from "../../protocol/events.js";
 import type { RunStatus } from "../../protocol/runs.js";
-import { appendAudit } from "../../store/audit.js";
-import { insertEvents, type LoggedEvent } from "../../store/events.js";
-import { findRun, type RunRow, updateClaimedRun } from "../../store/runs.js";
+import type { LoggedEvent } from "../../store/events.js";
+import type { RunRow } from "../../store/runs.js";
 import { type Db, now } from "../../store/schema.js";
 import type { Signal } from "../../store/signals.js";
 import { addSpending, spentByRuns } from "../../store/spending.js";
@@ -38,7 +37,10 @@ interface Batch {
   changes: Partial<RunRow>;
   writes: ((trx: Db) => Promise<unknown>)[];
   signals: Signal[];
+  durable: boolean;
 }
+
+type JournalContext = Pick<Context, "store" | "commits" | "hub" | "hooks" | "closed" | "secrets" | "redact">;
 
 /**
  * The only writer of a claimed run. What is recorded in one turn of the event loop is committed as one transaction,
@@ -55,7 +57,7 @@ export class Journal {
 
   /** `run` and `spent` are kept up to date with what is recorded here. */
   constructor(
-    private readonly context: Context,
+    private readonly context: JournalContext,
     readonly run: RunRow,
     private readonly thread: ThreadRow,
     readonly recap: Recap,
@@ -129,6 +131,11 @@ export class Journal {
     this.#open().writes.push(work);
   }
 
+  /** Makes the next commit wait for the disk, so that a power cut cannot undo it. */
+  makeDurable(): void {
+    this.#open().durable = true;
+  }
+
   /** Published after the commit. */
   announce(signal: Signal): void {
     this.#open().signals.push(signal);
@@ -163,7 +170,7 @@ export class Journal {
 
   #open(): Batch {
     if (this.#batch) return this.#batch;
-    const batch: Batch = { events: [], audit: [], changes: {}, writes: [], signals: [] };
+    const batch: Batch = { events: [], audit: [], changes: {}, writes: [], signals: [], durable: false };
     this.#batch = batch;
     this.#written = this.#written
       .then(async () => {
@@ -176,29 +183,17 @@ export class Journal {
   }
 
   async #commit(batch: Batch): Promise<void> {
-    const { store, hub, closed } = this.context;
-    await whenReachable(closed, (retried) => store.transaction((trx) => this.#store(trx, batch, retried)));
+    const { store, commits, hub, closed } = this.context;
+    const commit = { ...batch, claim: { id: this.run.id, epoch: this.run.epoch, next_seq: this.#committedSeq } };
+    await whenReachable(closed, async (retried) => {
+      const askedAt = Date.now();
+      if (!(await (retried ? commits.retry(commit) : commits.add(commit)))) throw takenOver();
+      this.#heldAt = askedAt;
+    });
     this.#committedSeq += batch.events.length;
     hub.committed(this.run.id, batch.events);
     if (batch.events.length > 0)
       store.signals.publish({ kind: "events", runId: this.run.id, lastSeq: this.#committedSeq - 1 });
     for (const signal of batch.signals) store.signals.publish(signal);
-  }
-
-  async #store(trx: Db, batch: Batch, retried: boolean): Promise<void> {
-    const { id, epoch } = this.run;
-    const askedAt = Date.now();
-    const next_seq = this.#committedSeq + batch.events.length;
-    if (!(await updateClaimedRun(trx, { id, epoch, next_seq: this.#committedSeq }, { ...batch.changes, next_seq }))) {
-      // The connection may have broken after the commit went through.
-      const stored = retried ? await findRun(trx, id) : undefined;
-      if (stored?.epoch === epoch && stored.next_seq === next_seq) return;
-      throw takenOver();
-    }
-    this.#heldAt = askedAt;
-    await insertEvents(trx, id, batch.events);
-    for (const write of batch.writes) await write(trx);
-    // Last, because every run shares the chain's lock.
-    if (batch.audit.length > 0) await appendAudit(trx, batch.audit);
   }
 }

@@ -4,7 +4,9 @@ import type { Context } from "../context.js";
 
 /** Gives an approval its one answer and tells its run. Undefined if another answer came first. */
 export async function settle(store: Store, approval: Wait, settlement: Settlement): Promise<Wait | undefined> {
-  const settled = await store.transaction((trx) => settleWait(trx, approval, settlement));
+  // An expiry or a withdrawal that is lost is simply made again.
+  const durable = settlement.status === "approved" || settlement.status === "denied";
+  const settled = await store.transaction((trx) => settleWait(trx, approval, settlement), { durable });
   if (!settled) return undefined;
   if (!approval.handedOver)
     store.signals.publish({ kind: "approval", approvalId: approval.id, threadId: approval.threadId, settled: true });

@@ -2,7 +2,7 @@ import { Kysely, PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler, s
 import { migrate } from "../migrations/index.js";
 import type { Db, Tables } from "../schema.js";
 import { type Signal, Signals } from "../signals.js";
-import type { Store } from "../store.js";
+import type { CommitOptions, Store } from "../store.js";
 import { numberTypes, openPool, type PoolOptions, PostgresDriver } from "./driver.js";
 import { explainAtStart, isDeadlock, unusable } from "./faults.js";
 import { Notifier } from "./notifier.js";
@@ -14,6 +14,9 @@ const MAX_CONNECTIONS = 10;
 const CATCH_UP_MS = 2000;
 const MAX_DEADLOCK_TRIES = 3;
 const MIGRATION_LOCK = 0x6c6f6e67;
+/** For this transaction only. Every other value of the setting waits for the disk already, and some for a standby too. */
+const WAIT_FOR_DISK = sql`select set_config('synchronous_commit', 'on', true)
+  where current_setting('synchronous_commit') = 'off'`;
 
 export interface PostgresStore extends Store {
   readonly notifier: Notifier;
@@ -62,10 +65,13 @@ async function migrateAnd<T>(route: Route, work: (trx: Db) => Promise<T>): Promi
 }
 
 /** Postgres settles a deadlock by rolling one side back. Tried again, that side finds its way clear. */
-async function transact<T>(db: Db, work: (trx: Db) => Promise<T>): Promise<T> {
+async function transact<T>(db: Db, work: (trx: Db) => Promise<T>, { durable }: CommitOptions = {}): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
-      return await db.transaction().execute(work);
+      return await db.transaction().execute(async (trx) => {
+        if (durable) await WAIT_FOR_DISK.execute(trx);
+        return work(trx);
+      });
     } catch (error) {
       if (!isDeadlock(error) || tries === MAX_DEADLOCK_TRIES) throw error;
     }
@@ -88,7 +94,7 @@ export async function openPostgres(url: string): Promise<PostgresStore> {
     signals,
     notifier,
     route,
-    transaction: (work) => transact(db, work),
+    transaction: (work, options) => transact(db, work, options),
     localAddress: () => notifier.localAddress,
     close: async (): Promise<void> => {
       clearInterval(catchUp);

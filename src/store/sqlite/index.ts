@@ -1,11 +1,12 @@
 import { chmodSync, existsSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DatabaseSync, type DatabaseSyncInstance } from "@photostructure/sqlite";
 import { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from "kysely";
-import { LongreinError, messageOf } from "../../protocol/errors.js";
+import { codeOf, LongreinError, messageOf } from "../../protocol/errors.js";
 import { migrate, refuseNewer, SCHEMA_VERSION } from "../migrations/index.js";
-import type { Tables } from "../schema.js";
+import type { Db, Tables } from "../schema.js";
 import { Signals } from "../signals.js";
 import { STORAGE_FAILED, type Store } from "../store.js";
 import { SqliteDriver } from "./driver.js";
@@ -17,7 +18,7 @@ const BUSY_TIMEOUT_MS = 5000;
 const RESERVE_BYTES = 1024 * 1024;
 
 const LOCKED = /locked|busy/i;
-const FULL = /disk is full|disk I\/O error/i;
+const FULL = /disk is full|disk I\/O error|^(ENOSPC|EDQUOT|EIO)/i;
 const UNUSABLE = /readonly|malformed|not a database|unable to open/i;
 
 export async function openSqlite(home: string): Promise<Store> {
@@ -42,13 +43,23 @@ export async function openSqlite(home: string): Promise<Store> {
   if (version < SCHEMA_VERSION) await db.transaction().execute((trx) => migrate(trx, "sqlite"));
   holdBack(reserve);
 
+  const log = `${realpathSync(file)}-wal`;
+  const transactDurably = async <T>(work: (trx: Db) => Promise<T>): Promise<T> => {
+    const result = await db.transaction().execute(work);
+    await syncLog(log).catch((error: unknown) => {
+      // The last connection to close folds the log into the database, syncs that, and deletes the log.
+      if (database.isOpen || codeOf(error) !== "ENOENT") throw explain(error);
+    });
+    return result;
+  };
+
   const signals = new Signals();
   const stopUpkeep = startUpkeep(database, () => signals.deliver({ kind: "unknown" }));
   return {
     dialect: "sqlite",
     db,
     signals,
-    transaction: (work) => db.transaction().execute(work),
+    transaction: (work, { durable } = {}) => (durable ? transactDurably(work) : db.transaction().execute(work)),
     close: async (): Promise<void> => {
       stopUpkeep();
       await db.destroy();
@@ -68,6 +79,15 @@ export function openReadOnly(home: string): DatabaseSyncInstance {
   const file = join(home, DATABASE_FILE);
   if (existsSync(file)) return new DatabaseSync(file, { readOnly: true, timeout: BUSY_TIMEOUT_MS });
   throw new LongreinError("not_found", "database_not_found", `There is no database at ${file}. Check LONGREIN_HOME.`);
+}
+
+/**
+ * What `synchronous = full` does after a commit, but off the event loop and without the write lock, so that no other
+ * run's stream waits for the disk. SQLite keeps no lock on this file, so closing it here releases none.
+ */
+async function syncLog(log: string): Promise<void> {
+  const handle = await open(log, "r+");
+  await handle.datasync().finally(() => handle.close());
 }
 
 function adviceFor(message: string): string | undefined {
