@@ -1,21 +1,37 @@
 import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ThreadQuery } from "../../src/protocol/threads.js";
 import { insertEvents } from "../../src/store/events.js";
 import { insertRun, updateRun } from "../../src/store/runs.js";
 import { type Db, now } from "../../src/store/schema.js";
 import { openSqlite } from "../../src/store/sqlite/index.js";
-import { insertThread } from "../../src/store/threads.js";
+import type { Store } from "../../src/store/store.js";
+import { insertThread, type NewThread } from "../../src/store/threads.js";
 import { findWait, insertWait } from "../../src/store/waits.js";
 import { type Figure, median, type Suite, timed } from "../measure.js";
 import { Rig } from "../rig.js";
 
-const IDLE_THREADS = 10_000;
+const IDLE_THREADS = 100_000;
+/** These are made over HTTP. The rest are written to the store, each with a finished run, a user and an owner. */
+const REALLY_MADE = 10_000;
+const USERS = 5000;
+const IDLE_MS = 10_000;
 const PARKED = 1000;
 /** These are parked by real engines. The rest are copies of their rows, as 1,000 engine starts would take minutes. */
 const REALLY_PARKED = 20;
 const SETTLE_MS = 4000;
+const FILTERS: ThreadQuery[] = [
+  { tenant: "small" },
+  { tenant: "large" },
+  { tenant: "large", userId: "user-7" },
+  { userId: "user-7" },
+  { owner: "owner-7" },
+  { agent: "careful" },
+  { agent: "default" },
+];
 
-async function addRun(db: Db, rig: Rig): Promise<{ runId: string; threadId: string }> {
+async function addRun(db: Db, rig: Rig, whose: Partial<NewThread> = {}): Promise<{ runId: string; threadId: string }> {
   const thread = await insertThread(db, {
     workspace: rig.workspace,
     agent: "careful",
@@ -23,6 +39,7 @@ async function addRun(db: Db, rig: Rig): Promise<{ runId: string; threadId: stri
     user_id: null,
     tenant: null,
     preamble: null,
+    ...whose,
   });
   return insertRun(db, {
     thread_id: thread.id,
@@ -70,9 +87,9 @@ async function replay(rig: Rig, runId: string, expected: number): Promise<{ ms: 
   return { ms, grewMb: peak - before };
 }
 
-async function listTime(rig: Rig): Promise<number> {
+async function listTime(rig: Rig, query: ThreadQuery = {}): Promise<number> {
   const times: number[] = [];
-  for (let round = 0; round < 30; round++) times.push(await timed(() => rig.client.threads.list()));
+  for (let round = 0; round < 30; round++) times.push(await timed(() => rig.client.threads.list(query)));
   return median(times);
 }
 
@@ -80,12 +97,44 @@ async function addThreads(rig: Rig, count: number): Promise<void> {
   for (let made = 0; made < count; made += 10) await Promise.all(Array.from({ length: 10 }, () => rig.newThread()));
 }
 
+/** Half are one tenant's, and the oldest few another's. */
+async function addFinishedThreads(store: Store, rig: Rig, count: number): Promise<void> {
+  for (let made = 0; made < count; ) {
+    // In parts, so that the server is never kept from its database for long.
+    await store.transaction(async (trx) => {
+      for (const end = Math.min(count, made + 1000); made < end; made++) {
+        const tenant = made < 20 ? "small" : made % 2 ? "large" : null;
+        const { runId } = await addRun(trx, rig, {
+          tenant,
+          user_id: `user-${made % USERS}`,
+          owner: `owner-${made % USERS}`,
+        });
+        await updateRun(trx, runId, { status: "completed", ended_at: now() });
+      }
+    });
+  }
+}
+
+/** The share of one core that the server uses while nobody asks it anything, in percent. */
+async function idleLoad(rig: Rig): Promise<number> {
+  const nanoseconds = (): number => Number.parseInt(readFileSync(`/proc/${rig.pid}/schedstat`, "utf8"), 10);
+  const before = nanoseconds();
+  await sleep(IDLE_MS);
+  return (nanoseconds() - before) / 1e4 / IDLE_MS;
+}
+
+async function startTime(rig: Rig): Promise<number> {
+  await rig.stop();
+  return timed(() => rig.start());
+}
+
 async function atRest(rig: Rig): Promise<Figure[]> {
+  const emptyStart = await startTime(rig);
   await sleep(SETTLE_MS);
+  const emptyLoad = await idleLoad(rig);
   const empty = rig.memory();
-  await addThreads(rig, IDLE_THREADS / 10);
+  await addThreads(rig, REALLY_MADE);
   const listOfTenth = await listTime(rig);
-  await addThreads(rig, IDLE_THREADS - IDLE_THREADS / 10);
   let approvalId = "";
   for (let count = 0; count < REALLY_PARKED; count++) {
     const { runId } = await rig.client.runs.create({ threadId: await rig.newThread("careful"), prompt: "Go." });
@@ -96,25 +145,31 @@ async function atRest(rig: Rig): Promise<Figure[]> {
     }
   }
   const store = await openSqlite(rig.home);
+  await addFinishedThreads(store, rig, IDLE_THREADS - REALLY_MADE);
   await store.transaction((trx) => copyParked(trx, rig, approvalId));
   await store.close();
+  const list = await listTime(rig);
+  const filtered: number[] = [];
+  for (const query of FILTERS) filtered.push(await listTime(rig, query));
+  const search = await listTime(rig, { search: "nowhere" });
+  await sleep(SETTLE_MS);
+  const load = await idleLoad(rig);
+  const [memory, engines] = [rig.memory(), rig.engines()];
+  const start = await startTime(rig);
   await sleep(SETTLE_MS);
   const what = `${IDLE_THREADS} idle threads and ${PARKED} parked approvals`;
+  const figure = (measure: string, value: number, unit: string, baseline?: string, target?: number): Figure => {
+    return { measure: `${what}: ${measure}`, value, unit, baseline, target };
+  };
   return [
-    {
-      measure: `${what}: server memory`,
-      value: rig.memory(),
-      unit: "MB",
-      baseline: `${empty.toFixed(0)} MB when empty`,
-      target: 200,
-    },
-    { measure: `${what}: engines`, value: rig.engines(), unit: "", baseline: "the spare", target: 1 },
-    {
-      measure: `First page of ${IDLE_THREADS} threads`,
-      value: await listTime(rig),
-      unit: "ms",
-      baseline: `${listOfTenth.toFixed(1)} ms with a tenth of them`,
-    },
+    figure("server memory", memory, "MB", `${empty.toFixed(0)} MB when empty`, 180),
+    figure("the same after a restart", rig.memory(), "MB", undefined, 180),
+    figure("engines", engines, "", "the spare", 1),
+    figure("idle load", load, "% of a core", `${emptyLoad.toFixed(1)}% when empty`),
+    figure("start", start, "ms", `${emptyStart.toFixed(0)} ms when empty`),
+    figure("first page", list, "ms", `${listOfTenth.toFixed(1)} ms with a tenth of them`),
+    figure("first page by tenant, user, owner or agent, slowest", Math.max(...filtered), "ms"),
+    figure("a search that finds nothing", search, "ms"),
   ];
 }
 

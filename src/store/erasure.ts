@@ -1,4 +1,5 @@
 import { type Expression, type SqlBool, sql } from "kysely";
+import { hasThread } from "./runs.js";
 import type { Db, ThreadsTable } from "./schema.js";
 import type { Store } from "./store.js";
 import { isTenants } from "./visibility.js";
@@ -26,8 +27,11 @@ export function someThreadsOf(db: Db, whose: Whose): Promise<ThreadsTable[]> {
 }
 
 export async function unfinishedRunsOf(db: Db, whose: Whose): Promise<string[]> {
-  const runs = db.selectFrom("runs").innerJoin("threads", "threads.id", "runs.thread_id").select("runs.id");
-  const rows = await runs.where(belongsTo(whose)).where("ended_at", "is", null).orderBy("position", "desc").execute();
+  const runs = db
+    .selectFrom("runs")
+    .select("id")
+    .where(hasThread(belongsTo(whose)));
+  const rows = await runs.where("ended_at", "is", null).orderBy("position", "desc").execute();
   return rows.map(({ id }) => id);
 }
 

@@ -1,7 +1,8 @@
 // The places of the runs that a tenant may have going at once. They are counted here, so that they hold across processes.
 import { sql } from "kysely";
-import { isDue } from "./runs.js";
+import { hasThread, isDue } from "./runs.js";
 import type { Db } from "./schema.js";
+import { isTenants } from "./visibility.js";
 
 export async function tenantsHeldBack(db: Db): Promise<string[]> {
   const rows = await db
@@ -19,9 +20,8 @@ export async function tenantsHeldBack(db: Db): Promise<string[]> {
 export async function grantPlaces(trx: Db, tenant: string, places: number): Promise<string[]> {
   const due = trx
     .selectFrom("runs")
-    .innerJoin("threads", "threads.id", "runs.thread_id")
     .select(["runs.id", "thread_id"])
-    .where("tenant", "=", tenant)
+    .where(hasThread(isTenants("tenant", tenant)))
     .where(isDue());
   const free = places - (await due.where("held_back", "=", 0).execute()).length;
   if (free <= 0) return [];

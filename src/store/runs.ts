@@ -108,11 +108,16 @@ export function runsFrom(db: Db, threadId: string, position: number): Promise<Ru
   return runs.where("position", ">=", position).orderBy("position").execute();
 }
 
+/**
+ * Holds for a run whose thread passes `test`. It is for finding unfinished runs, which are few: given a join, SQLite
+ * would start from the threads, which may be many.
+ */
+export function hasThread(test: Expression<SqlBool>): Expression<SqlBool> {
+  return sql`(select ${test} from threads where threads.id = runs.thread_id)`;
+}
+
 export async function countQueuedRuns(db: Db, tenant: string | null = null): Promise<number> {
-  const runs = db
-    .selectFrom("runs")
-    .innerJoin("threads", "threads.id", "runs.thread_id")
-    .where(isTenants("tenant", tenant));
+  const runs = db.selectFrom("runs").where(hasThread(isTenants("tenant", tenant)));
   const queued = runs.where("ended_at", "is", null).where("status", "=", "queued");
   return Number((await queued.select(sql`count(*)`.as("count")).executeTakeFirstOrThrow()).count);
 }

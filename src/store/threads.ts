@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { isAbsolute } from "node:path";
+import { isAbsolute, sep } from "node:path";
 import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from "kysely";
 import { withoutServerSecrets } from "../protocol/agents.js";
 import type { ContextUse } from "../protocol/events.js";
@@ -113,8 +113,12 @@ export function busyThreads(db: Db): Promise<Pick<ThreadRow, "id" | "workspace">
   return db.selectFrom("threads").select(["id", "workspace"]).where("id", "in", unfinished).execute();
 }
 
-export async function allCopyFolders(db: Db): Promise<string[]> {
-  const rows = await db.selectFrom("threads").select("cwd").distinct().where("cwd", "is not", null).execute();
+/** The copies and own folders of threads that lie under none of `roots`. */
+export async function foldersOutside(db: Db, roots: readonly string[]): Promise<string[]> {
+  let query = db.selectFrom("threads").select("cwd").distinct().where("cwd", "is not", null);
+  for (const prefix of roots.map((root) => root + sep))
+    query = query.where(sql<boolean>`substr(cwd, 1, length(${prefix})) != ${prefix}`);
+  const rows = await query.execute();
   return rows.flatMap(({ cwd }) => cwd ?? []);
 }
 
@@ -195,6 +199,19 @@ function mentions(word: string, root = ""): Expression<SqlBool> {
   return sql`replace(search_text, ${`\n${shared}`}, ${"\n"}) like ${`%${literal}%`} escape '!'`;
 }
 
+/**
+ * Each of these columns has an index in the list's order. SQLite cannot tell which leaves the fewest rows, so only the
+ * first that has a value is offered to it.
+ */
+function hasValues(narrowestFirst: Record<string, string | undefined>): Expression<SqlBool> {
+  const tests = Object.entries(narrowestFirst)
+    .filter(([, value]) => value)
+    .map(([name, value], place) =>
+      place === 0 ? sql`${sql.ref(name)} = ${value}` : sql`coalesce(${sql.ref(name)}, '') = ${value}`,
+    );
+  return sql`(${sql.join([sql`1 = 1`, ...tests], sql` and `)})`;
+}
+
 export async function listThreads(
   db: Db,
   filter: {
@@ -213,11 +230,9 @@ export async function listThreads(
 ): Promise<Page<Thread>> {
   let query = summaries(db).where(visibleIn("threads", visibility));
   if (filter.cursor) query = query.where(beforeCursor("updated_at", "id", filter.cursor));
-  if (filter.agent) query = query.where("agent", "=", filter.agent);
+  const { userId, tenant = visibility.tenant, owner, agent } = filter;
+  query = query.where(hasValues({ user_id: userId, tenant, owner, agent }));
   if (filter.isolation) query = query.where("branch", filter.isolation === "none" ? "is" : "is not", null);
-  if (filter.userId) query = query.where("user_id", "=", filter.userId);
-  if (filter.owner) query = query.where("owner", "=", filter.owner);
-  if (filter.tenant) query = query.where("tenant", "=", filter.tenant);
   if (filter.metadata) query = query.where(hasMetadata("metadata", filter.metadata));
   for (const word of filter.search?.match(/[^\s\0]+/g) ?? []) query = query.where(mentions(word, filter.root));
   const rows = await query

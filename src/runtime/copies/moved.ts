@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { allCopyFolders, moveThreads } from "../../store/threads.js";
-import { isInside, realPathSoFar } from "../../util/paths.js";
+import { foldersOutside, moveThreads } from "../../store/threads.js";
+import { realPathSoFar } from "../../util/paths.js";
 import type { Context } from "../context.js";
 import { ownFolderAt } from "../own-folders.js";
 import { copyAt } from "./host.js";
@@ -14,10 +14,10 @@ export async function followMovedCopies({ settings, store }: Context): Promise<v
   if (settings.databaseUrl) return;
   const here = realPathSoFar(settings.copiesPath);
   const ownHere = realPathSoFar(settings.ownFoldersPath);
-  for (const cwd of await allCopyFolders(store.db)) {
-    const own = isInside(ownHere, cwd) ? undefined : FROM_OWN_FOLDER.exec(cwd)?.[1];
+  for (const cwd of await foldersOutside(store.db, [here, ownHere])) {
+    const own = FROM_OWN_FOLDER.exec(cwd)?.[1];
     if (own && ownFolderAt(settings, join(ownHere, own))?.exists) await moveThreads(store.db, cwd, join(ownHere, own));
-    const rest = isInside(here, cwd) ? undefined : FROM_COPY.exec(cwd)?.[1];
+    const rest = FROM_COPY.exec(cwd)?.[1];
     if (rest && copyAt(settings, join(here, rest))?.exists) await moveThreads(store.db, cwd, join(here, rest));
   }
 }

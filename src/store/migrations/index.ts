@@ -23,6 +23,7 @@ import { createNotificationTables } from "./019-notifications.js";
 import { addTenantLimits } from "./020-tenant-limits.js";
 import { createOwnerships } from "./021-owners.js";
 import { createTraceTable } from "./022-traces.js";
+import { indexThreadFilters } from "./023-thread-filters.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -48,6 +49,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   addTenantLimits,
   createOwnerships,
   createTraceTable,
+  indexThreadFilters,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -59,14 +59,10 @@ export async function dropMark(db: Db, { thread_id, mark }: SessionRow): Promise
 
 /** The threads whose logs have more than their sessions, or whose sessions owe an idle event. */
 export async function sessionsBehind(db: Db): Promise<string[]> {
-  const rows = await tables(db)
-    .selectFrom("managed_sessions as session")
-    .innerJoin("runs", (run) =>
-      run.onRef("runs.thread_id", "=", "session.thread_id").onRef("runs.position", "=", "session.next_run"),
-    )
-    .select("session.thread_id")
-    .where((row) => row.or([row("runs.next_seq", ">", row.ref("session.next_seq")), row("owes_idle", "=", 1)]))
-    .execute();
+  // Not a join, for which SQLite would read every run of every thread.
+  const isBehind = sql<boolean>`(select runs.next_seq > session.next_seq or session.owes_idle = 1 from runs
+    where runs.thread_id = session.thread_id and runs.position = session.next_run)`;
+  const rows = await tables(db).selectFrom("managed_sessions as session").select("thread_id").where(isBehind).execute();
   return rows.map(({ thread_id }) => thread_id);
 }
 
