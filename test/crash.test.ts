@@ -1,15 +1,13 @@
-import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { cliSetup, runCli, serveCli } from "./support/cli.js";
 import { collect } from "./support/engine.js";
 import { bash, payloads } from "./support/runtime.js";
-import { scratchFolder } from "./support/scratch.js";
+import { smallDisk } from "./support/small-disk.js";
 
 const TRUSTING = { agents: { default: { policy: "trusting" } } };
-const DISK_BYTES = 8 * 1024 * 1024;
 
 async function startRun({ client }, prompt) {
   const { threadId } = await client.threads.create({ workingDirectory: "." });
@@ -123,17 +121,12 @@ describe("when nothing can be stored", () => {
   });
 
   it("a full disk fails the run clearly, and keeps what was stored", async ({ skip }) => {
-    const disk = scratchFolder();
-    if (spawnSync("mount", ["-t", "tmpfs", "-o", `size=${DISK_BYTES}`, "tmpfs", disk]).status !== 0) {
-      console.warn("SKIPPED: the test of a full disk mounts a small tmpfs, which needs root on Linux.");
-      skip();
-    }
-    onTestFinished(() => void execFileSync("umount", ["--lazy", disk]));
-    const { answer, expectFailure, expectRecovery } = await midRun({ LONGREIN_HOME: join(disk, "home") });
-    expect(() => writeFileSync(join(disk, "filler"), Buffer.alloc(DISK_BYTES))).toThrow("ENOSPC");
+    const disk = smallDisk(8, skip);
+    const { answer, expectFailure, expectRecovery } = await midRun({ LONGREIN_HOME: join(disk.folder, "home") });
+    disk.fill();
     answer();
     await expectFailure(/Free some disk space/);
-    rmSync(join(disk, "filler"));
+    disk.free();
     await expectRecovery();
   });
 });

@@ -72,6 +72,8 @@ export interface Core {
   watchRuns(listener: (change: RunChange) => void): () => void;
   /** Rejects unless the database answers. */
   ping(): Promise<void>;
+  /** If a disk that this process needs is full: which, and what to do. */
+  fullDisk(): Promise<string | undefined>;
   backlog(): Promise<Backlog>;
   /** Starts an engine now for a run that is known to be coming, in a new thread with these settings. */
   warmUp(thread: PlannedThread, request: Omit<StoredRequest, "prompt">): Promise<void>;

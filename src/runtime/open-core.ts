@@ -22,6 +22,7 @@ import { type Context, SERVER_PREFIX } from "./context.js";
 import { copyHostOf } from "./copies/host.js";
 import { followMovedCopies } from "./copies/moved.js";
 import type { ActorApi, Core, CoreOptions } from "./core.js";
+import { describeFullDisk, makeRoomToStart } from "./disks.js";
 import { openBackend } from "./dispatch/backend.js";
 import type { Worker } from "./dispatch/worker.js";
 import { EventHub } from "./event-hub.js";
@@ -78,11 +79,13 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
   const { longLived = true, onError = (error: unknown) => process.emitWarning(messageOf(error), "Longrein") } = options;
   const report = (error: unknown): void => onError(error, {});
   prepareHome(settings);
+  const holdRoomToStart = await makeRoomToStart(settings.home);
   const sandbox = await detectSandbox(settings.sandbox.mode);
   const releaseHome = options.server && !settings.databaseUrl ? claimHome(settings.home) : undefined;
   const processId = (releaseHome ? SERVER_PREFIX : "") + randomUUID();
   const { store, dispatcher } = await openBackend(settings, { processId, recovers: longLived, onError: report }).catch(
     (error: unknown) => {
+      holdRoomToStart();
       releaseHome?.();
       throw error;
     },
@@ -137,6 +140,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
   const swept = longLived ? shared.copies.sweep().catch(report) : undefined;
   const resealed = longLived ? shared.vaultKeys.retireOldKeys(report).catch(report) : undefined;
   const stops = extensions.map((each) => each.start?.());
+  holdRoomToStart();
   if (worker && options.server) await warmUpLastWorkspace(context, worker);
 
   let drained: Promise<void> | undefined;
@@ -158,6 +162,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     await Promise.all([swept, resealed, shared.copies.close().catch(report)]);
     closed.abort();
     await store.close();
+    holdRoomToStart();
     releaseHome?.();
   };
   return {
@@ -173,6 +178,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     embedded: extensions.flatMap(({ embedded = [] }) => embedded),
     watchRuns: (listener) => watchRunChanges(store, listener),
     ping: () => ping(store.db),
+    fullDisk: () => describeFullDisk(settings, store, worker !== undefined),
     backlog: () => readBacklog(store.db),
     warmUp: async (thread, request) => worker?.warmUp(thread, request, "now"),
     wake: (threadId) => dispatcher.wake(threadId),

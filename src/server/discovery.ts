@@ -2,11 +2,14 @@ import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isRecord } from "../protocol/errors.js";
 import type { Settings } from "../runtime/settings/types.js";
+import { isNoRoom } from "../util/disk-room.js";
+import { Routine } from "../util/routine.js";
 import { isSameSecret, randomSecret, readHomeToken, sign } from "./token.js";
 
 export const CHALLENGE_HEADER = "longrein-challenge";
 export const PROOF_HEADER = "longrein-proof";
 const PROBE_TIMEOUT_MS = 3000;
+const RETRY_MS = 1000;
 
 interface Announcement {
   url: string;
@@ -21,13 +24,33 @@ export interface FoundServer {
   workspacesRoot: string;
 }
 
-/** Tells commands on this home where the server is. The function that it returns takes that back. */
-export async function announce(home: string, announcement: Announcement): Promise<() => Promise<void>> {
+/**
+ * Tells commands on this home where the server is; on a full disk, as soon as there is room. The function that it
+ * returns takes that back.
+ */
+export async function announce(
+  home: string,
+  announcement: Announcement,
+  onError: (error: unknown) => void,
+): Promise<() => Promise<void>> {
   const file = join(home, "server.json");
   const draft = `${file}.${process.pid}`;
-  await writeFile(draft, `${JSON.stringify({ ...announcement, pid: process.pid })}\n`, { mode: 0o600 });
-  await rename(draft, file);
+  let isWritten = false;
+  const write = async (): Promise<void> => {
+    if (isWritten) return;
+    try {
+      await writeFile(draft, `${JSON.stringify({ ...announcement, pid: process.pid })}\n`, { mode: 0o600 });
+      await rename(draft, file);
+      isWritten = true;
+    } catch (error) {
+      await rm(draft, { force: true });
+      if (!isNoRoom(error)) throw error;
+    }
+  };
+  await write();
+  const retries = isWritten ? undefined : new Routine(write, onError, RETRY_MS);
   return async () => {
+    await retries?.stop();
     if ((await readAnnouncement(home))?.proofKey === announcement.proofKey) await rm(file, { force: true });
   };
 }

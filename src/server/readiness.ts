@@ -12,14 +12,15 @@ export function inTime<T>(query: Promise<T>): Promise<T> {
 
 /** Anyone may ask, so those who ask together share one query, and a refusal does not say where the database is. */
 export function readinessCheck(core: Core): () => Promise<void> {
-  let pending: Promise<void> | undefined;
+  let pending: Promise<string | undefined> | undefined;
   return async () => {
     if (core.draining) throw new LongreinError("unavailable", "not_ready", "This process is stopping.");
-    pending ??= inTime(core.ping()).finally(() => {
+    pending ??= inTime(core.ping().then(() => core.fullDisk())).finally(() => {
       pending = undefined;
     });
-    await pending.catch((cause: unknown) => {
+    const fullDisk = await pending.catch((cause: unknown) => {
       throw new LongreinError("unavailable", "not_ready", "The database does not answer.", { cause });
     });
+    if (fullDisk) throw new LongreinError("unavailable", "not_ready", fullDisk);
   };
 }

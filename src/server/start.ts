@@ -66,7 +66,7 @@ export async function startServer(core: Core, options: StartOptions = {}): Promi
   const url = await listener.listen(host, port).catch(abandon);
   listener.server.on("error", report);
   const announcement = { url, workspacesRoot: settings.workspacesRoot, proofKey };
-  const withdraw = await announce(settings.home, announcement).catch(abandon);
+  const withdraw = await announce(settings.home, announcement, report).catch(abandon);
 
   core.servePreviewsAt(siteFor(door, new URL(url).host));
   const flows = driveFlows(core, report);

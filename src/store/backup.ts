@@ -10,7 +10,7 @@ import { DATABASE_FILE, openReadOnly } from "./sqlite/index.js";
 const ALL_PAGES = 2 ** 31 - 1;
 export const VAULT_KEY_FILE = "vault.key";
 /** What in a home is the database itself, or means something only to a running process, or would unlock the vault. */
-const NOT_COPIED = /^(longrein\.db.*|reserve|processes|server\..*|vault\.key.*)$/;
+const NOT_COPIED = /^(longrein\.db.*|reserve.*|processes|server\..*|vault\.key.*)$/;
 
 /** A file that a running server has just removed is no loss. */
 function unlessGone(error: unknown): undefined {

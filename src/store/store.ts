@@ -18,6 +18,8 @@ export interface Store {
   transaction<T>(work: (trx: Db) => Promise<T>, options?: CommitOptions): Promise<T>;
   /** The address from which this machine reaches a database server, if it does so over a network. */
   localAddress?(): string | undefined;
+  /** Whether the disk of a database server is known to be full. */
+  isServerFull?(): Promise<boolean>;
   close(): Promise<void>;
 }
 

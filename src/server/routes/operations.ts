@@ -13,7 +13,7 @@ export function operationRoutes(door: Door): void {
       id: "getReadiness",
       method: "get",
       path: "/health/ready",
-      summary: "Check that the server can reach its database",
+      summary: "Check that the server can reach its database, and has room on its disks",
       answer: z.object({ status: z.literal("ready") }),
     },
     async () => {

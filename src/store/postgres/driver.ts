@@ -61,7 +61,10 @@ function withoutNul(value: unknown): unknown {
 class PostgresConnection implements DatabaseConnection {
   #broken = false;
 
-  constructor(private readonly client: pg.PoolClient) {}
+  constructor(
+    private readonly client: pg.PoolClient,
+    private readonly onFault?: (fault: unknown) => void,
+  ) {}
 
   async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
     try {
@@ -71,6 +74,7 @@ class PostgresConnection implements DatabaseConnection {
     } catch (error) {
       const fault = explain(error);
       this.#broken ||= codeOf(fault) === STORAGE_UNREACHABLE;
+      this.onFault?.(fault);
       throw fault;
     }
   }
@@ -94,13 +98,16 @@ class PostgresConnection implements DatabaseConnection {
 
 /** Kysely's driver for a pool, with faults that a run can act on. */
 export class PostgresDriver implements Driver {
-  constructor(private readonly pool: pg.Pool) {}
+  constructor(
+    private readonly pool: pg.Pool,
+    private readonly onFault?: (fault: unknown) => void,
+  ) {}
 
   async init(): Promise<void> {}
 
   async acquireConnection(): Promise<PostgresConnection> {
     try {
-      return new PostgresConnection(await this.pool.connect());
+      return new PostgresConnection(await this.pool.connect(), this.onFault);
     } catch (error) {
       throw unreachable(error);
     }

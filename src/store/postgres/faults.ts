@@ -41,6 +41,10 @@ export function isDeadlock(error: unknown): boolean {
   return error instanceof LongreinError && codeOf(error.cause) === "40P01";
 }
 
+export function isOutOfSpace(error: unknown): boolean {
+  return error instanceof LongreinError && codeOf(error.cause) === "53100";
+}
+
 export function unusable(message: string): LongreinError {
   return new LongreinError("invalid", "database_unusable", message);
 }

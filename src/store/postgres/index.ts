@@ -7,6 +7,7 @@ import { numberTypes, openPool, type PoolOptions, PostgresDriver } from "./drive
 import { explainAtStart, isDeadlock, unusable } from "./faults.js";
 import { Notifier } from "./notifier.js";
 import { reach } from "./reach.js";
+import { ServerRoom } from "./room.js";
 import type { Route } from "./tls.js";
 
 const MAX_CONNECTIONS = 10;
@@ -23,11 +24,11 @@ export interface PostgresStore extends Store {
   readonly route: Route;
 }
 
-function connect(route: Route, options: PoolOptions): Db {
+function connect(route: Route, options: PoolOptions, onFault?: (fault: unknown) => void): Db {
   return new Kysely<Tables>({
     dialect: {
       createAdapter: () => new PostgresAdapter(),
-      createDriver: () => new PostgresDriver(openPool(route, { ...options, types: numberTypes() })),
+      createDriver: () => new PostgresDriver(openPool(route, { ...options, types: numberTypes() }), onFault),
       createIntrospector: (kysely) => new PostgresIntrospector(kysely),
       createQueryCompiler: () => new PostgresQueryCompiler(),
     },
@@ -86,7 +87,8 @@ export async function openPostgres(url: string): Promise<PostgresStore> {
   const signals: Signals = new Signals((signal) => send(signal, signal.kind === "events" ? signal.runId : undefined));
   await notifier.connect().catch((error: unknown) => Promise.reject(explainAtStart(url, error)));
 
-  const db = connect(route, { max: MAX_CONNECTIONS });
+  const room = new ServerRoom();
+  const db = connect(route, { max: MAX_CONNECTIONS }, (fault) => room.noteFault(fault));
   const catchUp = setInterval(() => signals.deliver({ kind: "unknown", periodic: true }), CATCH_UP_MS).unref();
   return {
     dialect: "postgres",
@@ -96,6 +98,7 @@ export async function openPostgres(url: string): Promise<PostgresStore> {
     route,
     transaction: (work, options) => transact(db, work, options),
     localAddress: () => notifier.localAddress,
+    isServerFull: () => room.isFull(db),
     close: async (): Promise<void> => {
       clearInterval(catchUp);
       await notifier.close();

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, realpathSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -10,23 +10,22 @@ import type { Db, Tables } from "../schema.js";
 import { Signals } from "../signals.js";
 import { STORAGE_FAILED, type Store } from "../store.js";
 import { SqliteDriver } from "./driver.js";
+import { Reserve } from "./reserve.js";
 import { CHECKPOINT_PRAGMAS, startUpkeep } from "./upkeep.js";
 
 export const DATABASE_FILE = "longrein.db";
 const BUSY_TIMEOUT_MS = 5000;
-/** Space held back and given up when the disk fills, so that runs can still record why they failed. */
-const RESERVE_BYTES = 1024 * 1024;
 
 const LOCKED = /locked|busy/i;
-const FULL = /disk is full|disk I\/O error|^(ENOSPC|EDQUOT|EIO)/i;
+const FULL = /disk is full|disk I\/O error|^(ENOSPC|EDQUOT)/i;
 const UNUSABLE = /readonly|malformed|not a database|unable to open/i;
 
 export async function openSqlite(home: string): Promise<Store> {
   const file = join(home, DATABASE_FILE);
-  const reserve = join(home, "reserve");
+  const reserve = new Reserve(home);
   const explain = (error: unknown): unknown => {
     const message = messageOf(error);
-    if (FULL.test(message)) rmSync(reserve, { force: true });
+    if (FULL.test(message)) reserve.giveUp();
     const fix = adviceFor(message);
     if (!fix) return error;
     return new LongreinError("unavailable", STORAGE_FAILED, `Cannot use ${file}: ${message}. ${fix}`, { cause: error });
@@ -41,7 +40,7 @@ export async function openSqlite(home: string): Promise<Store> {
     },
   });
   if (version < SCHEMA_VERSION) await db.transaction().execute((trx) => migrate(trx, "sqlite"));
-  holdBack(reserve);
+  const stopKeepingReserve = await reserve.keep();
 
   const log = `${realpathSync(file)}-wal`;
   const transactDurably = async <T>(work: (trx: Db) => Promise<T>): Promise<T> => {
@@ -62,6 +61,7 @@ export async function openSqlite(home: string): Promise<Store> {
     transaction: (work, { durable } = {}) => (durable ? transactDurably(work) : db.transaction().execute(work)),
     close: async (): Promise<void> => {
       stopUpkeep();
+      await stopKeepingReserve();
       await db.destroy();
       // Kysely closes only a driver that it has used.
       if (database.isOpen) database.close();
@@ -93,6 +93,7 @@ async function syncLog(log: string): Promise<void> {
 function adviceFor(message: string): string | undefined {
   if (LOCKED.test(message)) return "Another program holds it. Close that program and try again.";
   if (FULL.test(message)) return "Free some disk space and try again. What was stored is safe.";
+  if (message.startsWith("EIO")) return "The disk reported a fault. Check it, and the system's log.";
   return UNUSABLE.test(message) ? "Check the file and its permissions, or restore a backup." : undefined;
 }
 
@@ -124,14 +125,5 @@ async function switchToWriteAheadLog(database: DatabaseSyncInstance): Promise<vo
     } catch (error) {
       if (!LOCKED.test(messageOf(error)) || Date.now() > deadline) throw error;
     }
-  }
-}
-
-function holdBack(reserve: string): void {
-  try {
-    if (!existsSync(reserve)) writeFileSync(reserve, Buffer.alloc(RESERVE_BYTES));
-  } catch {
-    // The disk is already full; reading what was stored must still work.
-    rmSync(reserve, { force: true });
   }
 }
