@@ -1,10 +1,11 @@
 import { createReadStream, type Stats } from "node:fs";
-import { lstat, readdir } from "node:fs/promises";
+import { lstat } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
 import type { Readable } from "node:stream";
 import { codeOf, LongreinError } from "../protocol/errors.js";
 import type { FileContent, FolderEntry, FolderListing } from "../protocol/workspaces.js";
 import { type Boundary, readStart } from "../util/paths.js";
+import { readFolder } from "../util/pinned.js";
 import { decodeText } from "../util/text.js";
 
 export const MAX_LISTED_ENTRIES = 5000;
@@ -21,7 +22,7 @@ export const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 export async function listFolder(workspace: Boundary, path: string): Promise<FolderListing> {
   const folder = workspace.require(path);
-  const entries = await readdir(folder, { withFileTypes: true }).catch((error: unknown) => {
+  const entries = await readFolder(folder).catch((error: unknown) => {
     throw explained(error, path);
   });
   const shown = entries

@@ -1,8 +1,8 @@
-import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import type { FoundFiles } from "../protocol/workspaces.js";
 import { type Boundary, readStart } from "../util/paths.js";
+import { readFolder } from "../util/pinned.js";
 import { decodeText } from "../util/text.js";
 
 const MAX_FOUND = 50;
@@ -50,7 +50,7 @@ export async function findFiles(workspace: Boundary, text: string): Promise<Foun
   for (const folder of folders) {
     if (searched >= MAX_SEARCHED_ENTRIES) break;
     const real = workspace.locate(folder.path);
-    const entries = real ? await readdir(real, { withFileTypes: true }).catch(() => []) : [];
+    const entries = real ? await readFolder(real).catch(() => []) : [];
     const hasRules = entries.some(({ name }) => name === ".gitignore");
     const rules = hasRules ? [...folder.rules, ...rulesIn(workspace, folder.path)] : folder.rules;
     for (const entry of entries.slice(0, MAX_SEARCHED_ENTRIES - searched)) {

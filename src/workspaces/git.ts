@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { devNull } from "node:os";
 import { text } from "node:stream/consumers";
@@ -7,6 +7,9 @@ import { hostPath } from "../util/paths.js";
 
 const GIT_TIMEOUT_MS = 15 * 60_000;
 const KEPT_STDERR_LENGTH = 4000;
+
+/** The descriptor as which git has `opened`. */
+export const OPENED_FD = 3;
 
 export interface GitOptions {
   cwd: string;
@@ -18,6 +21,10 @@ export interface GitOptions {
   maxOutputBytes?: number;
   /** An exit status that is an answer and no failure, such as 1 for "nothing found". */
   alsoSuccess?: number;
+  /** A descriptor to pass on. */
+  opened?: number;
+  /** A program, with its arguments, that starts git. */
+  through?: readonly string[];
 }
 
 /** Built from nothing, so that no setting of the user or the machine applies. */
@@ -34,11 +41,13 @@ function environment({ env }: Pick<GitOptions, "env">): Record<string, string> {
 }
 
 export function git(args: readonly string[], options: GitOptions): Promise<string> {
-  const { cwd, input, onStderr, maxOutputBytes = Number.POSITIVE_INFINITY } = options;
+  const { cwd, input, onStderr, opened = "ignore", through = [], maxOutputBytes = Number.POSITIVE_INFINITY } = options;
   return new Promise((resolve, reject) => {
     options.signal?.throwIfAborted();
     // In a group of its own, git can be stopped together with the helpers it starts.
-    const child = spawn("git", args, { cwd, env: environment(options), detached: true });
+    const [program = "git", ...rest] = [...through, "git", ...args];
+    const stdio: StdioOptions = ["pipe", "pipe", "pipe", opened];
+    const child = spawn(program, rest, { cwd, env: environment(options), detached: true, stdio });
     const stop = (): void => {
       try {
         if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
@@ -56,17 +65,17 @@ export function git(args: readonly string[], options: GitOptions): Promise<strin
     }, GIT_TIMEOUT_MS);
     options.signal?.addEventListener("abort", stop);
 
-    child.stdout.on("data", (chunk: Buffer) => {
+    child.stdout?.on("data", (chunk: Buffer) => {
       output.push(chunk);
       outputBytes += chunk.length;
       if (outputBytes > maxOutputBytes) stop();
     });
-    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       stderr = (stderr + text).slice(-KEPT_STDERR_LENGTH);
       onStderr?.(text);
     });
     // When git exits before it has read everything, its exit status tells why.
-    child.stdin.on("error", () => {}).end(input);
+    child.stdin?.on("error", () => {}).end(input);
     child.on("error", (cause) => {
       const message = "git could not be started. Install it and put it on PATH.";
       reject(codeOf(cause) === "ENOENT" ? new LongreinError("unavailable", "git_missing", message, { cause }) : cause);

@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { closeSync, constants, lstatSync, mkdirSync, openSync, renameSync, rmSync, unlinkSync } from "node:fs";
-import { cp, lstat, mkdir, opendir, writeFile } from "node:fs/promises";
+import { renameSync, rmSync, unlinkSync } from "node:fs";
+import { lstat, mkdir, opendir, writeFile } from "node:fs/promises";
 import { basename, dirname, join, posix } from "node:path";
 import { codeOf, LongreinError } from "../protocol/errors.js";
 import { OWN_PATHS, type OwnPart } from "../protocol/own-folder.js";
 import type { FileContent, FolderEntry, FolderListing } from "../protocol/workspaces.js";
+import { copyTree } from "../util/copy-tree.js";
 import { Boundary, isInside, realPathIfExists } from "../util/paths.js";
+import { atEntry, makeFolders } from "../util/pinned.js";
 import { removeFolder } from "../util/remove-folder.js";
 import { byName, listFolder, MAX_LISTED_ENTRIES, type OpenedFile, readTextFile, streamFile } from "./files.js";
 
@@ -36,23 +38,6 @@ function namesOf(path: string, inside: string): string[] {
   if (names.length <= MAX_DEPTH && names.every((name) => Buffer.byteLength(name) <= MAX_NAME_BYTES)) return names;
   const message = `A path may be ${MAX_DEPTH} folders deep, with names of up to ${MAX_NAME_BYTES} bytes.`;
   throw new LongreinError("invalid", "path_too_long", message);
-}
-
-/**
- * Gives `use` a path to the folder that `names` lead to from `top`. No link is followed on the way, and where the system
- * can name an open folder, none that a command swaps in meanwhile.
- */
-function descend<T>(top: string, names: readonly string[], make: boolean, use: (folder: string) => T): T {
-  const fd = openSync(top, constants.O_RDONLY | constants.O_DIRECTORY | constants.O_NOFOLLOW);
-  try {
-    const pinned = process.platform === "linux" ? `/proc/self/fd/${fd}` : top;
-    const [name, ...rest] = names;
-    if (name === undefined) return use(pinned);
-    if (make && !lstatSync(join(pinned, name), { throwIfNoEntry: false })) mkdirSync(join(pinned, name));
-    return descend(join(pinned, name), rest, make, use);
-  } finally {
-    closeSync(fd);
-  }
 }
 
 function explained(cause: unknown, path: string): unknown {
@@ -87,10 +72,9 @@ export class OwnFolder {
   /** Empty, or with the files that `source` has now. */
   async make(source?: OwnFolder): Promise<void> {
     await mkdir(dirname(this.top), { recursive: true, mode: 0o700 });
-    for (const part of OWN_PARTS) {
-      await mkdir(this.pathOf(part), { recursive: true });
-      if (source) await cp(source.pathOf(part), this.pathOf(part), COPYING);
-    }
+    await mkdir(this.top, { recursive: true });
+    for (const part of OWN_PARTS)
+      await (source ? copyTree(source.pathOf(part), this.pathOf(part)) : mkdir(this.pathOf(part)));
   }
 
   remove(): Promise<void> {
@@ -119,14 +103,15 @@ export class OwnFolder {
 
   async write(path: string, content: Uint8Array): Promise<FolderEntry> {
     const { part, inside } = locate(path);
-    const above = namesOf(path, inside).slice(0, -1);
+    const target = join(this.pathOf(part), ...namesOf(path, inside));
     const name = basename(inside);
     // Out of the agent's sight, so that it never sees half a file.
     const draft = join(this.top, `${randomUUID()}.draft`);
     try {
       await writeFile(draft, content, { flush: true });
       const { size, mtime } = await lstat(draft);
-      descend(this.pathOf(part), above, true, (folder) => renameSync(draft, join(folder, name)));
+      makeFolders(dirname(target));
+      atEntry(target, (entry) => renameSync(draft, entry));
       return { name, path: posix.join(OWN_PATHS[part], inside), type: "file", size, modifiedAt: mtime.toISOString() };
     } catch (error) {
       rmSync(draft, { force: true });
@@ -136,25 +121,14 @@ export class OwnFolder {
 
   delete(path: string): void {
     const { part, inside } = locate(path);
-    const above = namesOf(path, inside).slice(0, -1);
+    const target = join(this.pathOf(part), ...namesOf(path, inside));
     try {
-      descend(this.pathOf(part), above, false, (folder) => unlinkSync(join(folder, basename(inside))));
+      atEntry(target, unlinkSync);
     } catch (error) {
       if (codeOf(error) !== "ENOENT") throw explained(error, path);
     }
   }
 }
-
-const COPYING = {
-  recursive: true,
-  verbatimSymlinks: true,
-  preserveTimestamps: true,
-  mode: constants.COPYFILE_FICLONE,
-  filter: async (path: string): Promise<boolean> => {
-    const stats = await lstat(path);
-    return stats.isFile() || stats.isDirectory() || stats.isSymbolicLink();
-  },
-};
 
 async function filesBelow(boundary: Boundary, start: string): Promise<FolderListing> {
   const items: FolderEntry[] = [];

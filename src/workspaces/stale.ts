@@ -1,5 +1,6 @@
-import { lstat, readdir, rm } from "node:fs/promises";
+import { lstat, readdir } from "node:fs/promises";
 import { join } from "node:path";
+import { removeFolder } from "../util/remove-folder.js";
 
 const STALE_AFTER_MS = 24 * 60 * 60_000;
 
@@ -9,6 +10,6 @@ export async function removeStale(folder: string, prefix: string): Promise<void>
     if (!name.startsWith(prefix)) continue;
     const path = join(folder, name);
     const stats = await lstat(path).catch(() => undefined);
-    if (stats && Date.now() - stats.mtimeMs > STALE_AFTER_MS) await rm(path, { recursive: true, force: true });
+    if (stats && Date.now() - stats.mtimeMs > STALE_AFTER_MS) await removeFolder(path);
   }
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { lstat, mkdir, readdir, rename, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { lstat, mkdir, readdir, rename, rmdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import type { OperatorEnv } from "../network/operator-proxy.js";
 import { codeOf, LongreinError } from "../protocol/errors.js";
 import {
@@ -13,7 +13,9 @@ import {
   type WorkspaceSource,
   workspaceNameSchema,
 } from "../protocol/workspaces.js";
-import { Boundary, isFolder, isInside, resolveWorkspace } from "../util/paths.js";
+import { copyTree } from "../util/copy-tree.js";
+import { Boundary, isFolder, isInside, realPathSoFar, resolveWorkspace } from "../util/paths.js";
+import { removeAt, removeFolder } from "../util/remove-folder.js";
 import { byName, listFolder, type OpenedFile, readTextFile, streamFile } from "./files.js";
 import { findFiles } from "./find-files.js";
 import { cloneInto } from "./imports/clone.js";
@@ -25,7 +27,7 @@ import { removeStale } from "./stale.js";
 const DRAFT_PREFIX = ".longrein-draft-";
 
 export interface WorkspacesOptions {
-  /** Where to note which workspaces Longrein made. No agent may be able to write there. */
+  /** Where to fill new workspaces, and to note which Longrein made. No agent may be able to write there. */
   recordsFolder: string;
   /** Folders never to list or serve, such as Longrein's home. */
   hidden?: readonly string[];
@@ -39,6 +41,7 @@ export interface WorkspacesOptions {
 export class Workspaces {
   private readonly root: Boundary;
   private readonly records: WorkspaceRecords;
+  private readonly drafts: string;
   private readonly env: OperatorEnv;
   private readonly publicOnly: boolean;
 
@@ -47,6 +50,7 @@ export class Workspaces {
     this.env = env;
     this.root = new Boundary(root, [...hidden, recordsFolder]);
     this.records = new WorkspaceRecords(recordsFolder);
+    this.drafts = realPathSoFar(recordsFolder);
   }
 
   /** The real path of a workspace. Unlike a bare `resolveWorkspace`, it refuses the hidden folders. */
@@ -97,7 +101,7 @@ export class Workspaces {
       const message = `Longrein deletes only the workspaces that it made. Delete ${path} yourself if you mean to.`;
       throw new LongreinError("forbidden", "workspace_not_managed", message);
     }
-    await rm(path, { recursive: true, force: true, maxRetries: 3 });
+    await removeAt(path);
     await this.records.remove(path);
   }
 
@@ -137,21 +141,41 @@ export class Workspaces {
     const path = join(this.resolve("."), name);
     if (!this.root.holds(path) || (await lstat(path).catch(() => undefined))) throw nameTaken(name);
 
-    await removeStale(this.root.folder, DRAFT_PREFIX);
-    const draft = join(this.root.folder, DRAFT_PREFIX + randomUUID());
+    // In the root, a command could put links into it, or settings for the git that fills it.
+    await mkdir(this.drafts, { recursive: true, mode: 0o700 });
+    const draft = await draftIn(this.drafts);
     await mkdir(draft);
     try {
       await fill?.(draft);
-      // A rename would replace an empty folder that someone made meanwhile; mkdir will not.
-      await mkdir(path).catch((error: unknown) => {
+      await moveIn(draft, path).catch((error: unknown) => {
         throw codeOf(error) === "EEXIST" ? nameTaken(name) : error;
       });
-      await rename(draft, path);
     } finally {
-      await rm(draft, { recursive: true, force: true, maxRetries: 3 });
+      await removeFolder(draft);
     }
     await this.records.add(path, source);
     return { name, path, managed: true, source };
+  }
+}
+
+/** A free path in `folder`. */
+async function draftIn(folder: string): Promise<string> {
+  await removeStale(folder, DRAFT_PREFIX);
+  return join(folder, DRAFT_PREFIX + randomUUID());
+}
+
+async function moveIn(draft: string, path: string): Promise<void> {
+  // A rename would replace an empty folder that someone made meanwhile; mkdir will not.
+  await mkdir(path);
+  try {
+    await rename(draft, path);
+  } catch (error) {
+    await rmdir(path);
+    if (codeOf(error) !== "EXDEV") throw error;
+    const beside = await draftIn(dirname(path));
+    await copyTree(draft, beside)
+      .then(() => moveIn(beside, path))
+      .finally(() => removeFolder(beside));
   }
 }
 

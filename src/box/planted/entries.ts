@@ -1,27 +1,15 @@
 // Reads and replaces files in folders that a running command can change at any moment.
+
 import { randomUUID } from "node:crypto";
-import {
-  chmodSync,
-  closeSync,
-  constants,
-  fstatSync,
-  mkdirSync,
-  openSync,
-  readlinkSync,
-  renameSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { chmodSync, fstatSync, mkdirSync, readlinkSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { z } from "zod";
 import { codeOf } from "../../protocol/errors.js";
 import { openRegularFile, readStart } from "../../util/paths.js";
+import { isOffPath, type Pinned, pinFolder } from "../../util/pinned.js";
 import { statsOf } from "../git-files.js";
 
 export const MAX_FILE_BYTES = 1024 * 1024;
-/** Linux's flag for a descriptor that only names a place, and needs no permission on it. */
-const O_PATH = 0o10000000;
 /** The kernel's clock for files is coarse: a second write within one tick leaves the same times. */
 const TICK_MS = 20n;
 
@@ -50,34 +38,30 @@ export function stampOf(path: string): string | undefined {
 }
 
 /** Gives `use` a path to `folder` that no link can redirect. Undefined if the folder is gone, or lies behind a link. */
-export function inFolder<T>(folder: string, use: (pinned: string) => T): T | undefined {
-  let fd: number;
+export function ifInFolder<T>(folder: string, use: (pinned: string) => T): T | undefined {
+  let pinned: Pinned;
   try {
-    fd = openSync(folder, O_PATH | constants.O_DIRECTORY | constants.O_NOFOLLOW);
+    pinned = pinFolder(folder);
   } catch (error) {
-    if (["ENOENT", "ENOTDIR", "ELOOP", "EACCES", "ENAMETOOLONG"].includes(codeOf(error) ?? "")) return undefined;
+    if (isOffPath(error) || codeOf(error) === "EACCES") return undefined;
     throw error;
   }
-  const pinned = `/proc/self/fd/${fd}`;
   try {
-    if (readlinkSync(pinned) !== folder) return undefined;
-    try {
-      return use(pinned);
-    } catch (error) {
-      if (codeOf(error) !== "EACCES") throw error;
-      // Git can use a folder that its owner may only enter, so that must not keep its files from being seen or put back.
-      const { mode } = fstatSync(fd);
-      if ((mode & 0o100) === 0) return undefined;
-      chmodSync(pinned, mode | 0o700);
-      return use(pinned);
-    }
+    return use(pinned.path);
+  } catch (error) {
+    if (codeOf(error) !== "EACCES") throw error;
+    // Git can use a folder that its owner may only enter, so that must not keep its files from being seen or put back.
+    const { mode } = fstatSync(pinned.fd);
+    if ((mode & 0o100) === 0) return undefined;
+    chmodSync(pinned.path, mode | 0o700);
+    return use(pinned.path);
   } finally {
-    closeSync(fd);
+    pinned.close();
   }
 }
 
 export function readEntry(path: string): Entry | undefined {
-  return inFolder(dirname(path), (folder): Entry | undefined => {
+  return ifInFolder(dirname(path), (folder): Entry | undefined => {
     const pinned = `${folder}/${basename(path)}`;
     const stats = statsOf(pinned);
     if (!stats) return undefined;
@@ -99,12 +83,12 @@ export function asideOf(path: string): string {
 }
 
 export function moveEntry(from: string, to: string): void {
-  inFolder(dirname(from), (folder) => renameSync(`${folder}/${basename(from)}`, `${folder}/${basename(to)}`));
+  ifInFolder(dirname(from), (folder) => renameSync(`${folder}/${basename(from)}`, `${folder}/${basename(to)}`));
 }
 
 /** Replaces the file in one step, or removes it. False if its folder is gone, or `isStillWanted` says no at the last moment. */
 export function writeEntry(path: string, entry: Entry | undefined, isStillWanted = (): boolean => true): boolean {
-  const written = inFolder(dirname(path), (folder) => {
+  const written = ifInFolder(dirname(path), (folder) => {
     const pinned = `${folder}/${basename(path)}`;
     if (entry === undefined || entry.kind === "other") {
       rmSync(pinned, { force: true });
@@ -125,5 +109,5 @@ export function writeEntry(path: string, entry: Entry | undefined, isStillWanted
 }
 
 export function makeFolder(path: string): void {
-  if (!statsOf(path)) inFolder(dirname(path), (parent) => mkdirSync(`${parent}/${basename(path)}`));
+  if (!statsOf(path)) ifInFolder(dirname(path), (parent) => mkdirSync(`${parent}/${basename(path)}`));
 }

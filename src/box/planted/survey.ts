@@ -7,7 +7,7 @@ import { Semaphore } from "../../util/semaphore.js";
 import { SETTINGS_FILES } from "../../workspaces/setup/settings.js";
 import { identityOf, isRealFolder, pointedAt, statsOf, textOf, topOf } from "../git-files.js";
 import { submodulesIn } from "../git-index.js";
-import { inFolder, stampOf } from "./entries.js";
+import { ifInFolder, stampOf } from "./entries.js";
 
 /** The nearest to the top come first. Git folders and submodules do not count. */
 const MAX_FOLDERS = 10_000;
@@ -222,7 +222,7 @@ export class Survey {
 
 function entriesIn(folder: string): Dirent[] {
   try {
-    return inFolder(folder, (pinned) => readdirSync(pinned, { withFileTypes: true })) ?? [];
+    return ifInFolder(folder, (pinned) => readdirSync(pinned, { withFileTypes: true })) ?? [];
   } catch {
     // It is gone, or it is another user's, and then no box can write in it either.
     return [];

@@ -1,4 +1,4 @@
-import { cp, mkdtemp, readdir, readlink, rm } from "node:fs/promises";
+import { mkdtemp, readdir, readlink, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
 import { stringify } from "yaml";
@@ -10,8 +10,11 @@ import {
   type SkillScope,
   saveSkillRequestSchema,
 } from "../../protocol/skills.js";
+import { copyTree } from "../../util/copy-tree.js";
 import { MAX_FRONT_MATTER_LENGTH, splitDocument } from "../../util/front-matter.js";
-import { isInside } from "../../util/paths.js";
+import { isInside, realPathSoFar } from "../../util/paths.js";
+import { makeFolders } from "../../util/pinned.js";
+import { removeAt } from "../../util/remove-folder.js";
 import { unpackZip, type ZipLimits } from "../../workspaces/imports/zip.js";
 import {
   exists,
@@ -55,7 +58,7 @@ export async function saveSkill(sources: SkillSources, name: string, request: Sa
   );
 
   if (present && !isBuiltIn(present.layer)) {
-    await replaceFile(within(present.layer, present.found.file), text);
+    replaceFile(within(present.layer, present.found.file), text);
     return reload(present.layer, name);
   }
   if (!NEW_NAME.test(name)) {
@@ -67,8 +70,9 @@ export async function saveSkill(sources: SkillSources, name: string, request: Sa
   }
   const layer = writable(layers);
   await install(freeFolder(layer, name), async (draft) => {
-    if (present) await cp(present.found.folder, draft, { recursive: true });
-    await replaceFile(join(draft, SKILL_FILE), text);
+    if (present) await copyTree(present.found.folder, draft);
+    else makeFolders(draft);
+    replaceFile(join(draft, SKILL_FILE), text);
   });
   return reload(layer, name);
 }
@@ -85,7 +89,7 @@ export async function deleteSkill(sources: SkillSources, name: string, scope?: S
     throw new LongreinError("forbidden", "skill_built_in", message);
   }
   const isAtTop = dirname(found.file) === layer.root;
-  await rm(unfollowed(layer, isAtTop ? found.file : dirname(found.file)), { recursive: true });
+  await removeAt(unfollowed(layer, isAtTop ? found.file : dirname(found.file)));
 }
 
 export interface SkillZipOptions {
@@ -112,7 +116,7 @@ export async function importSkillZip(
 
     const layer = replaced?.layer ?? writable(layers);
     const target = replaced ? unfollowed(layer, dirname(replaced.found.file)) : freeFolder(layer, name);
-    await install(target, (draft) => cp(folder, draft, { recursive: true, verbatimSymlinks: true }));
+    await install(target, (draft) => copyTree(realPathSoFar(folder), draft));
     return reload(layer, name);
   } finally {
     await rm(scratch, { recursive: true, force: true });

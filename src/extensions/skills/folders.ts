@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { LongreinError } from "../../protocol/errors.js";
 import type { SkillScope } from "../../protocol/skills.js";
 import { realPathSoFar } from "../../util/paths.js";
+import { atEntry, inFolder, makeFolders } from "../../util/pinned.js";
+import { removeAt } from "../../util/remove-folder.js";
 import { chooseByName, type Layer, layersOf, type Skill, type SkillSources, toSkill } from "./load.js";
 import { BUILT_IN_SKILLS_PATH } from "./names.js";
 import { type Found, scanSkills } from "./scan.js";
@@ -76,26 +77,31 @@ function draftBeside(path: string): string {
   return join(dirname(path), `.longrein-${randomUUID()}`);
 }
 
-export async function replaceFile(path: string, text: string): Promise<void> {
-  const draft = draftBeside(path);
-  try {
-    await writeFile(draft, text, { flag: "wx" });
-    await rename(draft, path);
-  } finally {
-    await rm(draft, { force: true });
-  }
+export function replaceFile(realPath: string, text: string): void {
+  atEntry(realPath, (entry) => {
+    const draft = draftBeside(entry);
+    try {
+      writeFileSync(draft, text, { flag: "wx" });
+      renameSync(draft, entry);
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  });
 }
 
-/** Fills a draft and swaps it in, so that no run sees half a skill and a failure keeps the old one. */
+/** Fills a draft and swaps it in, so that no run sees half a skill and a failure keeps the old one. `fill` makes it. */
 export async function install(folder: string, fill: (draft: string) => Promise<void>): Promise<void> {
   const [draft, old] = [draftBeside(folder), draftBeside(folder)];
-  await mkdir(draft, { recursive: true });
+  makeFolders(dirname(folder));
   try {
     await fill(draft);
-    if (existsSync(folder)) await rename(folder, old);
-    await rename(draft, folder);
+    inFolder(dirname(folder), (parent) => {
+      const at = (path: string): string => join(parent, basename(path));
+      if (existsSync(at(folder))) renameSync(at(folder), at(old));
+      renameSync(at(draft), at(folder));
+    });
   } finally {
-    await rm(draft, { recursive: true, force: true });
+    await removeAt(draft);
   }
-  await rm(old, { recursive: true, force: true });
+  await removeAt(old);
 }

@@ -1,10 +1,11 @@
-import { constants, type Dirent } from "node:fs";
-import { open, readdir, readlink } from "node:fs/promises";
+import type { Dirent } from "node:fs";
+import { readdir } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { OwnPaths } from "../../box/paths.js";
 import { followSymlinks } from "../../policy/paths.js";
 import { messageOf } from "../../protocol/errors.js";
 import { isInside } from "../../util/paths.js";
+import { readFolder } from "../../util/pinned.js";
 import type { OwnTool } from "./own-tool.js";
 
 const MAX_LISTED_ENTRIES = 1000;
@@ -19,16 +20,9 @@ async function readInBox(path: string, own: OwnPaths, workspace: string): Promis
     (!own.accessTo(target) && !isInside(workspace, target) && !own.isAliased(target) && target !== path)
   )
     throw new Error(`${path} leads outside the workspace.`);
-  const folder = await open(onHost, constants.O_RDONLY | constants.O_DIRECTORY).catch((error: unknown) => {
+  return readFolder(onHost).catch((error: unknown) => {
     throw new Error(messageOf(error).replace(onHost, path));
   });
-  try {
-    const opened = `/proc/self/fd/${folder.fd}`;
-    if ((await readlink(opened)) !== onHost) throw new Error(`${path} changed while it was being opened.`);
-    return await readdir(opened, { withFileTypes: true });
-  } finally {
-    await folder.close();
-  }
 }
 
 export const listDir: OwnTool = {

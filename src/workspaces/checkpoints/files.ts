@@ -3,6 +3,8 @@ import { closeSync, lstatSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf } from "../../protocol/errors.js";
 import { type Boundary, readStart, realPathIfExists } from "../../util/paths.js";
+import { atEntry } from "../../util/pinned.js";
+import { OPENED_FD } from "../git.js";
 import { forEachPausing } from "./pausing.js";
 import { BLOCK_BYTES, type Room } from "./room.js";
 import type { CheckpointStore } from "./store.js";
@@ -67,7 +69,9 @@ export class Files {
 
   async #readSmall(path: string, stats: Stats): Promise<string | undefined> {
     const bytes = ifReadable(() =>
-      stats.isFile() ? readStart(this.folder.open(path), stats.size) : readlinkSync(this.#at(path), "buffer"),
+      stats.isFile()
+        ? readStart(this.folder.open(path), stats.size)
+        : atEntry(this.#at(path), (link) => readlinkSync(link, "buffer")),
     );
     if (!bytes) return undefined;
     const object = Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes]);
@@ -79,11 +83,14 @@ export class Files {
 
   async #readLarge(path: string, { size }: Stats): Promise<string | undefined> {
     const { store, room } = this;
-    const isReadable = (): boolean => ifReadable(() => closeSync(this.folder.open(path).fd) ?? true) ?? false;
-    const hash = async (...flags: string[]): Promise<string> =>
-      (await store.git(["hash-object", "--no-filters", ...flags, "--", this.#at(path)])).trim();
+    const hash = async (...flags: string[]): Promise<string | undefined> => {
+      const opened = ifReadable(() => this.folder.open(path).fd);
+      if (opened === undefined) return undefined;
+      const args = ["hash-object", "--no-filters", ...flags, `/dev/fd/${OPENED_FD}`];
+      return (await store.git(args, { opened }).finally(() => closeSync(opened))).trim();
+    };
     try {
-      const id = isReadable() ? await hash() : undefined;
+      const id = await hash();
       return id === undefined || !room || store.freshen(id) ? id : await room.use(store, size, () => hash("-w"));
     } catch (error) {
       // Git gives up on a file that changes under it.

@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { Boundary, isFolder, namesIn, realPathSoFar } from "../../util/paths.js";
 import { removeFolder } from "../../util/remove-folder.js";
 import type { Changes } from "../changes/changes.js";
@@ -30,7 +30,7 @@ export class Checkpoints {
   private readonly isCommitted: IsCommitted;
 
   constructor(storeFolder: string, options: CheckpointsOptions = {}) {
-    this.folder = resolve(storeFolder);
+    this.folder = realPathSoFar(storeFolder);
     this.exclude = [this.folder, ...(options.exclude ?? [])];
     this.limits = { ...CHECKPOINT_LIMITS, ...options.limits };
     this.room = new Room(this.limits);

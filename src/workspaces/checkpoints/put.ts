@@ -1,7 +1,5 @@
 import {
   chmodSync,
-  constants,
-  copyFileSync,
   mkdirSync,
   readdirSync,
   readFileSync,
@@ -9,10 +7,12 @@ import {
   rmdirSync,
   rmSync,
   symlinkSync,
+  unlinkSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
-import { LongreinError } from "../../protocol/errors.js";
+import { basename, dirname, join } from "node:path";
+import { codeOf, LongreinError } from "../../protocol/errors.js";
 import type { Boundary } from "../../util/paths.js";
+import { atEntry, copyToNewFile, entriesIn, inFolder, makeFolders } from "../../util/pinned.js";
 import { nulTerminated } from "../git.js";
 import { look, lookInside, stampOf } from "./files.js";
 import { forEachPausing } from "./pausing.js";
@@ -88,10 +88,18 @@ export async function putFiles(edits: readonly Edit[], putting: Putting): Promis
   const toWrite = edits.flatMap(({ path, after }) => (isSaved(after) ? [{ path, after }] : []));
   const inUse = new Set(toWrite.flatMap(({ path }) => parentsOf(path)));
   await forEachPausing(deletionsIn(edits), (path) => {
-    if (requireUnchanged(putting, path)) rmSync(join(putting.root, path));
+    if (requireUnchanged(putting, path)) unlessMoved(path, () => atEntry(join(putting.root, path), unlinkSync));
     removeEmptyParents(putting.root, path, inUse);
   });
-  await forEachPausing(toWrite, ({ path, after }) => putFile(path, after, putting));
+  await forEachPausing(toWrite, ({ path, after }) => unlessMoved(path, () => putFile(path, after, putting)));
+}
+
+function unlessMoved(path: string, change: () => void): void {
+  try {
+    change();
+  } catch (error) {
+    throw ["ELOOP", "ENOTDIR", "ENOENT"].includes(codeOf(error) ?? "") ? filesChanged([path]) : error;
+  }
 }
 
 /** Says whether a file is there. */
@@ -106,7 +114,7 @@ export function removeEmptyParents(root: string, path: string, inUse: ReadonlySe
   for (const parent of parentsOf(path).reverse()) {
     if (inUse.has(parent) || !lookInside(root, parent)?.isDirectory()) return;
     try {
-      rmdirSync(join(root, parent));
+      atEntry(join(root, parent), rmdirSync);
     } catch {
       return; // It holds something else.
     }
@@ -114,9 +122,8 @@ export function removeEmptyParents(root: string, path: string, inUse: ReadonlySe
 }
 
 function removeEmptyFolder(folder: string): void {
-  for (const entry of readdirSync(folder, { withFileTypes: true }))
-    if (entry.isDirectory()) removeEmptyFolder(join(folder, entry.name));
-  rmdirSync(folder);
+  for (const entry of entriesIn(folder)) if (entry.isDirectory()) removeEmptyFolder(join(folder, entry.name));
+  atEntry(folder, rmdirSync);
 }
 
 /** Replaces by a rename, which neither follows a link nor writes to a file's other hard links. */
@@ -126,20 +133,20 @@ function putFile(path: string, version: string, putting: Putting): void {
   const [source, target] = [join(unpacked, id), join(root, path)];
   requireClearWay(root, path, new Set());
   if (look(root, path)?.isDirectory()) removeEmptyFolder(target);
-  mkdirSync(dirname(target), { recursive: true });
-  const draft = join(dirname(target), draftName);
-  try {
-    if (mode === LINK_MODE) symlinkSync(readFileSync(source), draft);
-    else {
-      // A copy begins with its source's permissions, and the file may be a secret.
-      chmodSync(source, 0o600);
-      copyFileSync(source, draft, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
-      chmodSync(draft, Number.parseInt(mode, 8) & 0o777);
+  makeFolders(dirname(target));
+  inFolder(dirname(target), (folder) => {
+    const draft = join(folder, draftName);
+    try {
+      if (mode === LINK_MODE) symlinkSync(readFileSync(source), draft);
+      else {
+        chmodSync(source, 0o600);
+        copyToNewFile(source, draft, Number.parseInt(mode, 8) & 0o777);
+      }
+      requireUnchanged(putting, path);
+      renameSync(draft, join(folder, basename(target)));
+    } catch (error) {
+      rmSync(draft, { force: true });
+      throw error;
     }
-    requireUnchanged(putting, path);
-    renameSync(draft, target);
-  } catch (error) {
-    rmSync(draft, { force: true });
-    throw error;
-  }
+  });
 }

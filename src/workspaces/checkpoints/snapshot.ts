@@ -3,6 +3,7 @@ import { mkdir, readFile, stat, utimes, writeFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { LongreinError } from "../../protocol/errors.js";
 import type { Boundary } from "../../util/paths.js";
+import { confinedGit } from "../confined-git.js";
 import { nulTerminated, records } from "../git.js";
 import { isMountPoint } from "../sandbox-litter.js";
 import { type LastSnapshot, SnapshotCache } from "./cache.js";
@@ -74,7 +75,7 @@ export class Snapshot {
 
     const scan = await this.scanThroughRepositories(last);
     const { modes, recent, leftOut } = await this.updateIndex(scan, last);
-    const tree = (await this.git(["write-tree"])).trim();
+    const tree = (await this.store.git(["write-tree"], { env: this.env })).trim();
     await this.store.takeIn(this.objects);
     const id = await this.store.commit(tree, { modes, leftOut });
     if (label !== undefined) await this.store.keep(label, id);
@@ -184,13 +185,17 @@ export class Snapshot {
   }
 
   private async setEntries(entries: string[]): Promise<void> {
-    if (entries.length > 0) await this.git(["update-index", "-z", "--index-info"], nulTerminated(entries));
+    if (entries.length === 0) return;
+    const env = { ...this.env, GIT_WORK_TREE: this.store.folder };
+    await this.store.git(["update-index", "-z", "--index-info"], { env, input: nulTerminated(entries) });
   }
 
   private git(args: string[], input?: string): Promise<string> {
-    const { folder } = this.workspace;
-    const env = { GIT_WORK_TREE: folder, GIT_INDEX_FILE: this.index, GIT_OBJECT_DIRECTORY: this.objects };
-    return this.store.git(args, { cwd: folder, input, env });
+    return confinedGit({ workTree: this.workspace, store: this.store.folder }, args, { input, env: this.env });
+  }
+
+  private get env(): Record<string, string> {
+    return { ...this.store.repository.env, GIT_INDEX_FILE: this.index, GIT_OBJECT_DIRECTORY: this.objects };
   }
 }
 

@@ -5,6 +5,7 @@ import { z } from "zod";
 import { codeOf, LongreinError } from "../../protocol/errors.js";
 import { tryLock } from "../../util/file-lock.js";
 import type { Boundary } from "../../util/paths.js";
+import { atEntry } from "../../util/pinned.js";
 import { Files, lookInside, type Reading, stampOf } from "./files.js";
 import { forEachPausing } from "./pausing.js";
 import {
@@ -131,7 +132,7 @@ export class WholeChanges {
     const { store, workspace } = this;
     const root = workspace.folder;
     for (const draft of new Set(edits.map(({ path }) => join(dirname(path), draftNameOf(id)))))
-      if (lookInside(root, draft)) rmSync(join(root, draft));
+      if (lookInside(root, draft)) atEntry(join(root, draft), rmSync);
     const readings = await new Files(store, workspace).readAll(edits.map(({ path }) => path));
     const made = edits.filter(({ path, after }) => readings.get(path)?.version === after).map(reversed);
     const toDelete = deletionsIn(made);

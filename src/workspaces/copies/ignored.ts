@@ -1,7 +1,7 @@
-import { constants } from "node:fs";
-import { cp, lstat } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
+import { copyTree } from "../../util/copy-tree.js";
 import { Boundary, readStart } from "../../util/paths.js";
+import { makeFolders } from "../../util/pinned.js";
 import { decodeText } from "../../util/text.js";
 import { records } from "../git.js";
 import type { Copy } from "./copy.js";
@@ -39,14 +39,11 @@ export async function copyIgnored(copy: Copy, top: string): Promise<void> {
   const args = ["ls-files", "-z", "--others", "--ignored", ...ignored.map((pattern) => `--exclude=${pattern}`)];
   const paths = records(await copy.store.git([...args, "--", prefix || "."], { files: top, index: copy.index }));
   const [source, target] = [new Boundary(top, copy.host.hidden), new Boundary(copy.top)];
-  const filter = async (path: string): Promise<boolean> => {
-    const stats = await lstat(path).catch(() => undefined);
-    return source.holds(path) && Boolean(stats?.isFile() || stats?.isDirectory() || stats?.isSymbolicLink());
-  };
-  const options = { recursive: true, force: false, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE, filter };
   for (const path of paths) {
     const to = join(target.folder, path.replace(/\/$/, ""));
     // The base may have a link where the workspace has a folder.
-    if (target.locate(to) === to && !lookAt(target.folder, path)) await cp(join(top, path), to, options);
+    if (target.locate(to) !== to || lookAt(target.folder, path)) continue;
+    makeFolders(dirname(to));
+    await copyTree(resolve(top, path), to, (each) => source.holds(each));
   }
 }

@@ -1,7 +1,7 @@
 import { codeOf } from "../../protocol/errors.js";
 import { conflictIn } from "./conflict.js";
 import type { Copy } from "./copy.js";
-import { isFile, readFiles, scanFiles } from "./scan.js";
+import { isFile, readFiles, scanFiles, workTreeAt } from "./scan.js";
 import { type CopyStore, MODE, type TreeChange } from "./store.js";
 import { appliedTree, inWorkspace, type PresentWork } from "./work.js";
 
@@ -74,13 +74,13 @@ export async function changedSince(copy: Copy, { ours, changes }: WorkspaceMerge
 
 /** `base`, with the workspace's own version of each of `paths`. */
 async function readWorkspace(
-  { store, state }: Copy,
+  { store, state, host }: Copy,
   base: string,
   paths: readonly string[],
 ): Promise<{ tree: string; index: string; top: string }> {
   const [top, index] = [state.repository?.top ?? state.workspace, store.scratch()];
   await store.git(["read-tree", base], { index });
-  await readFiles(store, top, index, paths);
+  await readFiles(store, workTreeAt(top, host.hidden), index, paths);
   return { tree: await store.id(["write-tree"], { index }), index, top };
 }
 

@@ -1,9 +1,11 @@
-import { constants, type Dirent, existsSync, linkSync, mkdirSync, readdirSync } from "node:fs";
-import { copyFile, rename } from "node:fs/promises";
+import { type Dirent, existsSync, linkSync, lstatSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { codeOf } from "../../protocol/errors.js";
-import { realPathIfExists } from "../../util/paths.js";
+import { copyTree } from "../../util/copy-tree.js";
+import { entriesIn, inFolder, isOffPath } from "../../util/pinned.js";
+import { removeFolder } from "../../util/remove-folder.js";
 
 const FAN_OUT = /^[0-9a-f]{2}$/;
 const OBJECT = /^[0-9a-f]{38,64}$/;
@@ -40,38 +42,55 @@ async function shareFanOut(from: string, to: string, depth: number, apart = fals
 /** False if a file went away meanwhile. */
 async function shareFiles(from: string, to: string, names: RegExp, apart = false): Promise<boolean> {
   const files = entriesOf(from).filter((entry) => entry.isFile() && names.test(entry.name));
-  if (files.length > 0) mkdirSync(to, { recursive: true });
+  if (files.length === 0) return true;
+  mkdirSync(to, { recursive: true });
+  const unlinked = apart ? files : linkAll(from, to, files);
   let isWhole = true;
-  for (const { name } of files) {
-    const [source, target] = [`${from}/${name}`, `${to}/${name}`];
-    try {
-      if (!apart) linkSync(source, target);
-      else if (!existsSync(target)) await copyWhole(source, target);
-    } catch (error) {
-      if (codeOf(error) !== "EEXIST" && !(await copyWhole(source, target))) isWhole = false;
-    }
-  }
+  for (const { name } of unlinked)
+    if (!existsSync(`${to}/${name}`) && !(await copyWhole(`${from}/${name}`, `${to}/${name}`))) isWhole = false;
   return isWhole;
+}
+
+/** Gives those that could not be linked. */
+function linkAll(from: string, to: string, files: readonly Dirent[]): readonly Dirent[] {
+  try {
+    const unlinked = inFolder(from, (folder) =>
+      files.filter(({ name }) => !tryLink(`${folder}/${name}`, `${to}/${name}`)),
+    );
+    // A file may have been swapped for a link since it was listed, and git would follow that.
+    for (const entry of readdirSync(to, { withFileTypes: true })) if (!entry.isFile()) rmSync(`${to}/${entry.name}`);
+    return unlinked;
+  } catch (error) {
+    if (isOffPath(error)) return files;
+    throw error;
+  }
+}
+
+function tryLink(source: string, target: string): boolean {
+  try {
+    linkSync(source, target);
+    return true;
+  } catch (error) {
+    return codeOf(error) === "EEXIST";
+  }
 }
 
 /** For another file system. False if the file has gone. */
 async function copyWhole(source: string, target: string): Promise<boolean> {
-  try {
-    await copyFile(source, `${target}.new`, constants.COPYFILE_FICLONE);
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return false;
-    throw error;
-  }
-  await rename(`${target}.new`, target);
-  return true;
+  const draft = `${target}.new`;
+  await rm(draft, { force: true });
+  await copyTree(source, draft);
+  const isCopied = lstatSync(draft, { throwIfNoEntry: false })?.isFile() === true;
+  await (isCopied ? rename(draft, target) : removeFolder(draft));
+  return isCopied;
 }
 
 /** Nothing, for a folder that is missing or is reached through a link. */
 function entriesOf(folder: string): Dirent[] {
   try {
-    return realPathIfExists(folder) === folder ? readdirSync(folder, { withFileTypes: true }) : [];
+    return entriesIn(folder);
   } catch (error) {
-    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return [];
+    if (isOffPath(error)) return [];
     throw error;
   }
 }

@@ -6,6 +6,7 @@ import { LongreinError, messageOf } from "../../protocol/errors.js";
 import { Boundary } from "../../util/paths.js";
 import { CHECKPOINT_LIMITS } from "../checkpoints/snapshot.js";
 import { parentsOf } from "../checkpoints/store.js";
+import type { GitReach } from "../confined-git.js";
 import { nulTerminated, records } from "../git.js";
 import { isMountPoint } from "../sandbox-litter.js";
 import { type CopyStore, MODE } from "./store.js";
@@ -19,6 +20,11 @@ export interface Folder {
   /** Only what lies below this is looked at. */
   prefix: string;
   hidden: readonly string[];
+}
+
+/** `top` is a real path, and stays as it is: a link that has taken its place must not be followed. */
+export function workTreeAt(top: string, hidden: readonly string[] = []): GitReach["workTree"] {
+  return { folder: top, hidden: new Boundary(top, hidden).hidden };
 }
 
 /** What is at a path, if the way there leads through real folders only. */
@@ -38,9 +44,10 @@ export async function scanFiles(
   index: string,
   also: readonly string[] = [],
 ): Promise<string> {
+  const workTree = workTreeAt(top, hidden);
   const git = async (...args: string[]): Promise<string[]> =>
-    records(await store.git([...args, "--", prefix || "."], { files: top, index }));
-  const secret = new Boundary(top, hidden).hidden.map((folder) => `${relative(top, folder)}/`);
+    records(await store.git([...args, "--", prefix || "."], { workTree, index }));
+  const secret = workTree.hidden.map((folder) => `${relative(top, folder)}/`);
   const isShown = (path: string): boolean => !secret.some((folder) => path.startsWith(folder));
   for (let depth = 0; depth <= MAX_NESTED_REPOSITORY_DEPTH; depth++) {
     const [changed, untracked] = await Promise.all([
@@ -50,7 +57,7 @@ export async function scanFiles(
     const replaced = changed.filter((path) => lookAt(top, path)?.isDirectory()).map((path) => `${path}/`);
     const unentered = [...untracked.filter((path) => path.endsWith("/")), ...replaced].filter(isShown);
     if (unentered.length === 0) {
-      await readFiles(store, top, index, [...changed, ...untracked, ...also].filter(isShown));
+      await readFiles(store, workTree, index, [...changed, ...untracked, ...also].filter(isShown));
       return store.id(["write-tree"], { index });
     }
     // Git enters a repository only if the index has a file in it. This one is not on disk, so it goes again.
@@ -64,7 +71,13 @@ export async function scanFiles(
 }
 
 /** Makes the index say what is at each of these paths now. What is no file or link there is taken out. */
-export async function readFiles(store: CopyStore, top: string, index: string, paths: readonly string[]): Promise<void> {
+export async function readFiles(
+  store: CopyStore,
+  workTree: GitReach["workTree"],
+  index: string,
+  paths: readonly string[],
+): Promise<void> {
+  const top = workTree.folder;
   const { maxFiles, maxNewBytes } = CHECKPOINT_LIMITS;
   if (paths.length > maxFiles) throw tooLarge(top, `more than ${maxFiles} new files`);
   const present: string[] = [];
@@ -83,7 +96,7 @@ export async function readFiles(store: CopyStore, top: string, index: string, pa
   if (bytes > maxNewBytes) throw tooLarge(top, `more than ${maxNewBytes / 1024 ** 3} GiB of new files`);
   const update = async (list: string[], ...options: string[]): Promise<void> => {
     if (list.length === 0) return;
-    await store.git(["update-index", ...options, "-z", "--stdin"], { files: top, index, input: nulTerminated(list) });
+    await store.git(["update-index", ...options, "-z", "--stdin"], { workTree, index, input: nulTerminated(list) });
   };
   await update(gone, "--force-remove");
   await update(present, "--add", "--remove", "--replace").catch(explainUnreadable);

@@ -3,6 +3,7 @@ import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { availableParallelism, devNull } from "node:os";
 import { join } from "node:path";
 import { LongreinError } from "../../protocol/errors.js";
+import { confinedGit, type GitReach } from "../confined-git.js";
 import { type GitOptions, git, records } from "../git.js";
 import { configText, formatSettings, LFS_FILTER, type Setting } from "./config.js";
 import { shareObjects } from "./objects.js";
@@ -36,8 +37,10 @@ export interface TreeChange extends TreeEntry {
 export const MODE = { missing: "000000", tree: "040000", link: "120000", submodule: "160000" } as const;
 
 export interface StoreCall extends Partial<Pick<GitOptions, "input" | "env" | "alsoSuccess">> {
-  /** The folder that git takes for its work tree. */
+  /** The folder that git takes for its work tree. No command may be at work there. */
   files?: string;
+  /** Instead of `files`, one where commands may be. */
+  workTree?: GitReach["workTree"];
   index?: string;
 }
 
@@ -60,19 +63,18 @@ export class CopyStore {
     await writeFile(join(this.folder, "HEAD"), "ref: refs/heads/unused\n");
   }
 
-  git(args: readonly string[], { files, index, env, ...options }: StoreCall = {}): Promise<string> {
-    return git([...OFFLINE, ...args], {
-      ...options,
-      cwd: files ?? this.folder,
-      env: {
-        GIT_DIR: this.folder,
-        GIT_LITERAL_PATHSPECS: "1",
-        GIT_ALLOW_PROTOCOL: "none",
-        ...(files !== undefined && { GIT_WORK_TREE: files }),
-        ...(index !== undefined && { GIT_INDEX_FILE: index }),
-        ...env,
-      },
-    });
+  git(args: readonly string[], { files, workTree, index, ...call }: StoreCall = {}): Promise<string> {
+    const env = {
+      GIT_DIR: this.folder,
+      GIT_LITERAL_PATHSPECS: "1",
+      GIT_ALLOW_PROTOCOL: "none",
+      ...(files !== undefined && { GIT_WORK_TREE: files }),
+      ...(index !== undefined && { GIT_INDEX_FILE: index }),
+      ...call.env,
+    };
+    return workTree
+      ? confinedGit({ workTree, store: this.folder }, [...OFFLINE, ...args], { ...call, env })
+      : git([...OFFLINE, ...args], { ...call, cwd: files ?? this.folder, env });
   }
 
   /** For a command that answers with one id. */

@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { lstatSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { copyFile, mkdir, rename, stat, utimes, writeFile } from "node:fs/promises";
+import { lstatSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { copyFile, mkdir, stat, utimes, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { LongreinError } from "../../protocol/errors.js";
 import { Boundary, readStart, realPathSoFar } from "../../util/paths.js";
+import { atEntry, isOffPath, makeFolders } from "../../util/pinned.js";
 import { configText, formatSettings, LFS_FILTER, type Setting } from "./config.js";
 import type { CopyStore } from "./store.js";
 
@@ -94,7 +95,7 @@ export class TaskRepository {
     const { head } = this;
     if (head === undefined || this.headRef !== `refs/heads/${from}`) return;
     this.switchTo(to, head);
-    rmSync(this.pathOf(`refs/heads/${from}`), { force: true });
+    this.remove(`refs/heads/${from}`);
   }
 
   /** Moves whichever branch the task is on, and makes its index that of `tree`. The files stay as they are. */
@@ -103,7 +104,7 @@ export class TaskRepository {
     await this.store.git(["read-tree", tree], { index });
     await this.takeIndex(index);
     this.write(this.headRef ?? "HEAD", `${commit}\n`);
-    for (const name of ["MERGE_HEAD", "MERGE_MSG", "MERGE_MODE"]) rmSync(this.pathOf(name), { force: true });
+    for (const name of ["MERGE_HEAD", "MERGE_MSG", "MERGE_MODE"]) this.remove(name);
     if (merging !== undefined) this.write("MERGE_HEAD", `${merging}\n`);
   }
 
@@ -114,7 +115,7 @@ export class TaskRepository {
   async takeIndex(index: string): Promise<void> {
     const draft = this.store.scratch();
     await copyIndex(index, draft);
-    await rename(draft, this.pathOf("index"));
+    this.at("index", (entry) => renameSync(draft, entry));
   }
 
   private commitOf(ref: string): string | undefined {
@@ -148,18 +149,28 @@ export class TaskRepository {
     }
   }
 
-  private pathOf(name: string): string {
-    if (this.isReal(dirname(name))) return join(this.folder, name);
-    const message = `${join(this.folder, dirname(name))} has been made a link, so Longrein will not write there. Take the thread's patch instead.`;
-    throw new LongreinError("conflict", "copy_damaged", message);
+  private at(name: string, change: (entry: string) => void): void {
+    const path = join(this.folder, name);
+    try {
+      makeFolders(dirname(path));
+      atEntry(path, change);
+    } catch (cause) {
+      if (!isOffPath(cause)) throw cause;
+      const message = `${dirname(path)} has been made a link, so Longrein will not write there. Take the thread's patch instead.`;
+      throw new LongreinError("conflict", "copy_damaged", message, { cause });
+    }
+  }
+
+  private remove(name: string): void {
+    this.at(name, (entry) => rmSync(entry, { force: true }));
   }
 
   private write(name: string, text: string): void {
-    const path = this.pathOf(name);
-    mkdirSync(dirname(path), { recursive: true });
-    const draft = `${path}.${randomUUID()}.lock`;
-    writeFileSync(draft, text, { flag: "wx" });
-    renameSync(draft, path);
+    this.at(name, (entry) => {
+      const draft = `${entry}.${randomUUID()}.lock`;
+      writeFileSync(draft, text, { flag: "wx" });
+      renameSync(draft, entry);
+    });
   }
 }
 

@@ -8,7 +8,7 @@ import { commitOf } from "./commit.js";
 import { conflictIn } from "./conflict.js";
 import type { Copy } from "./copy.js";
 import { takeObjects } from "./fill.js";
-import { lookAt } from "./scan.js";
+import { lookAt, workTreeAt } from "./scan.js";
 import type { Base } from "./source.js";
 import type { StoreCall } from "./store.js";
 import { MODE, type TreeChange } from "./store.js";
@@ -69,7 +69,7 @@ export async function updateCopy(
 
   await beforeWriting();
   // Git refuses if a file has changed since it was read. What lies outside the workspace was not read, and is replaced.
-  await store.git(["read-tree", prefix ? "--reset" : "-m", "-u", files], { files: top });
+  await store.git(["read-tree", prefix ? "--reset" : "-m", "-u", files], { workTree: workTreeAt(top) });
   const repository = copy.repository();
   if (conflicts.length > 0) await repository.moveTo(head, { tree: merge.tree, merging: baseCommit });
   else await repository.moveTo(merged);
