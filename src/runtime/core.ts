@@ -18,7 +18,7 @@ import type { WorkspacesApi } from "./api/workspaces.js";
 import type { Sessions } from "./people/sessions.js";
 import type { PlannedThread } from "./plan/types.js";
 import type { PreviewSite, PreviewTarget } from "./previews/address.js";
-import type { RunChange } from "./run-changes.js";
+import type { StatusChange } from "./run-statuses.js";
 import type { Settings } from "./settings/types.js";
 import type { TokenHolders } from "./token-holders.js";
 
@@ -69,7 +69,7 @@ export interface Core {
   /** The extensions' parts of the API that a program which embeds the runtime has too. */
   readonly embedded: readonly (keyof ExtensionApis)[];
   /** Tells of the changes that this process makes, so that across all processes each is told once. */
-  watchRuns(listener: (change: RunChange) => void): () => void;
+  watchRuns(listener: (change: StatusChange) => void): () => void;
   /** Rejects unless the database answers. */
   ping(): Promise<void>;
   /** If a disk that this process needs is full: which, and what to do. */

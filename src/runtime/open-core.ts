@@ -29,7 +29,7 @@ import { EventHub } from "./event-hub.js";
 import { Sessions } from "./people/sessions.js";
 import { Previews } from "./previews/previews.js";
 import { redactor, secretsOf } from "./redact.js";
-import { watchRunChanges } from "./run-changes.js";
+import { watchStatuses } from "./run-statuses.js";
 import type { Settings } from "./settings/types.js";
 import { contextOf } from "./tenants/root.js";
 import { TokenHolders } from "./token-holders.js";
@@ -176,7 +176,7 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
       return Object.assign(api, ...extensions.map((each) => each.api?.(actor, api)));
     },
     embedded: extensions.flatMap(({ embedded = [] }) => embedded),
-    watchRuns: (listener) => watchRunChanges(store, listener),
+    watchRuns: (listener) => watchStatuses(store, listener),
     ping: () => ping(store.db),
     fullDisk: () => describeFullDisk(settings, store, worker !== undefined),
     backlog: () => readBacklog(store.db),

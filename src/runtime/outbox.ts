@@ -1,5 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { retryAfterOf } from "../network/retry-after.js";
+import type { OutboxTable, Pending } from "../store/outbox.js";
+import type { Signal } from "../store/signals.js";
 import { Routine } from "../util/routine.js";
 import type { Context } from "./context.js";
 
@@ -34,17 +36,22 @@ export function waitAfter(retrySeconds: readonly number[], attempts: number, err
 }
 
 /** A table of messages that were committed with their cause, and have yet to be sent. */
-export interface Outbox<Message extends { attempts: number }> {
+export interface Outbox<Message extends Pending> {
+  table: OutboxTable<Message>;
   due(limit: number): Promise<Message[]>;
-  /** Sets the next try. False if another process has counted an attempt since `message` was read. */
-  reschedule(message: Message, attempts: number, delayMs: number): Promise<boolean>;
-  remove(message: Message): Promise<void>;
+  /** Whether a message may have been added with this signal, and should not wait for the next look. */
+  isCause(signal: Signal): boolean;
   /** `message` counts this try. Gives the wait until the next, or nothing when it is done with. If it throws, it is tried again. */
   send(message: Message): Promise<number | undefined>;
 }
 
+/** A run has ended or waits, or an approval has been answered. */
+export function isRunAtRest(signal: Signal): boolean {
+  return signal.kind === "approval" || (signal.kind === "run" && !["queued", "running"].includes(signal.status));
+}
+
 /** Sends each message at least once, from whichever process comes first. Returns the function that stops it. */
-export function startOutbox<Message extends { attempts: number }>(
+export function startOutbox<Message extends Pending>(
   { store, onError }: Context,
   outbox: Outbox<Message>,
 ): () => Promise<void> {
@@ -53,14 +60,14 @@ export function startOutbox<Message extends { attempts: number }>(
 
   const deliver = async (message: Message): Promise<void> => {
     const waitMs = await outbox.send(message);
-    if (waitMs === undefined) await outbox.remove(message);
-    else await outbox.reschedule(message, message.attempts, waitMs);
+    if (waitMs === undefined) await outbox.table.take(store.db, message);
+    else await outbox.table.reschedule(store.db, message, message.attempts, waitMs);
   };
   const sendDue = async (): Promise<void> => {
     for (const due of await outbox.due(MAX_IN_FLIGHT - inFlight.size)) {
       const attempts = due.attempts + 1;
       // Counting the try first keeps other processes off it, and brings it back if this one dies.
-      if (!(await outbox.reschedule(due, attempts, SEND_TIMEOUT_MS + POLL_MS))) continue;
+      if (!(await outbox.table.reschedule(store.db, due, attempts, SEND_TIMEOUT_MS + POLL_MS))) continue;
       const sending: Promise<void> = deliver({ ...due, attempts })
         .catch(report)
         .finally(() => {
@@ -71,9 +78,7 @@ export function startOutbox<Message extends { attempts: number }>(
     }
   };
   const routine = new Routine(sendDue, report, POLL_MS);
-  const unsubscribe = store.signals.subscribe(
-    ({ kind }) => (kind === "run" || kind === "approval") && routine.trigger(),
-  );
+  const unsubscribe = store.signals.subscribe((signal) => outbox.isCause(signal) && routine.trigger());
   return async () => {
     unsubscribe();
     await routine.stop();

@@ -7,9 +7,9 @@ import { realPathSoFar } from "../util/paths.js";
 import { OwnFolder } from "../workspaces/own-folder.js";
 import type { Settings } from "./settings/types.js";
 
-type Placed = Pick<ThreadRow, "workspace"> & Partial<Pick<ThreadRow, "cwd">>;
+export type PlacedThread = Pick<ThreadRow, "workspace"> & Partial<Pick<ThreadRow, "cwd">>;
 
-export function hasOwnFolder(thread: Placed): boolean {
+export function hasOwnFolder(thread: PlacedThread): boolean {
   return thread.workspace === NO_WORKSPACE;
 }
 
@@ -20,7 +20,7 @@ export function ownFolderAt({ ownFoldersPath }: Settings, folder: string): OwnFo
   return isOwn ? new OwnFolder(top) : undefined;
 }
 
-export function ownFolderOf(settings: Settings, thread: Placed): OwnFolder {
+export function ownFolderOf(settings: Settings, thread: PlacedThread): OwnFolder {
   if (!hasOwnFolder(thread)) {
     const message =
       "This thread works in a workspace, whose files are under /workspaces. To send files in, start a thread with no workingDirectory.";

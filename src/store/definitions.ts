@@ -3,7 +3,7 @@ import type { Kysely, SelectQueryBuilder } from "kysely";
 import type { AgentFields } from "../protocol/agents.js";
 import type { EnvironmentFields } from "../protocol/environments.js";
 import type { Page } from "../protocol/paging.js";
-import { beforeCursor, numberCursor, timeCursor, toPage } from "./paging.js";
+import { newestFirst, numberCursor, toPage } from "./paging.js";
 import { type Db, fromJson, now, type Tables } from "./schema.js";
 
 interface DefinitionsTable {
@@ -83,14 +83,8 @@ export class Definitions<Kind extends DefinitionKind> {
     names?: readonly string[];
   }): Promise<Page<Definition<FieldsOf[Kind]>>> {
     let query = this.#rows("latest", filter.names);
-    if (filter.cursor) query = query.where(beforeCursor("created_at", "definitions.id", filter.cursor));
     if (!filter.includeArchived) query = query.where("archived_at", "is", null);
-    const rows = await query
-      .orderBy("created_at", "desc")
-      .orderBy("definitions.id", "desc")
-      .limit(filter.limit + 1)
-      .execute();
-    return toPage(rows, filter.limit, toDefinition<FieldsOf[Kind]>, (row) => timeCursor(row.created_at, row.id));
+    return newestFirst(query, "created_at", { ...filter, table: "definitions" }, toDefinition<FieldsOf[Kind]>);
   }
 
   async versions(name: string, page: { limit: number; cursor?: string }): Promise<Page<Definition<FieldsOf[Kind]>>> {

@@ -6,7 +6,7 @@ import type { Page } from "../protocol/paging.js";
 import type { PullRequestRequest } from "../protocol/pull-requests.js";
 import type { RunRequest } from "../protocol/runs.js";
 import { addSpent, NOTHING_SPENT, type Spent } from "../util/spent.js";
-import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
+import { isId, newestFirst } from "./paging.js";
 import type { RunNeeds } from "./records.js";
 import { withNeeds } from "./released-needs.js";
 import { type Db, fromJson, type Tables } from "./schema.js";
@@ -260,22 +260,16 @@ export async function listFlowRuns(
   { limit, cursor }: { limit: number; cursor?: string },
   visibility: Visibility,
 ): Promise<Page<FlowRunSummary>> {
-  let query = tables(db)
+  const query = tables(db)
     .selectFrom("flow_runs")
     .leftJoin("runs", "runs.id", "flow_runs.run_id")
     .select(["flow_runs.id", "flow_runs.created_at", "summary", "runs.status as run_status"])
     .where(visibleIn("flow_runs", visibility));
-  if (cursor) query = query.where(beforeCursor("flow_runs.created_at", "flow_runs.id", cursor));
-  const rows = await query
-    .orderBy("flow_runs.created_at", "desc")
-    .orderBy("flow_runs.id", "desc")
-    .limit(limit + 1)
-    .execute();
-  const { items, nextCursor } = toPage(
-    rows,
-    limit,
+  const { items, nextCursor } = await newestFirst(
+    query,
+    "created_at",
+    { limit, cursor, table: "flow_runs" },
     (row) => row,
-    (row) => timeCursor(row.created_at, row.id),
   );
   const summaries: FlowRunSummary[] = [];
   for (const row of items) {

@@ -33,7 +33,7 @@ export function beforeCursor(timeColumn: string, idColumn: string, cursor: strin
   return sql`(${sql.ref(timeColumn)}, ${sql.ref(idColumn)}) < (${time}, ${id})`;
 }
 
-/** A page of `query`, ordered by a time and the id. */
+/** A page of `query`, ordered by a time and the id. In a join, `table` is the one that has those. */
 export async function newestFirst<
   Tables,
   From extends keyof Tables,
@@ -43,11 +43,12 @@ export async function newestFirst<
 >(
   query: SelectQueryBuilder<Tables, From, Row>,
   time: Time,
-  { limit, cursor }: { limit: number; cursor?: string },
+  { limit, cursor, table }: { limit: number; cursor?: string; table?: string },
   toItem: (row: Row) => Item,
 ): Promise<Page<Item>> {
-  const rest = cursor ? query.where(beforeCursor(time, "id", cursor)) : query;
-  const ordered = rest.orderBy(sql.ref(time), "desc").orderBy(sql.ref("id"), "desc");
+  const [timeColumn, idColumn] = table ? [`${table}.${time}`, `${table}.id`] : [time, "id"];
+  const rest = cursor ? query.where(beforeCursor(timeColumn, idColumn, cursor)) : query;
+  const ordered = rest.orderBy(sql.ref(timeColumn), "desc").orderBy(sql.ref(idColumn), "desc");
   const rows: Row[] = await ordered.limit(limit + 1).execute();
   return toPage(rows, limit, toItem, (row) => timeCursor(row[time], row.id));
 }

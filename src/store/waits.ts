@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Approval, ApprovalStatus } from "../protocol/approvals.js";
 import { PLAN_TOOL } from "../protocol/controls.js";
 import type { Page } from "../protocol/paging.js";
-import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
+import { isId, newestFirst } from "./paging.js";
 import type { StoredAnswer, StoredWait } from "./records.js";
 import { type ApprovalsTable, type Db, fromJson, now } from "./schema.js";
 import type { ThreadPlace } from "./threads.js";
@@ -160,14 +160,8 @@ export async function listApprovals(
     .where((row) =>
       row.or([visibleIn("threads", visibility), ...(alsoIds.length > 0 ? [row("approvals.id", "in", alsoIds)] : [])]),
     );
-  if (filter.cursor) query = query.where(beforeCursor("approvals.created_at", "approvals.id", filter.cursor));
   if (filter.status) query = query.where("status", "=", filter.status);
   if (filter.threadId) query = query.where("thread_id", "=", filter.threadId);
   if (filter.runId) query = query.where("run_id", "=", filter.runId);
-  const rows = await query
-    .orderBy("approvals.created_at", "desc")
-    .orderBy("approvals.id", "desc")
-    .limit(filter.limit + 1)
-    .execute();
-  return toPage(rows, filter.limit, toWaitAt, (row) => timeCursor(row.created_at, row.id));
+  return newestFirst(query, "created_at", { ...filter, table: "approvals" }, toWaitAt);
 }

@@ -14,7 +14,7 @@ import { parseRequest } from "../../protocol/parse.js";
 import { requireScope, requireScopeAt } from "../../runtime/actor.js";
 import { hashKeyed } from "../../runtime/api/idempotency.js";
 import type { Context } from "../../runtime/context.js";
-import { beforeCursor, timeCursor, toPage } from "../../store/paging.js";
+import { newestFirst } from "../../store/paging.js";
 import { visibleIn } from "../../store/visibility.js";
 import type { OpenExtension } from "../extension.js";
 import { nextTimes } from "./cron.js";
@@ -90,18 +90,9 @@ function automationsApi(saver: Saver, declared: () => Promise<void>): Automation
       requireScope(actor, "read");
       const { limit, cursor } = parseRequest(pageQuerySchema, query);
       await declared();
-      let listing = known(store.db, settings).where(visibleIn("automations", actor)).where("archived_at", "is", null);
-      if (cursor) listing = listing.where(beforeCursor("created_at", "id", cursor));
-      const rows = await listing
-        .orderBy("created_at", "desc")
-        .orderBy("id", "desc")
-        .limit(limit + 1)
-        .execute();
-      const page = toPage(
-        rows,
-        limit,
-        (row) => describe(saver, toRecord(settings, row)),
-        (row) => timeCursor(row.created_at, row.id),
+      const listing = known(store.db, settings).where(visibleIn("automations", actor)).where("archived_at", "is", null);
+      const page = await newestFirst(listing, "created_at", { limit, cursor }, (row) =>
+        describe(saver, toRecord(settings, row)),
       );
       return { ...page, items: await Promise.all(page.items) };
     },

@@ -2,7 +2,7 @@ import { WayOut } from "../../network/way-out.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { PushMessage } from "../../protocol/notifications.js";
 import type { Context } from "../../runtime/context.js";
-import { Declined, type Outbox, waitAfter } from "../../runtime/outbox.js";
+import { Declined, isRunAtRest, type Outbox, waitAfter } from "../../runtime/outbox.js";
 import { fromJson } from "../../store/schema.js";
 import { actorOfHolder } from "./holders.js";
 import { type News, newsOf } from "./news.js";
@@ -13,43 +13,41 @@ import {
   deleteChannel,
   dueNotices,
   findChannel,
+  NOTICES,
   type Notice,
-  rescheduleNotice,
-  takeNotice,
   updateChannel,
 } from "./store.js";
 
 /** The wait after each failed try. News that is hours old is not worth sending. */
 const RETRY_SECONDS = [1, 5, 30, 300, 1800];
 const LOOK_AT_FLOW_MS = 2000;
-const ADDRESSED_AT_ONCE = 100;
+const READ_AT_ONCE = 100;
 
 /** Turns each notice into one for every channel that should hear of it, and sends those. */
 export class Sender implements Outbox<Notice> {
+  readonly table = NOTICES;
+  readonly isCause = isRunAtRest;
   readonly #wayOut: WayOut;
 
   constructor(private readonly context: Context) {
     this.#wayOut = new WayOut(context.settings.env);
   }
 
+  /** One that has no channel yet is addressed here, and what comes of it is due at once. */
   async due(limit: number): Promise<Notice[]> {
     const { store, onError } = this.context;
-    for (const notice of await dueNotices(store.db, "to address", ADDRESSED_AT_ONCE)) {
+    const due = await dueNotices(store.db, READ_AT_ONCE);
+    const unaddressed = due.filter(({ channel_id }) => channel_id === null);
+    for (const notice of unaddressed) {
       await this.#address(notice).catch(async (error: unknown) => {
         onError(error, {});
-        const waitMs = waitAfter(RETRY_SECONDS, notice.attempts + 1, error);
-        await (waitMs ? this.reschedule(notice, notice.attempts + 1, waitMs) : this.remove(notice));
+        const attempts = notice.attempts + 1;
+        const waitMs = waitAfter(RETRY_SECONDS, attempts, error);
+        await (waitMs ? NOTICES.reschedule(store.db, notice, attempts, waitMs) : NOTICES.take(store.db, notice));
       });
     }
-    return dueNotices(store.db, "to send", limit);
-  }
-
-  reschedule(notice: Notice, attempts: number, delayMs: number): Promise<boolean> {
-    return rescheduleNotice(this.context.store.db, notice, attempts, delayMs);
-  }
-
-  async remove({ id }: Notice): Promise<void> {
-    await takeNotice(this.context.store.db, id);
+    const addressed = unaddressed.length > 0 ? await dueNotices(store.db, READ_AT_ONCE) : due;
+    return addressed.filter(({ channel_id }) => channel_id !== null).slice(0, limit);
   }
 
   /** Each try asks anew, since the approval may have been answered, or the right to see it lost. */
@@ -90,12 +88,12 @@ export class Sender implements Outbox<Notice> {
   async #address(notice: Notice): Promise<void> {
     const { store } = this.context;
     const news = await newsOf(this.context, fromJson(notice.subject));
-    if (news === "later") return void (await this.reschedule(notice, notice.attempts, LOOK_AT_FLOW_MS));
+    if (news === "later") return void (await NOTICES.reschedule(store.db, notice, notice.attempts, LOOK_AT_FLOW_MS));
     const hearers: string[] = [];
     for (const channel of news ? await channelsAround(store.db, news.tenant) : [])
       if (news && (await this.#hears(channel, news))) hearers.push(channel.id);
     await store.transaction(async (trx) => {
-      if (!(await takeNotice(trx, notice.id))) return;
+      if (!(await NOTICES.take(trx, notice))) return;
       for (const id of hearers)
         await addNotice(trx, { id: `${notice.id} ${id}`, channel_id: id, subject: notice.subject });
     });

@@ -1,5 +1,6 @@
 import { type Kysely, sql } from "kysely";
 import type { ChannelRequest, NotificationChannel } from "../../protocol/notifications.js";
+import { OutboxTable } from "../../store/outbox.js";
 import { isId } from "../../store/paging.js";
 import { type Db, fromJson, now, type Tables } from "../../store/schema.js";
 import type { Setback } from "../setbacks.js";
@@ -37,6 +38,8 @@ export interface Notice {
   attempts: number;
   due_at: string;
 }
+
+export const NOTICES = new OutboxTable<Notice>("notices", ["id"]);
 
 export interface PushKeys {
   publicKey: string;
@@ -112,28 +115,14 @@ export async function addNotice(db: Db, notice: Pick<Notice, "id" | "channel_id"
     .execute();
 }
 
-export function dueNotices(db: Db, stage: "to address" | "to send", limit: number): Promise<Notice[]> {
-  const due = tables(db).selectFrom("notices").selectAll().where("due_at", "<=", now());
-  return due
-    .where("channel_id", stage === "to send" ? "is not" : "is", null)
+export function dueNotices(db: Db, limit: number): Promise<Notice[]> {
+  return tables(db)
+    .selectFrom("notices")
+    .selectAll()
+    .where("due_at", "<=", now())
     .orderBy("due_at")
     .limit(limit)
     .execute();
-}
-
-export async function rescheduleNotice(db: Db, notice: Notice, attempts: number, delayMs: number): Promise<boolean> {
-  const result = await tables(db)
-    .updateTable("notices")
-    .set({ attempts, due_at: new Date(Date.now() + delayMs).toISOString() })
-    .where("id", "=", notice.id)
-    .where("attempts", "=", notice.attempts)
-    .executeTakeFirst();
-  return result.numUpdatedRows > 0n;
-}
-
-/** False if another process had taken it. */
-export async function takeNotice(db: Db, id: string): Promise<boolean> {
-  return (await tables(db).deleteFrom("notices").where("id", "=", id).executeTakeFirst()).numDeletedRows > 0n;
 }
 
 /** In the database, since every server must sign with the pair that browsers subscribed with. */

@@ -1,14 +1,14 @@
 import { messageOf } from "../../protocol/errors.js";
 import type { EventType } from "../../protocol/events.js";
 import type { Context } from "../../runtime/context.js";
-import { SEND_TIMEOUT_MS, startOutbox, waitAfter } from "../../runtime/outbox.js";
+import { isRunAtRest, SEND_TIMEOUT_MS, startOutbox, waitAfter } from "../../runtime/outbox.js";
 import { findRun, readRequest } from "../../store/runs.js";
 import { findThread } from "../../store/threads.js";
 import type { OpenExtension, Stop } from "../extension.js";
 import { Collector, faultIn } from "./otlp.js";
 import type { TraceSettings } from "./settings.js";
 import { Spans, TRACED } from "./spans.js";
-import { addBatch, type Batch, dueBatches, eventsOf, removeBatch, rescheduleBatch } from "./store.js";
+import { addBatch, BATCHES, type Batch, dueBatches, eventsOf } from "./store.js";
 
 /** A batch ends where a run ends or may wait for long, and after so many events in any case. */
 const BATCH_ENDS: readonly EventType[] = [
@@ -68,8 +68,8 @@ function startSending(context: Context, settings: TraceSettings): Stop {
   let isDown = false;
   const stop = startOutbox<Batch>(context, {
     due: (limit) => dueBatches(db, limit),
-    reschedule: (batch, attempts, delayMs) => rescheduleBatch(db, batch, attempts, delayMs),
-    remove: (batch) => removeBatch(db, batch),
+    table: BATCHES,
+    isCause: isRunAtRest,
     async send(batch) {
       try {
         await sendBatch(

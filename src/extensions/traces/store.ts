@@ -1,5 +1,6 @@
 import type { Kysely } from "kysely";
 import type { EventType, RunEvent } from "../../protocol/events.js";
+import { OutboxTable } from "../../store/outbox.js";
 import { type Db, fromJson, now, type Tables } from "../../store/schema.js";
 
 const EVENTS_PER_READ = 500;
@@ -12,6 +13,8 @@ export interface Batch {
   due_at: string;
 }
 
+export const BATCHES = new OutboxTable<Batch>("trace_batches", ["run_id", "seq"]);
+
 function tables(db: Db): Kysely<Tables & { trace_batches: Batch }> {
   return db.withTables<{ trace_batches: Batch }>();
 }
@@ -23,21 +26,6 @@ export async function addBatch(trx: Db, run_id: string, seq: number): Promise<vo
 export function dueBatches(db: Db, limit: number): Promise<Batch[]> {
   const due = tables(db).selectFrom("trace_batches").selectAll().where("due_at", "<=", now());
   return due.orderBy("due_at").limit(limit).execute();
-}
-
-export async function rescheduleBatch(db: Db, batch: Batch, attempts: number, delayMs: number): Promise<boolean> {
-  const result = await tables(db)
-    .updateTable("trace_batches")
-    .set({ attempts, due_at: new Date(Date.now() + delayMs).toISOString() })
-    .where("run_id", "=", batch.run_id)
-    .where("seq", "=", batch.seq)
-    .where("attempts", "=", batch.attempts)
-    .executeTakeFirst();
-  return result.numUpdatedRows > 0n;
-}
-
-export async function removeBatch(db: Db, { run_id, seq }: Batch): Promise<void> {
-  await tables(db).deleteFrom("trace_batches").where("run_id", "=", run_id).where("seq", "=", seq).execute();
 }
 
 /** The run's events of these types, from its start to the batch's end. */

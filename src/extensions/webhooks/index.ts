@@ -6,7 +6,7 @@ import { requireTaken, SEND_TIMEOUT_MS, startOutbox, waitAfter } from "../../run
 import { deleteRowsOf } from "../../store/erasure.js";
 import { signatureOf } from "../../util/standard-webhooks.js";
 import type { OpenExtension, Stop } from "../extension.js";
-import { addDelivery, type Delivery, dueDeliveries, originOf, removeDelivery, reschedule } from "./deliveries.js";
+import { addDelivery, DELIVERIES, type Delivery, dueDeliveries, originOf } from "./deliveries.js";
 import type { Webhook } from "./settings.js";
 
 /** The wait after each failed try; after the last, the delivery is dropped. */
@@ -72,8 +72,8 @@ function startSending(context: Context): Stop {
   };
   const stop = startOutbox<Delivery>(context, {
     due: (limit) => dueDeliveries(store.db, [...hooks.keys()], limit),
-    reschedule: (delivery, attempts, delayMs) => reschedule(store.db, delivery, attempts, delayMs),
-    remove: ({ id }) => removeDelivery(store.db, id),
+    table: DELIVERIES,
+    isCause: ({ kind }) => kind === "run" || kind === "approval",
     async send(delivery) {
       const hook = hooks.get(delivery.url);
       try {

@@ -1,13 +1,10 @@
 import { LongreinError } from "../../protocol/errors.js";
-import type { ThreadRow } from "../../store/threads.js";
 import { isFolder, realPathIfExists, resolveWorkspace } from "../../util/paths.js";
 import { type Copy, copyMissing } from "../../workspaces/copies/copy.js";
 import { copyAt } from "../copies/host.js";
-import { hasOwnFolder, ownFolderOf } from "../own-folders.js";
+import { hasOwnFolder, ownFolderOf, type PlacedThread } from "../own-folders.js";
 import type { Settings } from "../settings/types.js";
 import { rootOf, tenantAt } from "../tenants/root.js";
-
-export type PlacedThread = Pick<ThreadRow, "workspace"> & Partial<Pick<ThreadRow, "cwd">>;
 
 /** Where a thread's files are: the workspace, its copy of that, or its own folder. Runs, checkpoints, diffs, the policy and the box all ask this. */
 export function folderOf(thread: PlacedThread): string {

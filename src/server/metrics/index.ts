@@ -1,6 +1,6 @@
 import { isFinished } from "../../protocol/endings.js";
 import type { Core } from "../../runtime/core.js";
-import type { RunChange } from "../../runtime/run-changes.js";
+import type { StatusChange } from "../../runtime/run-statuses.js";
 import type { Streams } from "../streams.js";
 import type { Exporter } from "./exporter.js";
 import { type Tallies, Tally } from "./tally.js";
@@ -40,7 +40,7 @@ export class Metrics {
     return this.exporter.render();
   }
 
-  private countRun({ status, ended }: RunChange): void {
+  private countRun({ status, ended }: StatusChange): void {
     if (!isFinished(status)) return;
     const { endedRuns, modelTokens, cost } = this.tallies;
     endedRuns.add({ status });

@@ -2,7 +2,7 @@ import { type Kysely, type SelectQueryBuilder, sql } from "kysely";
 import { LongreinError } from "../../../protocol/errors.js";
 import type { Page } from "../../../protocol/paging.js";
 import { type Actor, fullName } from "../../../runtime/actor.js";
-import { beforeCursor, isId, timeCursor, toPage } from "../../../store/paging.js";
+import { isId, newestFirst, timeCursor } from "../../../store/paging.js";
 import { type Db, fromJson, now } from "../../../store/schema.js";
 import { seesEveryThread } from "../../../store/visibility.js";
 import { invalid, newId } from "../ids.js";
@@ -52,13 +52,7 @@ export class Uploads<K extends Kind> {
   async list(filter: { limit: number; page?: string; parentId?: string }): Promise<Page<Upload<K>>> {
     let query = this.#rows();
     if (filter.parentId) query = query.where("parent_id", "=", filter.parentId);
-    if (filter.page) query = query.where(beforeCursor("created_at", "id", filter.page));
-    const rows = await query
-      .orderBy("created_at", "desc")
-      .orderBy("id", "desc")
-      .limit(filter.limit + 1)
-      .execute();
-    return toPage(rows, filter.limit, toUpload<K>, cursorOf);
+    return newestFirst(query, "created_at", { limit: filter.limit, cursor: filter.page }, toUpload<K>);
   }
 
   /** Each part is a statement of its own, so that a large file keeps no other writer waiting. */

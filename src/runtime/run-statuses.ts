@@ -3,7 +3,7 @@ import type { Run, RunStatus } from "../protocol/runs.js";
 import { describeRun } from "../store/runs.js";
 import type { Store } from "../store/store.js";
 
-export interface RunChange {
+export interface StatusChange {
   runId: string;
   threadId: string;
   status: RunStatus;
@@ -11,7 +11,7 @@ export interface RunChange {
   ended?: Run | undefined;
 }
 
-export function watchRunChanges(store: Store, listener: (change: RunChange) => void): () => void {
+export function watchStatuses(store: Store, listener: (change: StatusChange) => void): () => void {
   return store.signals.subscribe(async (signal, fromElsewhere) => {
     if (signal.kind !== "run" || fromElsewhere) return;
     const { runId, threadId, status } = signal;
