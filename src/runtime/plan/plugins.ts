@@ -1,7 +1,9 @@
 // What a plan takes from the plugins of its agent. Their commands and subagents join the workspace's, in `setup.ts`.
+
 import type { Plugin } from "../../workspaces/setup/plugins/plugin.js";
 import { serversOfPlugin } from "../plugins/plugins.js";
 import type { Agent, Settings } from "../settings/types.js";
+import { noticesOf } from "./contributions.js";
 import type { Contribution } from "./hooks.js";
 import type { Plan, PlannedThread } from "./types.js";
 
@@ -31,8 +33,5 @@ export function contributionOf(plugins: readonly Plugin[], isFirst: boolean): Co
     const more = others.length > 0 ? ` \`longrein doctor\` lists ${others.length} more.` : "";
     return `Skipped ${first.file}:${first.line} of the plugin ${name}. ${first.detail}${more}`;
   });
-  return {
-    readableFolders: plugins.map(({ folder }) => folder),
-    opening: { events: notices.map((message) => ({ type: "run.notice", payload: { message } })) },
-  };
+  return { ...noticesOf(notices), readableFolders: plugins.map(({ folder }) => folder) };
 }

@@ -1,8 +1,8 @@
 import type { EngineSpec } from "../../engine/options.js";
-import { INSTRUCTIONS_TOPIC, type Topics } from "../../engine/topics.js";
+import { INSTRUCTIONS_TOPIC } from "../../engine/topics.js";
 import { fromJson } from "../../store/schema.js";
 import type { Agent, Settings } from "../settings/types.js";
-import type { Contribution } from "./hooks.js";
+import { type Joined, mergeTopics } from "./contributions.js";
 import type { Place } from "./place.js";
 import type { PlannedThread } from "./types.js";
 
@@ -13,26 +13,13 @@ export function systemPromptOf(
   { preamble }: PlannedThread,
   place: Place,
   instructions: string | undefined,
-  parts: readonly Contribution[],
+  added: Pick<Joined, "prompt" | "topics">,
 ): EngineSpec["systemPrompt"] {
   const codes = agent.tools.some((name) => tools.get(name)?.coding);
   return {
-    text: [agent.systemPrompt, ...parts.map(({ prompt }) => prompt)].filter(Boolean).join("\n\n"),
-    topics: merged([
-      { "Where you work": place.prompt, [INSTRUCTIONS_TOPIC]: instructions },
-      ...parts.map(({ topics }) => topics),
-    ]),
+    text: [agent.systemPrompt, added.prompt].filter(Boolean).join("\n\n"),
+    topics: mergeTopics({ "Where you work": place.prompt, [INSTRUCTIONS_TOPIC]: instructions }, added.topics),
     ownEnd: preamble ? fromJson<string>(preamble) : undefined,
     alone: !codes && agent.systemPrompt !== undefined,
   };
-}
-
-/** The system prompt's topics, and those that are one run's own. */
-export function topicsOf(shared: Topics, ofTools: Topics, parts: readonly Contribution[]): Topics {
-  return merged([shared, ofTools, ...parts.map(({ runTopics }) => runTopics)]);
-}
-
-function merged(all: readonly (Partial<Topics> | undefined)[]): Topics {
-  const entries = all.flatMap((topics) => Object.entries(topics ?? {}));
-  return Object.fromEntries(entries.flatMap(([heading, text]) => (text ? [[heading, text]] : [])));
 }

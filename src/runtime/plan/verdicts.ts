@@ -7,7 +7,6 @@ import type { StoredRequest } from "../../store/records.js";
 import type { Agent, Settings } from "../settings/types.js";
 import { refuseBadInput } from "../tools/client-tools.js";
 import { NO_OUTPUT_WANTED, OUTPUT_TOOL } from "../tools/structured-output.js";
-import type { Contribution } from "./hooks.js";
 import { judge } from "./judge.js";
 import { refusePrivateHost } from "./private-hosts.js";
 import type { ToolChoice } from "./tool-choice.js";
@@ -23,7 +22,7 @@ export function verdictsOf(
   agent: Agent,
   { needs, outputSchema }: Omit<StoredRequest, "prompt">,
   choice: ToolChoice,
-  parts: readonly Contribution[],
+  refusalOf: (call: ToolCall) => string | undefined,
   place: PolicyContext,
 ): Pick<Plan, "place" | "specOf" | "unavailable" | "judge"> {
   const specOf: Plan["specOf"] = (tool) => parseToolName(tool, place).spec;
@@ -38,7 +37,7 @@ export function verdictsOf(
     return choice.has(tool) ? undefined : notOffered(`${tool} is not one of this run's tools.`);
   };
   const refusal = (call: ToolCall): Verdict | undefined => {
-    const reason = parts.map((part) => part.refusalOf?.(call)).find(Boolean);
+    const reason = refusalOf(call);
     return reason ? notOffered(reason) : undefined;
   };
   return {
