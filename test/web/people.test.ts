@@ -50,6 +50,7 @@ describe.skipIf(!chromiumPath)("people in the console", () => {
     const card = ana.getByRole("article", { name: "Write needs approval" });
     await card.getByText("Only someone in release may answer, and not ana@example.org").waitFor();
     expect(await card.getByRole("button", { name: /Approve|Deny|Edit/ }).count()).toBe(0);
+    await ana.getByRole("link", { name: /^Write the notes.*Waiting$/ }).waitFor();
 
     const rae = await openUiAs(
       team,

@@ -3,12 +3,13 @@ import type { Thread } from "../../../src/client/index.js";
 import { usePendingApprovals } from "../api/queries.js";
 import { Status } from "../components/status.js";
 
-/** A thread that waits with no approval pending waits for a program, and needs nobody. */
-export function useIsWithClient({ threadId, status }: Thread): boolean {
+/** Whether it waits for a program, or for an answer that is not this caller's to give. */
+export function useWaitsForOthers({ threadId, status }: Thread): boolean {
   const { data, hasNextPage } = usePendingApprovals();
-  return status === "waiting" && !hasNextPage && data?.every((each) => each.threadId !== threadId) === true;
+  const isForCaller = data?.some((each) => each.threadId === threadId && each.mayAnswer !== false);
+  return status === "waiting" && !hasNextPage && isForCaller === false;
 }
 
 export function ThreadStatus({ thread }: { thread: Thread }): ReactElement {
-  return useIsWithClient(thread) ? <Status status="queued" label="Waiting" /> : <Status status={thread.status} />;
+  return useWaitsForOthers(thread) ? <Status status="queued" label="Waiting" /> : <Status status={thread.status} />;
 }

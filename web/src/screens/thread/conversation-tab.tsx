@@ -6,7 +6,7 @@ import { controlsAfter } from "../../../../src/protocol/controls.js";
 import { isFinished } from "../../../../src/protocol/endings.js";
 import { client, refreshThread } from "../../api/client.js";
 import { latestControls } from "../../api/latest-controls.js";
-import { useIsWithClient } from "../../app/thread-status.js";
+import { useWaitsForOthers } from "../../app/thread-status.js";
 import { RewindButton } from "../../changes/run-actions.js";
 import { Allowed } from "../../components/allowed.js";
 import { Button } from "../../components/button.js";
@@ -73,8 +73,8 @@ export function ConversationTab({ thread, runs }: ConversationTabProps): ReactEl
   const [current, ...queued] = oldestFirst.filter(({ status }) => !isFinished(status));
   const inOrder = oldestFirst.filter((run) => !queued.includes(run));
   const { box, away, toEnd } = useFollowEnd();
-  const isWithClient = useIsWithClient(thread);
-  const waiting = current?.status === "waiting" && !isWithClient;
+  const waitsForOthers = useWaitsForOthers(thread);
+  const waiting = current?.status === "waiting" && !waitsForOthers;
   // A rewind can be undone only while nothing has followed it.
   const undoable = inOrder.slice(inOrder.findLastIndex(({ rewound }) => !rewound) + 1);
   // A thread opens at its end, so the runs above that wait their turn.
