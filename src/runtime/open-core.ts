@@ -25,6 +25,7 @@ import type { ActorApi, Core, CoreOptions } from "./core.js";
 import { describeFullDisk, makeRoomToStart } from "./disks.js";
 import { openBackend } from "./dispatch/backend.js";
 import type { Worker } from "./dispatch/worker.js";
+import { endProcessesHere } from "./end-processes.js";
 import { EventHub } from "./event-hub.js";
 import { Sessions } from "./people/sessions.js";
 import { Previews } from "./previews/previews.js";
@@ -32,6 +33,7 @@ import { redactor, secretsOf } from "./redact.js";
 import { watchStatuses } from "./run-statuses.js";
 import type { Settings } from "./settings/types.js";
 import { contextOf } from "./tenants/root.js";
+import { finishDeletions } from "./thread-remains.js";
 import { TokenHolders } from "./token-holders.js";
 import { RemoteServers } from "./tools/remote-servers.js";
 import { VaultKeys } from "./vaults/keys.js";
@@ -40,6 +42,12 @@ import { expireOverdueWaits } from "./waits/settle.js";
 const DEFAULT_DRAIN_SECONDS = 20;
 const EXPIRY_CHECK_MS = 250;
 const RECOVERY_CHECK_MS = 2000;
+
+/** Removes what killed processes left on disk. One after the other, since both remove copies. */
+async function sweepFolders(context: Context, report: (error: unknown) => void): Promise<void> {
+  await finishDeletions(context).catch(report);
+  await context.copies.sweep().catch(report);
+}
 
 function prepareHome({ home, checkpointsPath }: Settings): void {
   try {
@@ -131,13 +139,13 @@ export async function openCore(settings: Settings, options: CoreOptions = {}): P
     options.worker === false
       ? undefined
       : await (await import("./dispatch/worker.js")).Worker.start(shared, { longLived });
-  const previews = new Previews(shared, worker?.boxes);
+  const previews = new Previews(shared, worker?.boxes, (...order) => endProcessesHere({ ...shared, worker }, ...order));
   const context: ApiContext = { ...shared, worker, previews };
   const tokenHolders = new TokenHolders(store, report);
   const sessions = new Sessions(shared, tokenHolders, report);
   const expiry = new Routine(() => expireOverdueWaits(context), report, EXPIRY_CHECK_MS);
   const recovery = new Routine(() => checkpoints.recover(), report, RECOVERY_CHECK_MS);
-  const swept = longLived ? shared.copies.sweep().catch(report) : undefined;
+  const swept = longLived ? sweepFolders(shared, report) : undefined;
   const resealed = longLived ? shared.vaultKeys.retireOldKeys(report).catch(report) : undefined;
   const stops = extensions.map((each) => each.start?.());
   holdRoomToStart();

@@ -11,6 +11,8 @@ interface BoxesTable {
   ports: string;
   tunnel: string | null;
   seen_at: string;
+  /** Set by a process that wants the holder to end the box. */
+  end_cause: string | null;
 }
 
 /** Where other processes reach a holder's boxes. The key is made anew by each process, and dies with it. */
@@ -67,15 +69,24 @@ export async function saveBox(db: Db, threadId: string, record: BoxRecord, displ
     select id, ${holder}, ${JSON.stringify(ports)}, ${tunnel ? JSON.stringify(tunnel) : null}, ${now()}
     from threads where id = ${threadId}
     on conflict (thread_id) do update
-    set holder = excluded.holder, ports = excluded.ports, tunnel = excluded.tunnel, seen_at = excluded.seen_at
+    set holder = excluded.holder, ports = excluded.ports, tunnel = excluded.tunnel, seen_at = excluded.seen_at,
+      end_cause = case when boxes.holder = excluded.holder then boxes.end_cause end
     where ${isFree} returning thread_id`.execute(db);
   return rows.length > 0;
 }
 
-/** Returns the threads whose records are still the holder's. */
-export async function renewBoxes(db: Db, holder: string): Promise<Set<string>> {
+/** Returns the threads whose records are still the holder's, each with the cause if its box is to be ended. */
+export async function renewBoxes(db: Db, holder: string): Promise<Map<string, string | null>> {
   const own = withBoxes(db).updateTable("boxes").set({ seen_at: now() }).where("holder", "=", holder);
-  return new Set((await own.returning("thread_id").execute()).map((row) => row.thread_id));
+  const rows = await own.returning(["thread_id", "end_cause"]).execute();
+  return new Map(rows.map((row) => [row.thread_id, row.end_cause]));
+}
+
+/** Returns the live holder, if it is another than the `asker`. It deletes the record when it has ended the box. */
+export async function askToEndBox(db: Db, threadId: string, asker: string, cause: string): Promise<string | undefined> {
+  const live = withBoxes(db).updateTable("boxes").set({ end_cause: cause }).where("seen_at", ">", oldestLive());
+  const others = live.where("thread_id", "=", threadId).where("holder", "!=", asker);
+  return (await others.returning("holder").executeTakeFirst())?.holder;
 }
 
 export async function deleteBox(db: Db, threadId: string, holder: string): Promise<void> {

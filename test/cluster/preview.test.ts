@@ -23,7 +23,7 @@ function runningApps(file: string) {
 }
 
 it.skipIf(!hasPostgres || !hasBoxes)(
-  "opens a worker's box through a server, and leaves no dead link",
+  "opens a worker's box through a server, leaves no dead link, and ends it for a rewind",
   async () => {
     const cluster = await startCluster(await databases.newUrl(), inBackground);
     const [server, holder] = await Promise.all([cluster.serve("--no-worker"), cluster.worker()]);
@@ -58,6 +58,14 @@ it.skipIf(!hasPostgres || !hasBoxes)(
     expect((await open(moved.url).get("/")).json().host).toBe("localhost:4300");
     // The first worker, on waking, has released its box.
     await expect.poll(() => runningApps(file), { timeout: 30_000 }).toEqual(["4300"]);
+
+    // The server has no box, so it has the worker end this one before it answers.
+    const [last] = (await server.client.threads.runs(threadId)).items;
+    await server.client.runs.rewind(last.runId, { force: true });
+    expect(runningApps(file)).toEqual([]);
+    expect((await run("Go on.")).of("run.notice")).toEqual([
+      { message: expect.stringMatching(/were lost, because the thread was rewound.*4300/) },
+    ]);
   },
   180_000,
 );

@@ -1,9 +1,10 @@
 // A real server, killed with SIGKILL.
 import { appendFileSync, existsSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { tryLock } from "../../src/util/file-lock.js";
 import { cliSetup, serveCli } from "../support/cli.js";
 import { bash } from "../support/runtime.js";
 import { contents, patiently, planner, question, TRUSTING, write, YES } from "./support.js";
@@ -19,9 +20,9 @@ async function serve() {
     start: async (threadId: string, steps: unknown[]) =>
       (await server.client.runs.create({ threadId, prompt: promptFor(...steps) })).runId,
     /** With no retries, since the server may be killed before it answers. */
-    fire(path: string) {
+    fire(path: string, method = "POST") {
       const headers = { authorization: `Bearer ${server.token}` };
-      return fetch(server.url + path, { method: "POST", headers }).catch(() => {});
+      return fetch(server.url + path, { method, headers }).catch(() => {});
     },
     async kill(whileDead = () => {}) {
       server.child.kill("SIGKILL");
@@ -52,6 +53,23 @@ it("takes back a rewind of 2,000 files that is killed halfway, and frees the thr
   if (!rewound) expect((await api().runs.rewind(runId)).files).toHaveLength(2000);
   await api().runs.undoRewind(runId);
   expect(contents(root)).toEqual(whole);
+});
+
+it("finishes deleting a thread's files after a kill", async () => {
+  const { api, fire, kill } = await serve();
+  const { threadId } = await api().threads.create({ workingDirectory: ".", isolation: "branch" });
+  const { cwd } = await api().threads.get(threadId, { ready: true });
+  const [copy] = /.*\/copies\/\w+/.exec(cwd);
+  // While the test has the copy's turn, the server gets as far as the thread's rows.
+  let unlock: (() => void) | undefined;
+  await expect.poll(() => (unlock = tryLock(join(copy, "lock"))), patiently).toBeDefined();
+  void fire(`/threads/${threadId}?force=true`, "DELETE");
+  await expect.poll(async () => (await api().threads.list()).items, patiently).toEqual([]);
+  await kill(() => {
+    expect(existsSync(cwd)).toBe(true);
+    unlock?.();
+  });
+  await expect.poll(() => readdirSync(dirname(copy)), patiently).toEqual([]);
 });
 
 const file = fc.constantFrom("a", "b", "c", "d", "e", "f");

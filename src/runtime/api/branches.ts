@@ -17,6 +17,7 @@ import type { Actor } from "../actor.js";
 import { applyWork, undoLastApply } from "../copies/apply.js";
 import { commitMessageOf } from "../copies/push.js";
 import { requireCopyIdle, withCopy } from "../copies/threads.js";
+import { endProcesses } from "../end-processes.js";
 import { authorOfThread } from "../people/authors.js";
 import { copyOf, requireWorkspaceInPlace } from "../plan/folder.js";
 import { threadFor } from "./access.js";
@@ -50,18 +51,17 @@ async function branchStatus(context: ApiContext, actor: Actor, threadId: string)
 }
 
 async function updateBranch(
-  { settings, store, worker, observers }: ApiContext,
+  context: ApiContext,
   thread: ThreadRow,
   copy: Copy,
   request: BranchUpdateRequest,
 ): Promise<BranchUpdate> {
+  const { settings, store } = context;
   requireWorkspaceInPlace(settings, copy);
   // A process that was left running could swap a folder for a link while the files are written.
   const beforeWriting = async (): Promise<void> => {
-    for (const id of await threadsIn(store.db, copy.cwd)) {
-      await worker?.boxes.release(id, "its branch was brought up to date");
-      await observers.end(id);
-    }
+    for (const id of await threadsIn(store.db, copy.cwd))
+      await endProcesses(context, id, "its branch was brought up to date");
   };
   const author = await authorOfThread(store.db, thread);
   const update = await updateCopy(copy, request, { message: commitMessageOf(thread), author, beforeWriting });

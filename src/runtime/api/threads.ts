@@ -1,4 +1,3 @@
-import { ThreadFolders } from "../../box/folders.js";
 import type { ThreadsApi } from "../../protocol/api.js";
 import { LongreinError } from "../../protocol/errors.js";
 import { patchedMetadata } from "../../protocol/metadata.js";
@@ -32,12 +31,14 @@ import {
 import { Transcripts } from "../../store/transcripts.js";
 import { type Actor, requireScope, requireScopeAt } from "../actor.js";
 import { checkpointLabels } from "../changes/labels.js";
-import { type CopyColumns, inItsPlace, removeCopyOf, requireSaved } from "../copies/threads.js";
+import { type CopyColumns, inItsPlace, requireSaved } from "../copies/threads.js";
+import { endProcesses } from "../end-processes.js";
 import { announceSharing, isAnothersUser, own, requireCanBe, requireOwnUser, share } from "../people/owners.js";
 import { agentOf } from "../plan/agents.js";
 import { copyOf, folderOf } from "../plan/folder.js";
 import { claimDisk } from "../tenants/disk.js";
 import { rootOf, workspaceOf } from "../tenants/root.js";
+import { deleteWithRemains } from "../thread-remains.js";
 import { notFound, scopesIn, threadFor } from "./access.js";
 import { branchesApi } from "./branches.js";
 import { cancelRun, untilEnded } from "./cancel.js";
@@ -140,18 +141,14 @@ export async function removeThread(context: ApiContext, found: ThreadRow, force:
     if (saved.length > 0) folders.add(folderOf(thread));
     const labels = [threadId];
     for (const { id } of saved) labels.push(...checkpointLabels(id, (await readAbsences(store.db, id)).length));
-    await context.worker?.pool.dropThread(threadId);
-    await context.worker?.boxes.release(threadId);
-    await context.observers.end(threadId);
-    await store.transaction(async (trx) => {
-      await deleteThread(trx, threadId);
-      await deleteSpareSteps(trx);
-      await new Transcripts(trx).deleteProject(threadId);
-    });
-    const report = (error: unknown): void => context.onError(error, {});
-    await ThreadFolders.of(context.settings.boxesPath, threadId).remove().catch(report);
-    for (const folder of folders) await context.checkpoints.forget(folder, labels).catch(report);
-    await removeCopyOf(context, thread).catch(report);
+    await endProcesses(context, threadId, "the thread was deleted");
+    await deleteWithRemains(context, threadId, { cwd: thread.cwd, folders: [...folders], labels }, () =>
+      store.transaction(async (trx) => {
+        await deleteThread(trx, threadId);
+        await deleteSpareSteps(trx);
+        await new Transcripts(trx).deleteProject(threadId);
+      }),
+    );
   });
 }
 

@@ -134,7 +134,7 @@ export async function requireSaved(context: Context, thread: ThreadRow): Promise
 }
 
 /** For a thread that has been deleted. Its copy or folder goes with the last thread that works there. */
-export async function removeCopyOf(context: Context, { cwd }: ThreadRow): Promise<void> {
+export async function removeCopyOf(context: Context, cwd: string | null): Promise<void> {
   const { settings, copies, checkpoints, store } = context;
   if (cwd === null || (await threadsIn(store.db, cwd)).length > 0) return;
   const copy = copyAt(settings, cwd);

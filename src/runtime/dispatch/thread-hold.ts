@@ -11,12 +11,17 @@ import type { Context } from "../context.js";
 const LEASE_MS = 15_000;
 const RENEW_MS = 3000;
 
-function locksIn(home: string): string {
+export function locksIn(home: string): string {
   return join(home, "processes");
 }
 
 function leaseEnd(): string {
   return new Date(Date.now() + LEASE_MS).toISOString();
+}
+
+/** Only of a process that had this home. Another machine's shows its death by a lease that lapses. */
+export function isKnownDead(home: string, owner: string): boolean {
+  return existsSync(join(locksIn(home), owner)) && !isAlive(locksIn(home), owner);
 }
 
 export function isHeld(home: string, { locked_until, locked_by }: ThreadRow): boolean {

@@ -2,6 +2,7 @@ import type { Duplex } from "node:stream";
 import type { Boxes } from "../../box/boxes.js";
 import { codeOf, LongreinError } from "../../protocol/errors.js";
 import { type Claim, deleteBox, lastClaims, renewBoxes, saveBox } from "../../store/boxes.js";
+import { unfinishedRuns } from "../../store/runs.js";
 import { STORAGE_UNREACHABLE } from "../../store/store.js";
 import { Routine } from "../../util/routine.js";
 import type { Context } from "../context.js";
@@ -21,6 +22,9 @@ interface Held {
   connections: number;
 }
 
+/** Ends all that a thread has running in this process. */
+export type EndProcesses = (threadId: string, cause: string) => Promise<void>;
+
 export function notListening(port: number): LongreinError {
   const message = `Nothing listens on port ${port} in this thread's box. It may have stopped, or the box was released while idle. Ask the agent to start it again.`;
   return new LongreinError("not_found", "port_not_listening", message);
@@ -30,7 +34,7 @@ function isLater(claim: Claim, than: Claim): boolean {
   return (claim.position - than.position || claim.epoch - than.epoch) > 0;
 }
 
-/** Tells the other processes of this worker's boxes, lets them in, and releases a box whose thread has moved or gone. */
+/** Tells the other processes of this worker's boxes, lets them in, and ends a box that they ask it to or whose thread has moved or gone. */
 export class HeldBoxes {
   readonly #held = new Map<string, Held>();
   readonly #upkeep: Routine;
@@ -40,6 +44,7 @@ export class HeldBoxes {
   constructor(
     private readonly context: Pick<Context, "processId" | "settings" | "store" | "onError">,
     private readonly boxes: Boxes,
+    private readonly end: EndProcesses,
   ) {
     this.#upkeep = new Routine(() => this.#bringUpToDate(), this.#report, RENEW_MS);
     const stopBoxes = boxes.subscribe((threadId, change) => {
@@ -50,7 +55,8 @@ export class HeldBoxes {
       this.#upkeep.trigger();
     });
     const stopSignals = context.store.signals.subscribe((signal, fromElsewhere) => {
-      if (fromElsewhere && signal.kind === "run" && this.#held.has(signal.threadId)) this.#upkeep.trigger();
+      const isOfThread = signal.kind === "run" || signal.kind === "thread";
+      if (fromElsewhere && isOfThread && this.#held.has(signal.threadId)) this.#upkeep.trigger();
     });
     this.#unsubscribe = (): void => {
       stopBoxes();
@@ -114,9 +120,14 @@ export class HeldBoxes {
       held.since ??= claim;
       const isOwner = claim?.owner === processId;
       const isStale = !claim || (!isOwner && isLater(claim, held.since ?? claim));
+      const cause = renewed.get(threadId);
+      // Whoever asked holds runs off the thread. If it has one, the asker has died.
+      if (cause && (await unfinishedRuns(store.db, threadId)).length === 0)
+        await this.end(threadId, cause).catch(this.#report);
       if (isStale) await this.boxes.release(threadId).catch(this.#report);
       if (!renewed.has(threadId)) held.recorded = undefined;
-      if (this.boxes.live(threadId)) await this.#record(threadId, held, isOwner);
+      // The record goes with the request in it, which is the answer.
+      if (this.boxes.live(threadId) && !cause) await this.#record(threadId, held, isOwner);
       else await this.#forget(threadId);
     }
   }

@@ -5,7 +5,7 @@ import { findLiveBox } from "../../store/boxes.js";
 import { Routine } from "../../util/routine.js";
 import type { Context } from "../context.js";
 import type { PreviewSite, PreviewTarget } from "./address.js";
-import { HeldBoxes, notListening } from "./held-boxes.js";
+import { type EndProcesses, HeldBoxes, notListening } from "./held-boxes.js";
 
 const HOLDER_CHECK_MS = 2000;
 const NO_SERVER =
@@ -20,8 +20,9 @@ export class Previews {
   constructor(
     private readonly context: Pick<Context, "processId" | "settings" | "store" | "onError">,
     boxes: Boxes | undefined,
+    end: EndProcesses,
   ) {
-    this.#held = boxes && new HeldBoxes(context, boxes);
+    this.#held = boxes && new HeldBoxes(context, boxes, end);
   }
 
   get site(): PreviewSite {

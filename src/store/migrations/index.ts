@@ -24,6 +24,7 @@ import { addTenantLimits } from "./020-tenant-limits.js";
 import { createOwnerships } from "./021-owners.js";
 import { createTraceTable } from "./022-traces.js";
 import { indexThreadFilters } from "./023-thread-filters.js";
+import { addBoxEnds } from "./024-box-ends.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -50,6 +51,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   createOwnerships,
   createTraceTable,
   indexThreadFilters,
+  addBoxEnds,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

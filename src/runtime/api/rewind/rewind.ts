@@ -11,10 +11,11 @@ import { changeFiles } from "../../changes/change-files.js";
 import { type Restore, rewindConflict } from "../../changes/plan-restore.js";
 import { changesOf, requireCheckpoints } from "../../changes/run-changes.js";
 import type { Context } from "../../context.js";
+import { endProcesses } from "../../end-processes.js";
 import { folderOf } from "../../plan/folder.js";
 import type { ApiContext } from "../context.js";
 import { cutConversation } from "../history.js";
-import { answerOf, endProcesses, onIdleThread, restoreOf } from "./steps.js";
+import { answerOf, onIdleThread, restoreOf } from "./steps.js";
 
 async function othersHere({ store }: Context, actor: Actor, thread: ThreadRow, since: string): Promise<string[]> {
   const folder = folderOf(thread);
@@ -57,8 +58,8 @@ export function rewindRun(
     // A refusal ends no process. But what one does until it is ended counts too, so the plan is then made again.
     let plan = await planRewind(context, actor, thread, runs, request);
     if (!request.dryRun) {
-      const mayChange = context.observers.has(thread.id);
-      await endProcesses(context, thread.id, "the thread was rewound");
+      // One that went on running would change the files again, or swap a folder for a link as they are written.
+      const mayChange = await endProcesses(context, thread.id, "the thread was rewound");
       if (mayChange) plan = await planRewind(context, actor, thread, runs, request);
     }
     const runIds = runs.map(({ id }) => id);

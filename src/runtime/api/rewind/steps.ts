@@ -10,7 +10,6 @@ import { NOTHING_TO_RESTORE, planRestore, type Restore } from "../../changes/pla
 import type { Context } from "../../context.js";
 import { checkedFolderOf } from "../../plan/folder.js";
 import { runFor } from "../access.js";
-import type { ApiContext } from "../context.js";
 import { whileIdle } from "../history.js";
 
 /** Edits, and each folder in which some were made. */
@@ -57,13 +56,6 @@ export async function restoreOf(
     if (codeOf(error) !== "checkpoint_missing") throw error;
     return refuse("checkpoint_missing", "A checkpoint is missing");
   }
-}
-
-/** A process that went on running would change the files again, or swap a folder for a link as they are written. */
-export async function endProcesses({ worker, observers }: ApiContext, threadId: string, cause: string): Promise<void> {
-  await worker?.pool.dropThread(threadId);
-  await worker?.boxes.release(threadId, cause);
-  await observers.end(threadId);
 }
 
 export function answerOf(runIds: string[], { edits, conflicts, kept }: Restore): Rewind {

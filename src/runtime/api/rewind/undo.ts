@@ -12,9 +12,10 @@ import { changeFiles } from "../../changes/change-files.js";
 import { checkpointLabel } from "../../changes/labels.js";
 import { rewindConflict } from "../../changes/plan-restore.js";
 import type { Context } from "../../context.js";
+import { endProcesses } from "../../end-processes.js";
 import { checkedFolderOf, folderOf } from "../../plan/folder.js";
 import type { ApiContext } from "../context.js";
-import { answerOf, endProcesses, type Made, onIdleThread, restoreOf } from "./steps.js";
+import { answerOf, type Made, onIdleThread, restoreOf } from "./steps.js";
 
 /** The rewind that took this run, and then each that took the runs before it, in the order in which they were made. */
 async function rewindsToUndo({ store }: Context, threadId: string, runId: string): Promise<RewindRecord[]> {
