@@ -3,18 +3,30 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { runChaos } from "../bench/chaos/chaos.js";
-import { faultsIn } from "../bench/chaos/checks.js";
-import { MOMENTS } from "../bench/chaos/lane.js";
+import { faultsIn } from "../bench/chaos/checks/index.js";
 import { readRequest } from "../bench/chaos/model.js";
+import { hasBoxes } from "./box/support.js";
 
-const KILLS = 2 * MOMENTS.length;
+/** The rest each cost a server's start, or have a test of their own with a kill in it. */
+const states = [
+  "streaming",
+  "tool",
+  "pending",
+  "resuming",
+  "server in a box",
+  "push",
+  "client tool",
+  "subagent",
+  "apply",
+  "firing",
+];
 
-describe.skipIf(process.platform !== "linux")("a short chaos run", () => {
+describe.skipIf(process.platform !== "linux" || !hasBoxes)("a short chaos run", () => {
   let folder = "";
   let report = {};
   beforeAll(async () => {
     folder = realpathSync(mkdtempSync(join(tmpdir(), "chaos-")));
-    report = await runChaos({ kills: KILLS, seed: 1, folder });
+    report = await runChaos({ kills: states.length, states, seed: 1, lanes: 3, folder });
   }, 300_000);
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
@@ -22,36 +34,100 @@ describe.skipIf(process.platform !== "linux")("a short chaos run", () => {
     expect(report.faults).toEqual([]);
   });
 
-  it("kills the server and engines, at every kind of moment", () => {
-    expect(report.kills).toHaveLength(KILLS);
-    expect(new Set(report.kills.map(({ moment }) => moment))).toEqual(new Set(MOMENTS));
-    expect(new Set(report.kills.map(({ target }) => target))).toEqual(new Set(["server", "engine"]));
+  it("kills the server and engines, once in each state", () => {
+    expect(report.kills.map(({ state }) => state).sort()).toEqual(states.toSorted());
+    expect(new Set(report.kills.map(({ victim }) => victim))).toEqual(new Set(["server", "engine"]));
   });
 
-  const find = (run, type) => run.log.find((event) => event.type === type);
-  const succeeded = (run) => run.log.find(({ payload }) => payload.isError === false);
+  const find = (run, type, act = "") =>
+    run.log.find((event) => event.type === type && (event.payload.toolId ?? "").includes(act));
+  const idOf = (run, act) => find(run, "ui.tool.call", `_${act}_`).payload.toolId;
   const repeat = (run, event) => run.log.splice(event.seq, 0, event);
-  const forget = (list, item) => list.splice(list.indexOf(item), 1);
+  /** Whatever became of the call, and of its run, the record now says this. */
+  const settle = (run, act, result) => {
+    const toolId = idOf(run, act);
+    const outcome = run.log.find(({ type, payload }) => /result|blocked/.test(type) && payload.toolId === toolId);
+    Object.assign(outcome, { type: "ui.tool.result", payload: { toolId, isError: false, output: "", ...result } });
+    run.log.at(-1).type = "run.completed";
+  };
+  const withCall = (act) => (each) => each.kind === "run" && find(each, "ui.tool.call", `_${act}_`);
+  const spoils = (isWanted) => (fault, spoil) => {
+    const evidence = structuredClone(report.evidence.find(isWanted));
+    spoil(evidence);
+    expect(faultsIn(evidence).join("\n")).toContain(fault);
+  };
 
+  const pushed = (run) => ({ branch: idOf(run, "push"), isStored: true });
   it.each([
     ["a gap", (run) => run.log.splice(2, 1)],
     ["is not the log's", (run) => Object.assign(run.seen[1].payload, { text: "other" })],
     ["does not end exactly once", (run) => repeat(run, run.log.at(-1))],
-    ["ran 2 times", (run) => run.markers.push(succeeded(run).payload.toolId)],
-    ["succeeded without having run", (run) => forget(run.markers, succeeded(run).payload.toolId)],
-    ["exactly one outcome", (run) => repeat(run, succeeded(run))],
-    ["asked about 2 times", (run) => repeat(run, find(run, "approval.requested"))],
-    ["again under a new id", (run) => run.markers.push(`${succeeded(run).payload.toolId}0`)],
-    ["leaves out", (run) => run.sightings.at(-1).results.clear()],
     ["did not complete", (run) => Object.assign(run.log.at(-1), { type: "run.cancelled" })],
-  ])("would have reported: %s", (fault, spoil) => {
-    const sound = report.runs.find(
-      (run) => find(run, "run.completed") && find(run, "approval.requested") && succeeded(run),
-    );
-    const run = structuredClone(sound);
-    spoil(run);
-    expect(faultsIn(run).join("\n")).toContain(fault);
-  });
+    ["the audit trail has", (run) => run.auditRecords--],
+    ["ran 2 times", (run) => Object.assign(run, { markers: [idOf(run, "push"), idOf(run, "push")] })],
+    ["succeeded without having run", (run) => settle(Object.assign(run, { markers: [] }), "push")],
+    ["exactly one outcome", (run) => repeat(run, find(run, "ui.tool.result") ?? find(run, "ui.tool.blocked"))],
+    ["was asked about 2 times", (run) => repeat(run, find(run, "approval.requested"))],
+    ["again under a new id", (run) => run.markers.push(`${idOf(run, "push")}0`)],
+    ["leaves out", (run) => run.sightings.push({ ...run.sightings[0], at: Date.now() })],
+    ["has the rewound job0", (run) => run.sightings[0].jobs.unshift("job0")],
+    ["pushed 2 times", (run) => Object.assign(run, { pushes: [pushed(run), pushed(run)] })],
+    ["pushed without an approval", (run) => Object.assign(run, { pushes: [pushed(run)], answers: new Map() })],
+    ["succeeded without having pushed", (run) => settle(Object.assign(run, { pushes: [] }), "push")],
+  ])("would have reported of a run: %s", spoils(withCall("push")));
+
+  it.each([
+    ["handed to the client 2 times", (run) => repeat(run, find(run, "tool.requested"))],
+    ["lost the client's result", (run) => settle(run, "client", { outcomeUnknown: true })],
+  ])("would have reported of a client tool: %s", spoils(withCall("client")));
+
+  it.each([
+    [
+      "lost the subagent's report",
+      (run) => settle(run, withCall("agent")(run) ? "agent" : "helper", { outcomeUnknown: true }),
+    ],
+  ])(
+    "would have reported of a subagent: %s",
+    spoils((each) => withCall("agent")(each) || withCall("helper")(each)),
+  );
+
+  const loseServer = (run) => {
+    settle(run, "serve");
+    run.log = run.log.filter(({ type }) => type !== "run.notice");
+    Object.assign(run, { sightings: [], server: { notedAt: 0, killedAt: 1 } });
+  };
+  it.each([
+    ["ended, though its box's host lived", (run) => Object.assign(run, { server: {} })],
+    ['its preview answers "no port"', (run) => Object.assign(run.server, { page: "no port" })],
+    ["the person was not told", loseServer],
+    ["the model was not told", loseServer],
+  ])(
+    "would have reported of a server: %s",
+    spoils((each) => each.server?.notedAt),
+  );
+
+  it.each([
+    ["cost the person untracked.txt", ({ found }) => delete found["untracked.txt"]],
+    ["1 files are not so, such as draft", ({ found }) => Object.assign(found, { draft: "" })],
+    ["is on record as", (change) => Object.assign(change, { isRecorded: !change.isRecorded })],
+    ["was answered, and is not on record", (change) => Object.assign(change, { isAnswered: true, isRecorded: false })],
+    ["outlived the apply", (change) => Object.assign(change, { isRecorded: true, hasProcesses: true })],
+  ])(
+    "would have reported of a change to files: %s",
+    spoils(({ kind }) => kind === "change"),
+  );
+
+  it.each([
+    ["fired 2 times", ({ firings }) => firings.push(firings[0])],
+    ["fired 0 times", ({ firings }) => firings.pop()],
+    ["made 2 threads", (firing) => firing.threads++],
+    ["and 2 runs", ({ runs }) => runs.push(runs[0])],
+    ["answered with another firing", ({ receipts }) => receipts.push("another")],
+    ["its firing is running", ({ firings }) => Object.assign(firings[0], { status: "running" })],
+  ])(
+    "would have reported of a firing: %s",
+    spoils(({ kind }) => kind === "firing"),
+  );
 });
 
 it("reports a request that the API would take, but that recovery has spoiled", () => {

@@ -1,134 +1,119 @@
-import { readFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { AuditCheck } from "../../src/protocol/audit.js";
 import { messageOf } from "../../src/protocol/errors.js";
-import type { RunEvent } from "../../src/protocol/events.js";
 import { startScriptedModel } from "../../src/testing/index.js";
-import { type Evidence, eventsOf, faultsIn } from "./checks.js";
+import { lastFaults } from "./aftermath.js";
+import { type Evidence, faultsIn } from "./checks/index.js";
+import { Deployment } from "./deployment.js";
 import { seededDice } from "./dice.js";
-import { type Kill, Killer, killTimesOf } from "./killer.js";
-import { hasEnded, Lane, MARKER_FILE, rawEvents, type Stage, type WatchedRun } from "./lane.js";
-import { readRequest, replyTo, type Sighting } from "./model.js";
-import { ChaosServer, ORPHAN_LIMIT_MS } from "./server.js";
-
-const RUNS_IN_FLIGHT = 3;
-/** A run with no new event for this long is stuck. */
-const STALL_MS = 60_000;
+import { markerPrefix } from "./jobs.js";
+import { type Kill, Killer } from "./killer.js";
+import { type Company, workLane } from "./lane.js";
+import { readRequest, replyTo } from "./model.js";
+import { straysIn, survivorsOf } from "./orphans.js";
+import { STALL_MS } from "./patience.js";
+import { Remote } from "./remote.js";
+import type { Stage } from "./stage.js";
+import type { State } from "./states.js";
 
 export interface ChaosOptions {
   kills: number;
   seed: number;
-  /** An empty folder with a short path, for the home and the workspaces. */
+  /** Those to deal the kills in. */
+  states: readonly State[];
+  /** How many users work at once. */
+  lanes: number;
+  /** An empty folder with a short path, for the home, the workspaces, the logs and the evidence of each fault. */
   folder: string;
+  /** An empty Postgres database, for a server and two workers. Without one there is a server on SQLite. */
+  databaseUrl?: string;
   onKill?(kill: Kill, number: number): void;
+  onFault?(fault: string): void;
 }
 
 export interface ChaosReport {
   kills: Kill[];
-  runs: Evidence[];
-  auditRecords: number;
+  evidence: Evidence[];
   faults: string[];
 }
 
-/** Keeps the lanes working until the kills are dealt and their runs have ended. Rejects if one cannot go on. */
-async function perform(cast: Pick<Stage, "server" | "dice" | "runs">, killer: Killer): Promise<void> {
-  let watch: NodeJS.Timeout | undefined;
-  let isStopped = false;
-  try {
-    await new Promise((resolve, fail) => {
-      const stage: Stage = {
-        ...cast,
-        fail,
-        isOver: () => isStopped || killer.isDone,
-        wants: (moment) => killer.wants(moment),
-        reached: (moment, { workspace }) => killer.reached(moment, workspace),
-      };
-      watch = setInterval(() => {
-        const stuck = cast.runs.find((run) => !hasEnded(run) && Date.now() - run.heardAt > STALL_MS);
-        if (stuck) fail(new Error(`${stuck.job} is stuck after ${JSON.stringify(stuck.seen.at(-1))}`));
-      }, 1000);
-      const lanes = Array.from({ length: RUNS_IN_FLIGHT }, (_, number) => new Lane(stage, number).work());
-      Promise.all(lanes).then(resolve, fail);
-    });
-  } finally {
-    isStopped = true;
-    clearInterval(watch);
-    await killer.stop();
-  }
+function keepEvidence(folder: string, name: string, evidence: unknown): void {
+  const json = JSON.stringify(evidence, (_key, value) => (value instanceof Map ? Object.fromEntries(value) : value));
+  mkdirSync(join(folder, "faults"), { recursive: true });
+  writeFileSync(join(folder, "faults", `${name}.json`), json);
 }
 
-async function gather(
-  server: ChaosServer,
-  runs: WatchedRun[],
-  sightings: Sighting[],
-  kills: Kill[],
-): Promise<Evidence[]> {
-  const threads = new Map<string, RunEvent[]>();
-  const evidence: Evidence[] = [];
-  for (const run of runs.filter(hasEnded)) {
-    const { job, runId, threadId, workspace, seen, answers } = run;
-    const log: RunEvent[] = [];
-    await server.call(async (http) => {
-      for await (const event of rawEvents(http, runId)) log.push(event);
-    });
-    const earlier = threads.get(threadId) ?? [];
-    threads.set(threadId, [...earlier, ...log]);
-    evidence.push({
-      job,
-      seen,
-      answers,
-      log,
-      earlier,
-      markers: readFileSync(join(workspace, MARKER_FILE), "utf8").split("\n"),
-      sightings: sightings.filter((sighting) => sighting.job === job),
-      killTimes: killTimesOf(run, kills),
-    });
-  }
-  return evidence;
-}
-
-function auditFaults({ ok, problem, records }: AuditCheck, runs: readonly Evidence[]): string[] {
-  if (!ok) return [`The audit chain is broken: ${problem?.message}`];
-  const events = runs.flatMap(({ log }) => log);
-  const steps = eventsOf(
-    events,
-    "approval.requested",
-    "ui.tool.call.start",
-    "ui.tool.blocked",
-    "ui.tool.result",
-  ).length;
-  return records === steps ? [] : [`The audit trail has ${records} records for ${steps} steps of tool calls.`];
-}
-
-function orphanFaults({ orphans, target }: Pick<Kill, "orphans" | "target">): string[] {
-  return orphans.map(({ name, pid }) => `${name} (${pid}) outlived its ${target} by ${ORPHAN_LIMIT_MS} ms.`);
-}
-
-/** Kills the built server and its engines while several runs are in flight, and reports every promise that broke. */
-export async function runChaos({ kills, seed, folder, onKill = () => {} }: ChaosOptions): Promise<ChaosReport> {
+/** Kills the built server, its workers and their engines while several users work, and reports every promise that broke. */
+export async function runChaos(options: ChaosOptions): Promise<ChaosReport> {
+  const { kills: total, seed, states, lanes, folder, databaseUrl } = options;
   const dice = seededDice(seed);
-  const sightings: Sighting[] = [];
+  const faults = new Set<string>();
+  const evidence: Evidence[] = [];
+  const onFault = (fault: string): void => {
+    if (!faults.has(fault)) options.onFault?.(fault);
+    faults.add(fault);
+  };
+  const judge = (each: Evidence): boolean => {
+    const found = faultsIn(each);
+    evidence.push(each);
+    if (found.length > 0) keepEvidence(folder, `${each.job}-${each.kind}`, each);
+    found.forEach(onFault);
+    return found.length === 0;
+  };
+
+  const sightings: Stage["sightings"] = new Map();
   const model = await startScriptedModel(
     (request) => {
       const sighting = readRequest(request);
-      sightings.push(sighting);
+      sightings.set(sighting.job, [...(sightings.get(sighting.job) ?? []), sighting]);
       return replyTo(sighting, dice);
     },
     { strict: true },
   );
-  const server = new ChaosServer(folder, model.env);
-  const watched: WatchedRun[] = [];
-  const killer = new Killer(server, dice, watched, kills, onKill);
-  const faults: string[] = [];
+  const remote = await Remote.start(folder);
+  const deployment = new Deployment({
+    folder,
+    modelEnv: model.env,
+    remoteUrl: remote.url,
+    lanes,
+    databaseUrl,
+    onFault,
+  });
+  const running: Stage["running"] = new Set();
+  const drought = setTimeout(() => {
+    onFault(`No state that lacks kills was reached in ${(2 * STALL_MS) / 1000} s.`);
+    killer.stop();
+  }, 2 * STALL_MS);
+  const onKill = (kill: Kill, number: number): void => {
+    drought.refresh();
+    appendFileSync(join(folder, "kills.log"), `${JSON.stringify({ number, ...kill })}\n`);
+    options.onKill?.(kill, number);
+  };
+  const killer = new Killer({ total, states, folder, deployment, dice, running, onKill, onFault });
+  remote.onPush = async (branch): Promise<void> => {
+    const run = [...running].find(({ job }) => branch.startsWith(markerPrefix(job)));
+    await run?.offer("push", () => run.isOpen(branch));
+  };
+
+  const stage: Stage = { deployment, remote, killer, dice, running, sightings, judge };
+  const company: Company = { playing: new Set(), kept: [], deletedCopies: [], onFault };
   try {
-    await perform({ server, dice, runs: watched }, killer).catch((error: unknown) => faults.push(messageOf(error)));
-    const runs = await gather(server, watched, sightings, killer.kills);
-    const audit = await server.call<AuditCheck>((http) => http.json("GET", "/audit/verify"));
-    faults.push(...runs.flatMap(faultsIn), ...auditFaults(audit, runs), ...killer.kills.flatMap(orphanFaults));
-    faults.push(...new Set(server.complaints.map((line) => `The server reported: ${line}`)));
-    faults.push(...new Set(model.refusals.map(({ message }) => `The API would refuse a request: ${message}`)));
-    return { kills: killer.kills, runs, auditRecords: audit.records, faults };
+    await Promise.all(Array.from({ length: lanes }, (_, lane) => workLane(stage, company, lane)));
+    clearTimeout(drought);
+    await killer.calm;
+    for await (const fault of lastFaults(stage, company)) onFault(fault);
+  } catch (error) {
+    onFault(`The last checks could not be made: ${messageOf(error)}`);
   } finally {
-    await server.stop().finally(() => model.close());
+    clearTimeout(drought);
+    killer.stop();
+    for (const orphan of [...(await survivorsOf(await deployment.stop())), ...(await straysIn(folder))])
+      onFault(`${orphan} outlived Longrein.`);
+    remote.close();
+    await model.close();
   }
+  if (model.refusals.length > 0) keepEvidence(folder, "refusals", model.refusals);
+  for (const { message } of model.refusals) onFault(`The API would refuse a request: ${message}`);
+  for (const state of states) if (killer.plentyOf(state) === 0) onFault(`No kill fell in the state "${state}".`);
+  return { kills: killer.kills, evidence, faults: [...faults] };
 }

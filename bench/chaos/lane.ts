@@ -1,149 +1,90 @@
-import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import type { Http } from "../../src/client/http.js";
-import { readMessages } from "../../src/client/stream.js";
-import { isFinalType } from "../../src/protocol/endings.js";
-import { LongreinError } from "../../src/protocol/errors.js";
-import type { EventPayload, RunEvent } from "../../src/protocol/events.js";
-import type { Dice } from "./dice.js";
-import { promptFor } from "./model.js";
-import type { ChaosServer } from "./server.js";
+import { messageOf } from "../../src/protocol/errors.js";
+import { Conversation } from "./conversation.js";
+import { jobName, type Sort } from "./jobs.js";
+import { applyScene, rewindScene } from "./scenes/changes.js";
+import { firingScene } from "./scenes/firing.js";
+import type { Scene, Setting } from "./scenes/scene.js";
+import type { Stage } from "./stage.js";
+import { ALL_STATES, type State } from "./states.js";
+import { makeWorkspace } from "./workspace.js";
 
-const RUNS_PER_THREAD = 3;
-const LONGEST_WAIT_FOR_PARKING_MS = 3000;
+const MAX_FAILURES_IN_A_ROW = 5;
 
-export const MARKER_FILE = "ran.log";
-/** Leaves its marker, and then runs until it is let go, or for a minute. Left alone by a kill, it shows as an orphan. */
-const WORK_SCRIPT = `echo "$2" >> ${MARKER_FILE}
-for _ in $(seq 1200); do [ -e "$2.go" ] && exit 0; sleep 0.05; done
-exit 1
-`;
+/** A new thread, with a job of one of these sorts and sometimes a follow-up. */
+function jobScene(...sorts: Sort[]): Scene {
+  return async ({ stage, workspace, newJob }) => {
+    const { dice, killer } = stage;
+    const roll = (purpose: string): number => dice(workspace, killer.kills.length, purpose);
+    const conversation = await Conversation.begin(stage, { workingDirectory: workspace });
+    await conversation.run(newJob(sorts[Math.floor(roll("sort") * sorts.length)] ?? "plain"));
+    if (roll("follow-up") < 0.5 && killer.wants("tool")) await conversation.run(newJob("plain"));
+    return conversation;
+  };
+}
 
-export const MOMENTS = ["streaming", "tool", "result", "pending", "parked", "answered", "resuming"] as const;
-export type Moment = (typeof MOMENTS)[number];
-
-const MOMENT_OF: Partial<Record<RunEvent["type"], Moment>> = {
-  "ui.message.assistant.delta": "streaming",
-  "ui.tool.call.start": "tool",
-  "ui.tool.result": "result",
-  "approval.requested": "pending",
-  "run.resumed": "resuming",
+/** Any job with approvals leads through the other states. */
+const SCENES: Partial<Record<State, Scene>> = {
+  "server in a box": jobScene("serve"),
+  push: jobScene("push"),
+  "client tool": jobScene("client"),
+  subagent: jobScene("parent", "beside"),
+  rewind: rewindScene,
+  apply: applyScene,
+  firing: firingScene,
 };
+const PLAIN_SCENE = jobScene("plain");
 
-/** One run as its client knew it. */
-export interface WatchedRun {
-  job: string;
-  runId: string;
-  threadId: string;
-  workspace: string;
-  createdAt: number;
-  /** When its last event came. */
-  heardAt: number;
-  seen: RunEvent[];
-  /** By tool id. */
-  answers: Map<string, "approve" | "deny">;
+export interface Company {
+  /** The scenes that lanes are in now. */
+  playing: Set<Scene>;
+  /** The threads that were not deleted. */
+  kept: Conversation[];
+  deletedCopies: string[];
+  onFault(fault: string): void;
 }
 
-export const hasEnded = ({ seen }: WatchedRun): boolean => seen.some(({ type }) => isFinalType(type));
-
-export interface Stage {
-  server: ChaosServer;
-  dice: Dice;
-  runs: WatchedRun[];
-  isOver(): boolean;
-  /** Whether a kill is waiting for this moment. */
-  wants(moment: Moment): boolean;
-  /** Resolves at once, or after the kill if this moment gets one. */
-  reached(moment: Moment, run: WatchedRun): Promise<void>;
-  fail(error: unknown): void;
+/** The scene for the state that is shortest of kills, unless another lane is in it. */
+function nextScene({ killer }: Stage, { playing }: Company): Scene {
+  const order = ALL_STATES.toReversed().sort((one, other) => killer.plentyOf(one) - killer.plentyOf(other));
+  const scenes = order.filter((state) => killer.wants(state)).flatMap((state) => SCENES[state] ?? []);
+  return scenes.find((scene) => !playing.has(scene)) ?? PLAIN_SCENE;
 }
 
-/** A run's events as the server sends them. The ordinary client would hide a repeated or a missing one. */
-export function rawEvents(http: Http, runId: string, after?: number): AsyncGenerator<RunEvent> {
-  return readMessages<RunEvent>(http, "GET", `/runs/${runId}/events`, { query: { after } });
-}
+/** One user with one workspace, who goes through scene after scene until the kills are dealt. */
+export async function workLane(stage: Stage, company: Company, lane: number): Promise<void> {
+  const { deployment, remote, killer, dice } = stage;
+  let [jobs, workspaces, failures] = [0, 0, 0];
+  const newSetting = (): Setting => {
+    const workspace = join(deployment.workspaces, `${lane}-${workspaces++}`);
+    makeWorkspace(workspace, remote.url);
+    return { stage, workspace, newJob: (sort) => jobName(lane, jobs++, sort) };
+  };
 
-/** One user, who starts run after run, watches each to its end, and answers its approvals. */
-export class Lane {
-  constructor(
-    private readonly stage: Stage,
-    private readonly number: number,
-  ) {}
-
-  async work(): Promise<void> {
-    const { server, runs } = this.stage;
-    for (let thread = 0; !this.stage.isOver(); thread++) {
-      const workspace = join(server.workspaces, `${this.number}-${thread}`);
-      mkdirSync(workspace);
-      writeFileSync(join(workspace, "work.sh"), WORK_SCRIPT);
-      writeFileSync(join(workspace, MARKER_FILE), "");
-      const { threadId } = await server.call<{ threadId: string }>((http) =>
-        http.json("POST", "/threads", { json: { workingDirectory: workspace } }),
-      );
-      for (let turn = 0; turn < RUNS_PER_THREAD && !this.stage.isOver(); turn++) {
-        const job = `job${this.number}x${thread}x${turn}`;
-        const request = { json: { threadId, prompt: promptFor(job) }, headers: { "idempotency-key": job } };
-        const createdAt = Date.now();
-        const { runId } = await server.call<{ runId: string }>((http) => http.json("POST", "/runs", request));
-        const run: WatchedRun = {
-          job,
-          runId,
-          threadId,
-          workspace,
-          createdAt,
-          heardAt: Date.now(),
-          seen: [],
-          answers: new Map(),
-        };
-        runs.push(run);
-        await server.call((http) => this.#watch(http, run));
-      }
-    }
+  /** False if it met a fault. Its thread and workspace are then left as they are. */
+  async function play(scene: Scene, setting: Setting): Promise<boolean> {
+    const conversation = await scene(setting);
+    if (!conversation) return true;
+    const isKept = !conversation.isSound || (dice(lane, jobs, "keep") < 0.6 && !killer.wants("deletion"));
+    if (!isKept) await conversation.delete();
+    if (isKept) company.kept.push(conversation);
+    else if (conversation.folder !== setting.workspace) company.deletedCopies.push(conversation.folder);
+    return conversation.isSound;
   }
 
-  async #watch(http: Http, run: WatchedRun): Promise<void> {
-    for await (const event of rawEvents(http, run.runId, run.seen.at(-1)?.seq)) {
-      run.seen.push(event);
-      run.heardAt = Date.now();
-      if (isFinalType(event.type)) return;
-      this.#react(event, run).catch(this.stage.fail);
+  for (let setting = newSetting(); !killer.isDone; ) {
+    const scene = nextScene(stage, company);
+    company.playing.add(scene);
+    try {
+      const isSound = await play(scene, setting);
+      failures = 0;
+      if (!isSound) setting = newSetting();
+    } catch (error) {
+      company.onFault(`Lane ${lane} could not go on after its job ${jobs - 1}: ${messageOf(error)}`);
+      if (++failures >= MAX_FAILURES_IN_A_ROW) killer.stop();
+      setting = newSetting();
+    } finally {
+      company.playing.delete(scene);
     }
-    throw new LongreinError("unavailable", "server_unreachable", `The stream of ${run.job} closed before its end.`);
-  }
-
-  async #react(event: RunEvent, run: WatchedRun): Promise<void> {
-    const { server, dice } = this.stage;
-    const moment = MOMENT_OF[event.type];
-    if (moment) await this.stage.reached(moment, run);
-    if (event.type === "approval.requested") await this.#answer(event.payload, run);
-    if (event.type !== "ui.tool.call.start") return;
-    await sleep(dice(run.job, event.seq, "work") * 150);
-    await server.calm;
-    writeFileSync(join(run.workspace, `${event.payload.toolId}.go`), "");
-  }
-
-  async #answer({ approvalId, toolId }: EventPayload<"approval.requested">, run: WatchedRun): Promise<void> {
-    const { server, dice } = this.stage;
-    const roll = (purpose: string): number => dice(run.job, run.answers.size, purpose);
-    const decision = roll("decision") < 0.85 ? "approve" : "deny";
-    if (roll("park") < (this.stage.wants("parked") ? 0.7 : 0.1) && (await this.#parks(run))) {
-      await this.stage.reached("parked", run);
-    }
-    run.answers.set(toolId, decision);
-    await server.call(async (http) => {
-      // A conflict means that an answer to a killed server got through, or that the run failed. The log tells which.
-      await http.json("POST", `/approvals/${approvalId}`, { json: { decision } }).catch((error: unknown) => {
-        if (!(error instanceof LongreinError && error.kind === "conflict")) throw error;
-      });
-    });
-    await this.stage.reached("answered", run);
-  }
-
-  async #parks({ workspace }: WatchedRun): Promise<boolean> {
-    for (const deadline = Date.now() + LONGEST_WAIT_FOR_PARKING_MS; Date.now() < deadline; await sleep(100)) {
-      if (!this.stage.server.engineIn(workspace)) return true;
-    }
-    return false;
   }
 }

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
+import { IN_BOX } from "../../src/box/paths.js";
 
-const POLL_MS = 20;
+const HOME_MOUNT = new RegExp(`/([^/ ]+)/home ${IN_BOX.home} `);
 
 export interface Process {
   pid: number;
@@ -18,6 +18,23 @@ function cwdOf(pid: string): string {
   } catch {
     return "";
   }
+}
+
+function read({ pid }: Process, name: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+export function commandOf(process: Process): string {
+  return read(process, "cmdline").replaceAll("\0", " ").trim();
+}
+
+/** Whose home an engine or a process in a box sees: a thread's id, or a name that begins with `spare-`. */
+export function ownerOf(process: Process): string | undefined {
+  return HOME_MOUNT.exec(read(process, "mountinfo"))?.[1];
 }
 
 function describe(pid: string): Process[] {
@@ -46,6 +63,10 @@ export function isAmong(family: readonly Process[], { pid, startedAt }: Process)
   return family.some((member) => member.pid === pid && member.startedAt === startedAt);
 }
 
+export function isAlive(process: Process): boolean {
+  return isAmong(describe(String(process.pid)), process);
+}
+
 export function kill({ pid }: Process): void {
   try {
     process.kill(pid, "SIGKILL");
@@ -54,17 +75,8 @@ export function kill({ pid }: Process): void {
   }
 }
 
-/** Waits until no process matches, for `ms` at most. Returns those that still do. */
-export async function survivors(matches: (process: Process) => boolean, ms: number): Promise<Process[]> {
-  for (const deadline = Date.now() + ms; ; await sleep(POLL_MS)) {
-    const isLate = Date.now() >= deadline;
-    const left = liveProcesses().filter(matches);
-    if (left.length === 0 || isLate) return left;
-  }
-}
-
 /** The engines under a process. Each is in a view, two processes down, and starts copies of itself to search files. */
-export function enginesOf(pid: number): Process[] {
-  const named = descendantsOf(pid).filter(({ name }) => name === "claude");
+export function enginesOf(pid: number, all: readonly Process[] = liveProcesses()): Process[] {
+  const named = descendantsOf(pid, all).filter(({ name }) => name === "claude");
   return named.filter(({ parent }) => !named.some((other) => other.pid === parent));
 }

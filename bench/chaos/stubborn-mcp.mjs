@@ -1,4 +1,4 @@
-// An MCP server with no tools that outlives its input by a minute, so that only a kill ends it in time.
+// An MCP server with no tools that outlives its input by two minutes, so that only a kill ends it in time.
 import { createInterface } from "node:readline";
 
 for await (const line of createInterface({ input: process.stdin })) {
@@ -12,4 +12,4 @@ for await (const line of createInterface({ input: process.stdin })) {
     method === "initialize" ? { result: greeting } : { error: { code: -32601, message: "No such method." } };
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
 }
-setTimeout(() => {}, 60_000);
+setTimeout(() => {}, 120_000);

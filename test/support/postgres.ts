@@ -106,6 +106,7 @@ export async function startPostgres({
 
   await start();
   return {
+    folder,
     /** The URL of a new, empty database. */
     async createDatabase(clauses = "") {
       const name = `test_${++databases}`;
