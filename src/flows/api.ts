@@ -21,6 +21,7 @@ import { checkModel } from "../runtime/plan/models.js";
 import { ToolChoice } from "../runtime/plan/tool-choice.js";
 import type { Agent } from "../runtime/settings/types.js";
 import { workspaceOf } from "../runtime/tenants/root.js";
+import { requireRoomForThread } from "../runtime/tenants/threads.js";
 import {
   actorOf,
   type FlowRecord,
@@ -158,6 +159,8 @@ export function flowsApi(core: Core, actor: Actor, owner: string | null = null):
         const message = `${MAX_UNFINISHED_FLOW_RUNS} flow runs are unfinished. Cancel some, or wait for them.`;
         throw new LongreinError("rate_limited", "queue_full", message, { details: { retryAfterSeconds: 30 } });
       }
+      // Its later steps are not held to this, so that it cannot fail half way.
+      if (actor.tenant) await store.transaction((trx) => requireRoomForThread(trx, actor.tenant, settings.tenants));
       const { threads } = core.as(actor);
       const copy = await copyFor(threads, agent, flow, request);
       const pullRequest = request.pullRequest === true ? {} : request.pullRequest || undefined;

@@ -11,15 +11,20 @@ const dollars = z.number().min(0).max(1e9);
 export const tenantLimitsShape = {
   runsAtOnce: z.number().int().min(1).max(100_000).describe("On all servers together. Its other runs wait their turn."),
   queuedRuns: z.number().int().min(1).max(1_000_000).describe("Past this many waiting, a new run is refused."),
+  threads: z.number().int().min(1).max(1e9).describe("Past this many, a new one is refused until some are deleted."),
+  threadsPerMinute: z.number().int().min(1).max(1e6).describe("New threads and forks, on all servers together."),
   dailyBudgetUsd: dollars.describe("For all of its runs in one UTC day."),
   monthlyBudgetUsd: dollars.describe("For all of its runs in one UTC month."),
   diskMb: z.number().int().min(1).max(1e9).describe("For its workspaces, copies and threads' own folders together."),
 };
-const { runsAtOnce, queuedRuns, dailyBudgetUsd, monthlyBudgetUsd, diskMb } = tenantLimitsShape;
+const { runsAtOnce, queuedRuns, threads, threadsPerMinute, dailyBudgetUsd, monthlyBudgetUsd, diskMb } =
+  tenantLimitsShape;
 
 const tenantLimitsSchema = z.object({
   runsAtOnce,
   queuedRuns,
+  threads,
+  threadsPerMinute,
   dailyBudgetUsd: dailyBudgetUsd.nullable(),
   monthlyBudgetUsd: monthlyBudgetUsd.nullable(),
   diskMb: diskMb.nullable(),
@@ -28,7 +33,13 @@ export type TenantLimits = z.infer<typeof tenantLimitsSchema>;
 
 export const tenantPatchSchema = z.strictObject({
   limits: z
-    .strictObject({ ...tenantLimitsSchema.shape, runsAtOnce: runsAtOnce.nullable(), queuedRuns: queuedRuns.nullable() })
+    .strictObject({
+      ...tenantLimitsSchema.shape,
+      runsAtOnce: runsAtOnce.nullable(),
+      queuedRuns: queuedRuns.nullable(),
+      threads: threads.nullable(),
+      threadsPerMinute: threadsPerMinute.nullable(),
+    })
     .partial()
     .describe("What is left out stays. Null goes back to what the settings give every tenant."),
 });

@@ -42,6 +42,13 @@ export async function updateTenant(db: Db, name: string, changes: Partial<Tenant
   await db.updateTable("tenants").set(changes).where("name", "=", name).execute();
 }
 
+export async function countThreads(db: Db, tenant: string, madeAfter?: string): Promise<number> {
+  const all = db.selectFrom("threads").select(db.fn.countAll().as("count")).where("tenant", "=", tenant);
+  // The index is by the time of the last change, which is never the earlier of the two.
+  const wanted = madeAfter ? all.where("updated_at", ">", madeAfter).where("created_at", ">", madeAfter) : all;
+  return Number((await wanted.executeTakeFirstOrThrow()).count);
+}
+
 /** The copies and own folders that its threads work in. */
 export async function foldersOfThreads(db: Db, tenant: string): Promise<string[]> {
   const rows = await db.selectFrom("threads").select("cwd").distinct().where("tenant", "=", tenant).execute();

@@ -23,6 +23,21 @@ async function start(client: Client, prompt: string, thread = {}) {
 describe.each(DIALECTS)("on %s", (dialect) => {
   const database = async () => ({ databaseUrl: dialect === "postgres" ? await databases.newUrl() : undefined });
 
+  it("holds a tenant to its threads, in number and in rate, however many ask at once", async () => {
+    const team = await startTeam({ ...(await database()), tenants: { threadsPerMinute: 3 } });
+    const { client } = await team.member("app", { scopes: ["admin"], tenant: "busy" });
+    const codeOf = (made: Promise<unknown>) => made.then(() => "made").catch(({ code }) => code);
+    const { threadId } = await client.threads.create({});
+    const burst = await Promise.all(Array.from({ length: 5 }, () => codeOf(client.threads.create({}))));
+    expect(burst.sort()).toEqual(["made", "made", ...Array(3).fill("too_many_new_threads")]);
+
+    await team.client.tenants.update("busy", { limits: { threads: 3, threadsPerMinute: 100 } });
+    expect(await codeOf(client.threads.fork(threadId))).toBe("too_many_threads");
+    expect(await codeOf(team.client.threads.create({}))).toBe("made");
+    await client.threads.delete(threadId);
+    expect(await codeOf(client.threads.create({}))).toBe("made");
+  });
+
   it("holds a busy tenant to its runs at once, its queue and its budget, and serves the others meanwhile", async () => {
     let release = () => {};
     const released = new Promise<void>((resolve) => {

@@ -27,7 +27,7 @@ it("takes a tenant through the manual's commands, under the manual's settings", 
   await longrein(limit);
   const [listed, spent, unsure] = await Promise.all([list, usage, deleteTenant.replace(" --yes", "")].map(longrein));
   expect(listed.stdout).toBe(
-    "acme  today: $0.00 of $20  this month: $0.00 of $50  runs at once: 2  queued: up to 1000  files: up to 50000 MB\n",
+    "acme  today: $0.00 of $20  this month: $0.00 of $50  runs at once: 2  queued: up to 1000  threads: up to 100000  files: up to 50000 MB\n",
   );
   expect(spent.stdout).toMatch(/^acme {2}\$0\.\d+ {2}runs: 1\n$/);
   expect(unsure).toMatchObject({ code: 2, stderr: expect.stringContaining("Add --yes") });

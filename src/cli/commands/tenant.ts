@@ -32,6 +32,8 @@ export function registerTenants(program: Command): void {
     .argument("<name>")
     .option("--runs-at-once <count>", "how many of its runs may go at once", amount)
     .option("--queued-runs <count>", "how many may wait", amount)
+    .option("--threads <count>", "how many threads it may have", amount)
+    .option("--threads-per-minute <count>", "how many it may make in a minute", amount)
     .option("--daily-budget-usd <amount>", "what it may spend in a UTC day", amount)
     .option("--monthly-budget-usd <amount>", "what it may spend in a UTC month", amount)
     .option("--disk-mb <size>", "how much its files may take", amount)
@@ -74,6 +76,7 @@ function show({ json }: CommonOptions, tenant: Tenant): void {
     `this month: ${of(spent.thisMonthUsd, limits.monthlyBudgetUsd)}`,
     `runs at once: ${limits.runsAtOnce}`,
     `queued: up to ${limits.queuedRuns}`,
+    `threads: up to ${limits.threads}`,
     ...(limits.diskMb === null ? [] : [`files: up to ${limits.diskMb} MB`]),
   ];
   print([name, ...(deleting ? ["partly deleted; delete it again to finish"] : facts)].join("  "));

@@ -38,6 +38,7 @@ import { agentOf } from "../plan/agents.js";
 import { copyOf, folderOf } from "../plan/folder.js";
 import { claimDisk } from "../tenants/disk.js";
 import { rootOf, workspaceOf } from "../tenants/root.js";
+import { requireRoomForThread } from "../tenants/threads.js";
 import { deleteWithRemains } from "../thread-remains.js";
 import { notFound, scopesIn, threadFor } from "./access.js";
 import { branchesApi } from "./branches.js";
@@ -53,12 +54,13 @@ import { overridden, setUpThread } from "./thread-setup.js";
 const CANCEL_WAIT_MS = 15_000;
 
 function insertOwned(
-  { store }: ApiContext,
+  { store, settings }: ApiContext,
   actor: Actor,
   shared: boolean | undefined,
   columns: NewThread,
 ): Promise<ThreadRow> {
   return store.transaction(async (trx) => {
+    await requireRoomForThread(trx, columns.tenant, settings.tenants);
     const thread = await insertThread(trx, { ...columns, owner: actor.name });
     await own(trx, actor, thread.id, shared);
     return thread;
@@ -66,13 +68,14 @@ function insertOwned(
 }
 
 function forkConversation(
-  { store }: ApiContext,
+  { store, settings }: ApiContext,
   actor: Actor,
   source: ThreadRow,
   afterRunId: string | undefined,
   place: CopyColumns,
 ): Promise<ThreadRow> {
   return store.transaction(async (trx) => {
+    await requireRoomForThread(trx, source.tenant, settings.tenants);
     const runs = await runsFrom(trx, source.id, 1);
     const last = runs.find(({ id }) => id === afterRunId);
     if (afterRunId !== undefined && !last)

@@ -169,6 +169,8 @@ function mergeSections(sources: readonly Source[]): Sections {
     tenants: {
       runsAtOnce: get((config) => config.tenants?.runsAtOnce) ?? Math.ceil(max / 2),
       queuedRuns: get((config) => config.tenants?.queuedRuns) ?? 1000,
+      threads: get((config) => config.tenants?.threads) ?? 100_000,
+      threadsPerMinute: get((config) => config.tenants?.threadsPerMinute) ?? 600,
       dailyBudgetUsd: get((config) => config.tenants?.dailyBudgetUsd) ?? null,
       monthlyBudgetUsd: get((config) => config.tenants?.monthlyBudgetUsd) ?? null,
       diskMb: get((config) => config.tenants?.diskMb) ?? null,

@@ -17,6 +17,8 @@ const LIFETIMES = [
 const LIMITS: [keyof TenantLimits, string][] = [
   ["runsAtOnce", "Runs at once"],
   ["queuedRuns", "Queued runs"],
+  ["threads", "Threads"],
+  ["threadsPerMinute", "New threads a minute"],
   ["dailyBudgetUsd", "Daily budget, in US dollars"],
   ["monthlyBudgetUsd", "Monthly budget, in US dollars"],
   ["diskMb", "Files, in MB"],
