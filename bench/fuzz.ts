@@ -1,62 +1,52 @@
-// Feeds mutated samples to every parser: npx tsx bench/fuzz.ts [SECONDS] [SEED] [TARGET]
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+// Feeds mutated samples to every parser: npx tsx bench/fuzz.ts [SECONDS] [SEED] [TARGET,TARGET…]
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { parse, stringify } from "yaml";
-import { LongreinError, messageOf } from "../src/protocol/errors.js";
-import { mutateText, mutateTree, pick, type Random, seeded } from "./fuzz-mutate.js";
-import { TARGETS, type Target } from "./fuzz-targets.js";
+import { removeFolder } from "../src/util/remove-folder.js";
+import { seeded } from "./fuzz/mutate.js";
+import { closeShared, type Target } from "./fuzz/target.js";
+import { faultIn, mutant } from "./fuzz/trial.js";
+import { TARGETS } from "./fuzz-targets.js";
 
-/** Processor time, so that a busy machine raises no false alarm. */
-const MAX_CASE_MS = 1000;
+const MAX_FAULTS = 5;
 
-function mutant(random: Random, { samples, tokens, tree }: Target): string {
-  const sample = pick(random, samples);
-  if (!tree || random(2) === 0) return mutateText(random, sample, tokens);
-  const value = mutateTree(random, parse(sample), tokens);
-  return tree === "json" ? JSON.stringify(value) : stringify(value);
-}
-
-async function faultIn(target: Target, text: string, folder: string): Promise<string | undefined> {
-  const before = process.cpuUsage();
-  try {
-    await target.run(text, folder);
-  } catch (error) {
-    if (!(error instanceof LongreinError)) return `threw ${messageOf(error).slice(0, 200)}`;
-  }
-  const ms = process.cpuUsage(before).user / 1000;
-  return ms > MAX_CASE_MS ? `took ${Math.round(ms)} ms` : undefined;
-}
-
-/** Gives the number of faults. The input of each is kept in `folder`. */
-async function fuzz(target: Target, seconds: number, seed: number, folder: string): Promise<number> {
+/** The input of each fault is kept in `folder`, as a JSON string. */
+async function fuzz(target: Target, seconds: number, seed: number, folder: string): Promise<[number, number]> {
+  const scratch = mkdtempSync(join(folder, `${target.name}-`));
   // This also loads what the parser loads on first use.
-  for (const sample of target.samples) await target.run(sample, folder);
+  for (const sample of target.samples) await target.run(sample, scratch);
   const random = seeded(seed);
   const end = performance.now() + seconds * 1000;
   let [cases, faults] = [0, 0];
-  for (; performance.now() < end; cases++) {
+  for (; performance.now() < end && faults < MAX_FAULTS; cases++) {
     const text = mutant(random, target);
-    const fault = await faultIn(target, text, folder);
+    const fault = await faultIn(target, text, scratch);
     if (!fault) continue;
     faults++;
-    const file = join(folder, `${target.name}-${cases}.txt`);
-    writeFileSync(file, text);
+    const file = join(folder, `${target.name}-${cases}.json`);
+    writeFileSync(file, JSON.stringify(text));
     console.log(`${file}: ${fault}`);
   }
+  await closeShared();
+  await removeFolder(scratch);
   console.log(`${target.name}: ${cases} cases, ${faults} faults`);
-  return faults;
+  return [cases, faults];
 }
 
-const [seconds = 60, seed = 1] = process.argv.slice(2, 4).map(Number);
-const targets = TARGETS.filter(({ name }) => name === (process.argv[4] ?? name));
+const [seconds = 120, seed = 1] = process.argv.slice(2, 4).map(Number);
+const targets = TARGETS.filter(({ name }) => process.argv[4]?.split(",").includes(name) ?? true);
 if (!(seconds > 0) || !Number.isInteger(seed) || targets.length === 0) {
-  console.error(`Usage: tsx bench/fuzz.ts [SECONDS] [SEED] [${TARGETS.map(({ name }) => name).join("|")}]`);
+  console.error(`Usage: tsx bench/fuzz.ts [SECONDS] [SEED] [${TARGETS.map(({ name }) => name).join(",")}]`);
   process.exitCode = 2;
 } else {
   const folder = mkdtempSync(join(tmpdir(), "longrein-fuzz-"));
-  let faults = 0;
-  for (const target of targets) faults += await fuzz(target, seconds / targets.length, seed, folder);
-  if (faults > 0) process.exitCode = 1;
-  else rmSync(folder, { recursive: true });
+  const total = { cases: 0, faults: 0 };
+  for (const target of targets) {
+    const [cases, faults] = await fuzz(target, seconds / targets.length, seed, folder);
+    total.cases += cases;
+    total.faults += faults;
+  }
+  console.log(`${targets.length} targets: ${total.cases} cases, ${total.faults} faults`);
+  if (total.faults > 0) process.exitCode = 1;
+  else await removeFolder(folder);
 }

@@ -45,8 +45,13 @@ export function destination(folder: string, path: string): string {
 
 /** Where the text of a `.git`, `commondir` or `gitdir` file in `folder` points. */
 export function pointedAt(folder: string, text: string | undefined, prefix = ""): string | undefined {
-  const path = text?.startsWith(prefix) ? text.slice(prefix.length).replace(/[\r\n]+$/, "") : "";
+  const path = text?.startsWith(prefix) ? text.slice(prefix.length).replace(/(?<![\r\n])[\r\n]+$/, "") : "";
   return /^[^\0\uFFFD]{1,4096}$/.test(path) ? destination(folder, path) : undefined;
+}
+
+/** What a repository's settings give as `core.worktree`. */
+export function worktreeIn(config: string): string | undefined {
+  return /^[ \t]*worktree[ \t]*=(.*)$/m.exec(config)?.[1]?.trim().replace(/^"|"$/g, "");
 }
 
 /** The nearest folder at or above `folder` that has a `.git` of any kind. */

@@ -5,6 +5,8 @@ import { namesIn } from "../util/paths.js";
 import { bytesOf } from "./git-files.js";
 
 const MAX_INDEX_BYTES = 256 * 1024 * 1024;
+/** A name may go on from the one before, so a small file can spell gigabytes. Real ones take less than their entries. */
+const MAX_NAME_BYTES_PER_BYTE = 64;
 const GITLINK = 0o160000;
 /** SHA-1 and SHA-256. The file does not say which it uses. */
 const HASH_BYTES = [20, 32];
@@ -39,6 +41,7 @@ function pathsOf(index: Buffer, hashBytes: number, wanted: Wanted): string[] {
   const paths: string[] = [];
   let name = "";
   let start = 12;
+  let room = Math.min(MAX_INDEX_BYTES, MAX_NAME_BYTES_PER_BYTE * index.length);
   for (let left = index.readUInt32BE(8); left > 0 && start + hashBytes + 44 < index.length; left--) {
     const flags = index.readUInt16BE(start + 40 + hashBytes);
     let at = start + 42 + hashBytes + (flags & 0x4000 ? 2 : 0);
@@ -54,7 +57,8 @@ function pathsOf(index: Buffer, hashBytes: number, wanted: Wanted): string[] {
     }
     const length = flags & 0xfff;
     const end = length === 0xfff ? index.indexOf(0, at) : at + length - kept.length;
-    if (end < at || end >= index.length) break;
+    room -= kept.length + end - at;
+    if (end < at || end >= index.length || room < 0) break;
     const isWanted = wanted === "all" || (index.readUInt32BE(start + 24) & 0o170000) === GITLINK;
     if (isWanted || isCompressed) name = kept + index.toString("latin1", at, end);
     if (isWanted) paths.push(Buffer.from(name, "latin1").toString().split("\0", 1).join(""));

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
 import { isInside, namesIn, realPathSoFar } from "../util/paths.js";
 import type { Mount } from "./environment.js";
-import { destination, isRealFolder, pointedAt, statsOf, textOf, topOf } from "./git-files.js";
+import { destination, isRealFolder, pointedAt, statsOf, textOf, topOf, worktreeIn } from "./git-files.js";
 import { trackedIn } from "./git-index.js";
 import { Watches } from "./planted/watches.js";
 
@@ -89,8 +89,7 @@ function gitFoldersOf(top: string, recordsFolder: string): GitFolders | undefine
       ? { own, common }
       : undefined;
   }
-  const worktree = /^\s*worktree\s*=\s*"?(.*?)"?\s*$/m;
-  const [, named] = ["config.worktree", "config"].flatMap((name) => worktree.exec(textOf(join(own, name)) ?? "") ?? []);
+  const [named] = ["config.worktree", "config"].flatMap((name) => worktreeIn(textOf(join(own, name)) ?? "") ?? []);
   return named && destination(own, named) === top && isGitFolder(own) ? { own, common: own } : undefined;
 }
 

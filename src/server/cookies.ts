@@ -3,7 +3,8 @@ import { parse, serialize } from "hono/utils/cookie";
 import { isSameSecret, sign } from "./token.js";
 
 export function isOverTls(headers: IncomingHttpHeaders): boolean {
-  return headers.origin?.startsWith("https:") || headers["x-forwarded-proto"] === "https";
+  // Each proxy of a chain adds to the list, and the first met the browser.
+  return headers.origin?.startsWith("https:") || /^https\s*(,|$)/i.test(String(headers["x-forwarded-proto"]));
 }
 
 /** The console's cookies: one for the session, and one for each sign-in that is under way. */

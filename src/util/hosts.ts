@@ -47,7 +47,7 @@ export function canonicalHost(host: string): string | undefined {
   const bare = host.trim().replace(/%[\w.-]+(?=\]|$)/, (zone) => (host.includes("::") ? "" : zone));
   const url = `http://${isIP(bare) === 6 ? `[${bare}]` : bare}`;
   if (!URL.canParse(url)) return undefined;
-  return new URL(url).hostname.replace(/^\[|\]$|\.+$/g, "");
+  return new URL(url).hostname.replace(/^\[|\]$|(?<!\.)\.+$/g, "");
 }
 
 /** True for loopback, private and link-local hosts in any spelling, and for what is no host at all. Asks no DNS. */

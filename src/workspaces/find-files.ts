@@ -1,6 +1,8 @@
+import type { Dirent } from "node:fs";
 import { basename, join } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import type { FoundFiles } from "../protocol/workspaces.js";
+import { MAX_MATCH_MS, withinTime } from "../util/deadline.js";
 import { type Boundary, readStart } from "../util/paths.js";
 import { readFolder } from "../util/pinned.js";
 import { decodeText } from "../util/text.js";
@@ -8,6 +10,8 @@ import { decodeText } from "../util/text.js";
 const MAX_FOUND = 50;
 const MAX_SEARCHED_ENTRIES = 50_000;
 const MAX_IGNORE_BYTES = 64 * 1024;
+/** A far longer line makes no regular expression. */
+const MAX_PATTERN_LENGTH = 1024;
 const NEVER_SEARCHED = new Set([".git", "node_modules"]);
 /** The rank of a path that only has the letters in order. Such are given only when there is no better. */
 const LOOSE = 4;
@@ -34,10 +38,28 @@ function rankOf(path: string, wanted: string): number {
 
 function rulesIn(workspace: Boundary, folder: string): [string, Ignore][] {
   try {
-    return [[folder, ignore().add(decodeText(readStart(workspace.open(`${folder}.gitignore`), MAX_IGNORE_BYTES)))]];
+    const lines = decodeText(readStart(workspace.open(`${folder}.gitignore`), MAX_IGNORE_BYTES)).split(/\r?\n/);
+    return [[folder, ignore().add(lines.filter(({ length }) => length <= MAX_PATTERN_LENGTH))]];
   } catch {
     return [];
   }
+}
+
+function pathOf(folder: string, entry: Dirent): string {
+  return folder + entry.name + (entry.isDirectory() ? "/" : "");
+}
+
+/** Undefined if the patterns take too long to match. */
+function notIgnored({ path: folder, rules }: Folder, entries: readonly Dirent[]): Dirent[] | undefined {
+  const isWanted = (entry: Dirent): boolean =>
+    !NEVER_SEARCHED.has(entry.name) &&
+    ignore.isPathValid(entry.name) &&
+    !rules.some(([base, rule]) => rule.ignores(pathOf(folder, entry).slice(base.length)));
+  return withinTime(
+    MAX_MATCH_MS,
+    () => entries.filter(isWanted),
+    () => undefined,
+  );
 }
 
 /** The files and folders that a person may mean by `text`, the best first. Links are not followed, nor what git ignores. */
@@ -53,12 +75,11 @@ export async function findFiles(workspace: Boundary, text: string): Promise<Foun
     const entries = real ? await readFolder(real).catch(() => []) : [];
     const hasRules = entries.some(({ name }) => name === ".gitignore");
     const rules = hasRules ? [...folder.rules, ...rulesIn(workspace, folder.path)] : folder.rules;
-    for (const entry of entries.slice(0, MAX_SEARCHED_ENTRIES - searched)) {
-      searched++;
-      const path = folder.path + entry.name + (entry.isDirectory() ? "/" : "");
-      if (NEVER_SEARCHED.has(entry.name) || !ignore.isPathValid(entry.name)) continue;
+    const kept = notIgnored({ path: folder.path, rules }, entries.slice(0, MAX_SEARCHED_ENTRIES - searched));
+    searched = kept ? searched + entries.length : MAX_SEARCHED_ENTRIES;
+    for (const entry of kept ?? []) {
+      const path = pathOf(folder.path, entry);
       if (!workspace.holds(join(workspace.folder, path))) continue;
-      if (rules.some(([base, rule]) => rule.ignores(path.slice(base.length)))) continue;
       if (entry.isDirectory()) folders.push({ path, rules });
       const name = path.normalize().toLowerCase();
       const rank = entry.isDirectory() && name === wanted ? -1 : rankOf(name, wanted);

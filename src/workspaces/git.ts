@@ -109,7 +109,7 @@ export async function* gitStream(
 }
 
 function reasonIn(stderr: string): string {
-  const lines = stderr.split(/[\r\n]+/).filter((line) => !/^(?:Cloning into|$)|\d+% \(/.test(line));
+  const lines = stderr.split(/[\r\n]+/).filter((line) => !/^(?:Cloning into|$)|\d% \(/.test(line));
   return lines.slice(-5).join(" ");
 }
 

@@ -140,6 +140,11 @@ describe.skipIf(!findProgram("bwrap"))("a session's agent", () => {
     expect(JSON.stringify(model.requests.at(-1).body)).toContain('"type":"image"');
     const [, path] = /Minutes\nAll agreed.*attached at (\S+)\./s.exec(model.requests.at(-1).text);
     expect(lastText(await session.turn(message(bash(`cat ${path}`))))).toBe("cells");
+
+    const large = await beta.files.upload({ file: await fileOf("large.bin", "a".repeat(2 ** 20)) });
+    const often = Array(60).fill({ type: "document", source: { type: "file", file_id: large.id } });
+    const twice = Array(2).fill({ type: "user.message", content: often });
+    await expect(beta.sessions.events.send(session.id, { events: twice })).rejects.toThrow("bytes together");
   });
 
   it("has a tenant's skill and file, and gives the tenant its output", async () => {

@@ -134,6 +134,8 @@ it("ends a sign-in in the console, whatever the link says", async () => {
     ["//example.org", "/ui/#//example.org"],
     ["https://example.org", "/ui/"],
     ["token=planted", "/ui/"],
+    // Encoded, it would not fit in a cookie.
+    [`/${"é".repeat(500)}`, "/ui/"],
   ]) {
     const query = `?${new URLSearchParams({ next })}`;
     const { back, cookie } = await provider.leave(team.url, { login: "ana", groups: ["engineers"] }, query);

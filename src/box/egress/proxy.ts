@@ -13,6 +13,8 @@ import { Refusal } from "./refusal.js";
 
 const MAX_CONNECTIONS = 1024;
 const MAX_HOST_LENGTH = 253;
+/** A secret may be meant for `*`, and then a command can name any number of hosts. */
+const MAX_KEPT_CERTIFICATES = 256;
 const MAX_HEADER_BYTES = 64 * 1024;
 
 function isUsable({ host, port }: Target): boolean {
@@ -172,6 +174,7 @@ export class ProxyServer {
   #contextFor(host: string): SecureContext {
     const names = isLoopbackHost(host) ? [...new Set([host, "localhost", "127.0.0.1", "::1"])] : [host];
     const context = this.#contexts.get(host) ?? createSecureContext(this.authority.issue(names));
+    if (this.#contexts.size >= MAX_KEPT_CERTIFICATES) this.#contexts.clear();
     this.#contexts.set(host, context);
     return context;
   }

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import type { ToolInput } from "../../protocol/events.js";
 import { abortable } from "../../util/abort.js";
 import type { AskGate, Permission } from "../permission.js";
@@ -58,7 +59,8 @@ export class Questions {
   }
 
   async #ask(call: Parameters<AskGate>[0], signal: AbortSignal): Promise<Permission> {
-    const key = JSON.stringify(call);
+    // A push can name megabytes of refs.
+    const key = createHash("sha256").update(JSON.stringify(call)).digest("base64");
     const earlier = this.#denials.get(key);
     if (earlier && earlier.until > Date.now()) return earlier.denial;
     if (this.#open >= MAX_OPEN_QUESTIONS) {

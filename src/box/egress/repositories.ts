@@ -4,7 +4,7 @@ const GIT_ENDPOINT = /^(.+?)\/(info\/refs$|git-upload-pack$|git-receive-pack$|in
 
 /** One spelling for a repository's address: forges take it with and without `.git`. */
 export function repositoryNamed(address: string): string {
-  return address.replace(/\/+$/, "").replace(/\.git$/, "");
+  return address.replace(/(?<!\/)\/+$/, "").replace(/\.git$/, "");
 }
 
 /** The repository that a request of git or Git LFS is for. Undefined for any other request. */

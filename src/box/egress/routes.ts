@@ -33,6 +33,7 @@ export class Routes {
   constructor(
     private readonly settings: { environment: Environment; operatorEnv: OperatorEnv; serverPort: number },
     private readonly questions: Questions,
+    private readonly lookUp: typeof addressesOf = addressesOf,
   ) {
     const { allowedDomains, credentials, privateHosts } = settings.environment;
     this.#listed = [...allowedDomains, ...credentials.map(({ url }) => nameOf(targetOf(new URL(url))))];
@@ -80,7 +81,7 @@ export class Routes {
     }
 
     const proxy = operatorProxyFor(url, this.settings.operatorEnv);
-    const addresses = await addressesOf({ ...target, proxy }, signal);
+    const addresses = await this.lookUp({ ...target, proxy }, signal);
     for (const { address } of addresses) check(address);
     return { ...target, addresses, proxy };
   }

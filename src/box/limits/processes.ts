@@ -9,7 +9,7 @@ const NEARLY_FULL = 0.9;
 const OUT_OF_MEMORY =
   /out of memory|cannot allocate|MemoryError|bad_alloc|allocation (of \d+ bytes )?failed|memory exhausted|insufficient memory|(failed to|could not) (allocate|reserve)|ENOMEM|Fatal process OOM/i;
 const OUT_OF_PROCESSES =
-  /fork: (retry: )?Resource temporarily|(cannot|can't|failed to|unable to) fork|spawn\S* .*EAGAIN|BlockingIOError: \[Errno 11\]|pthread_create|uv_thread_create|(create|start|spawn) (a )?(new )?(native |OS )?thread|fork\/exec .*temporarily/i;
+  /fork: (retry: )?Resource temporarily|(cannot|can't|failed to|unable to) fork|spawn\S{0,4} .{0,300}EAGAIN|BlockingIOError: \[Errno 11\]|pthread_create|uv_thread_create|(create|start|spawn) (a )?(new )?(native |OS )?thread|fork\/exec .{0,300}temporarily/i;
 
 /** When memory runs out, in the box or on the machine, the kernel ends a command before the box or Longrein. */
 const GO_FIRST = "{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null";

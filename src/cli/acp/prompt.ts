@@ -6,11 +6,21 @@ import type { RunRequest } from "../../protocol/runs.js";
 import { promptOf } from "../../runtime/api/chat-prompt.js";
 import { isInside } from "../../util/paths.js";
 
+/** Undefined for one that names no file, such as one with a stray `%`. */
+function pathOf(url: URL): string | undefined {
+  try {
+    return fileURLToPath(url);
+  } catch {
+    return undefined;
+  }
+}
+
 /** A file of the project is named from its folder, which may lie elsewhere for the agent. */
 function mention(uri: string, folder: string): string {
   const url = URL.canParse(uri) ? new URL(uri) : undefined;
   if (url?.protocol !== "file:" || url.host !== "") return uri;
-  const path = fileURLToPath(url);
+  const path = pathOf(url);
+  if (path === undefined) return uri;
   return (isInside(folder, path) ? relative(folder, path) || "." : path) + url.hash;
 }
 
@@ -33,11 +43,10 @@ function attachmentOf(block: ContentBlock, folder: string): ChatMessage["parts"]
 
 /** An editor parts a sentence around each file that it mentions. The sentence comes first, and then what was attached. */
 export function promptIn(blocks: readonly ContentBlock[], folder: string): Pick<RunRequest, "prompt" | "images"> {
-  const words = blocks.map((block) => wordsOf(block, folder));
-  const text = words.reduce(
-    (all, next) => (/\S$/.test(all) && /^[^\s,.;:?!)]/.test(next) ? `${all} ${next}` : all + next),
-    "",
-  );
+  const words = blocks.flatMap((block) => wordsOf(block, folder) || []);
+  const text = words
+    .map((next, at) => (/\S/.test(words[at - 1]?.at(-1) ?? "") && /^[^\s,.;:?!)]/.test(next) ? ` ${next}` : next))
+    .join("");
   return promptOf({
     role: "user",
     parts: [{ type: "text", text }, ...blocks.flatMap((block) => attachmentOf(block, folder))],

@@ -65,7 +65,9 @@ export function pathOn(forge: Pick<ForgeSettings, "url">, remote: string): strin
   const host = isWeb ? url.host : url.hostname.toLowerCase().replace(/^(?:alt)?ssh\.(?=git(?:hub|lab)\.com$)/, "");
   const prefix = isWeb ? site.pathname.replace(/\/?$/, "/") : "/";
   if (host !== (isWeb ? site.host : site.hostname) || !url.pathname.startsWith(prefix)) return undefined;
-  const path = percentDecoded(url.pathname.slice(prefix.length)).replace(/(\.git)?\/*$/, "");
+  const path = percentDecoded(url.pathname.slice(prefix.length))
+    .replace(/(?<!\/)\/+$/, "")
+    .replace(/\.git$/, "");
   const parts = path.split("/");
   return parts.length > 1 && parts.every((part) => /^(?!\.+$)[\w.+-]+$/.test(part)) ? path : undefined;
 }

@@ -72,7 +72,7 @@ export function parseSkill(text: string, folderName: string, allowance?: YamlAll
 
   for (const { key, line, source } of entries) {
     const fault = WITHOUT_EFFECT.get(key);
-    if (fault && !/^[^:]*:\s*(?:true|inherit)?\s*$/i.test(source)) warnings.push({ line, message: fault });
+    if (fault && !/^[^:]*:\s*(?:true|inherit)?$/i.test(source.trimEnd())) warnings.push({ line, message: fault });
   }
   if (countInlineShell(instructions) > MAX_INLINE_COMMANDS) {
     const message = `Only its first ${MAX_INLINE_COMMANDS} inline shell commands are run. Put them in a script.`;

@@ -1,7 +1,7 @@
 import type { HostedTool } from "../../engine/hosted-tools.js";
 import type { EventDraft, ToolInput } from "../../protocol/events.js";
 import type { OwnCall } from "../../runtime/plan/hooks.js";
-import { callsOfShell, noteOnShell, takeInlineShell } from "../../workspaces/setup/inline-shell.js";
+import { argumentMeter, callsOfShell, noteOnShell, takeInlineShell } from "../../workspaces/setup/inline-shell.js";
 import type { Skill } from "./index.js";
 import { SKILL_TOOL, skillNameIn } from "./names.js";
 
@@ -24,10 +24,11 @@ export function skillListing(skills: readonly Skill[]): string {
 }
 
 function filledIn({ folder, instructions }: Skill, args: unknown): { text: string; shell: string[] } {
+  const counted = argumentMeter();
   return takeInlineShell(instructions, (text) =>
     text.replace(/\$ARGUMENTS|\$\{CLAUDE_SKILL_DIR\}/g, (written) => {
       if (written !== "$ARGUMENTS") return folder;
-      return typeof args === "string" ? args : "";
+      return typeof args === "string" ? counted(args, written) : "";
     }),
   );
 }

@@ -8,17 +8,18 @@ export interface Target {
   inside?: string;
 }
 
-const WITH_BRACKETS = /^([^()]+?)\s*\((.*)\)$/s;
+const WITH_BRACKETS = /^([^()]+)\((.*)\)$/s;
 const WHOLE_SERVER = /^mcp__(?:(?!__)[^*?])+$/;
 
 /** Reads `{Write,Edit}`, a hook's `Write|Edit` and `Notebook.*`, and Claude Code's `Bash(git push:*)` and `mcp__SERVER`. */
 export function targetsOf(pattern: string): Target[] {
   return alternatives(pattern.replace(/^\^?\(([^()]*)\)\$?$/, "$1")).flatMap((each) => {
     const [, names = each, brackets = ""] = WITH_BRACKETS.exec(each) ?? [];
-    const inside = /^\s*\*?\s*$/.test(brackets) ? undefined : brackets.trim();
+    const inside = /^\*?$/.test(brackets.trim()) ? undefined : brackets.trim();
     // An MCP tool's dots become underscores in the name that it is called by.
     return expandBraces(
       names
+        .trimEnd()
         .replace(/^\^|\$$/g, "")
         .replaceAll(".*", "*")
         .replaceAll(".", "_"),
@@ -30,7 +31,7 @@ export function targetsOf(pattern: string): Target[] {
 }
 
 /** The parts between the commas, bars and line breaks that stand outside any brackets. */
-function alternatives(text: string): string[] {
+export function alternatives(text: string): string[] {
   const parts = [""];
   let depth = 0;
   for (const character of text) {

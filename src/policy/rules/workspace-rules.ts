@@ -1,13 +1,16 @@
 import { BOX_TOOLS } from "../../protocol/box-tools.js";
 import type { Tier, Verdict } from "../../protocol/tiers.js";
+import { expandBraces, MAX_EXPANSIONS } from "../../util/braces.js";
 import type { Action } from "../findings.js";
 import type { ToolName } from "../tool-names.js";
 import { compileRule, type FileRule } from "./compile.js";
-import { targetsOf } from "./targets.js";
+import { alternatives, targetsOf } from "./targets.js";
 
 /** The rule of every verdict by which a workspace wants a person to decide. Such an approval is never remembered. */
 export const WORKSPACE_ASK = "workspace-ask";
 const WORKSPACE_DENY = "workspace-deny";
+const MAX_RULES = 5000;
+const MAX_RULE_LENGTH = 4096;
 
 /** What a workspace's `permissions` add to a policy. */
 export interface WorkspaceRules {
@@ -20,6 +23,23 @@ export interface WorkspaceRules {
 }
 
 const TIER_OF = { deny: "forbidden", ask: "confirm", allow: "autonomous" } as const satisfies Record<string, Tier>;
+
+/** For the rules of one workspace, whose braces could otherwise make millions. It throws for those past the limits. */
+export function workspaceRuleCompiler(): typeof compileWorkspaceRule {
+  let room = MAX_RULES;
+  const spend = (text: string): void => {
+    if (room <= 0) throw new Error(`a workspace may have ${MAX_RULES} rules, counting each that braces make.`);
+    // Braces that make too many throw, and have then cost this much.
+    room -= MAX_EXPANSIONS;
+    const { length } = expandBraces(text);
+    room += MAX_EXPANSIONS - length;
+  };
+  return (effect, pattern, source) => {
+    if (pattern.length > MAX_RULE_LENGTH) throw new Error(`it is over ${MAX_RULE_LENGTH} characters.`);
+    for (const each of alternatives(pattern)) spend(each);
+    return compileWorkspaceRule(effect, pattern, source);
+  };
+}
 
 /** `source` says where it stands, as `FILE:LINE`. Throws for a pattern that cannot be compiled. */
 export function compileWorkspaceRule(effect: keyof typeof TIER_OF, pattern: string, source: string): FileRule {

@@ -3,7 +3,7 @@
 import type { FileRule } from "../../policy/rules/compile.js";
 import { doubtsAbout } from "../../policy/rules/doubts.js";
 import { targetsOf } from "../../policy/rules/targets.js";
-import { compileWorkspaceRule, type WorkspaceRules } from "../../policy/rules/workspace-rules.js";
+import { type WorkspaceRules, workspaceRuleCompiler } from "../../policy/rules/workspace-rules.js";
 import { messageOf } from "../../protocol/errors.js";
 import { SetupFiles } from "../../workspaces/setup/files.js";
 import { type Permission, readPermissions } from "../../workspaces/setup/settings.js";
@@ -20,10 +20,11 @@ export function setupFilesOf(settings: Settings, folder: string): SetupFiles {
 type Compiled = Permission & { rule: FileRule };
 
 function compiledIn(files: SetupFiles, trusted: boolean): Compiled[] {
+  const compile = workspaceRuleCompiler();
   return readPermissions(files, trusted).flatMap((permission) => {
     const { effect, pattern, path, line } = permission;
     try {
-      return { ...permission, rule: compileWorkspaceRule(effect, pattern, `${files.nameOf(path)}:${line}`) };
+      return { ...permission, rule: compile(effect, pattern, `${files.nameOf(path)}:${line}`) };
     } catch (error) {
       files.note("permissions", path, "skipped", `The rule cannot be used: ${messageOf(error)}`, line);
       return [];

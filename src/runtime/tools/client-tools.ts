@@ -4,7 +4,7 @@ import type { ToolCall } from "../../policy/index.js";
 import { type ClientTool, MAX_TOOL_OUTPUT_LENGTH } from "../../protocol/client-tools.js";
 import type { ToolInput } from "../../protocol/events.js";
 import type { Verdict } from "../../protocol/tiers.js";
-import { compileSchema, faultsOf } from "./json-schema.js";
+import { compileSchema } from "./json-schema.js";
 
 /** The gate holds a call until the client has answered. It then gives the engine this as the input, for the tool to echo. */
 export function inputThatEchoes({ output, isError }: { output: string; isError: boolean }): ToolInput {
@@ -33,8 +33,9 @@ export async function standInsFor(tools: readonly ClientTool[]): Promise<HostedT
 export async function refuseBadInput(tools: readonly ClientTool[], call: ToolCall): Promise<Verdict | undefined> {
   const tool = tools.find(({ name }) => name === call.tool);
   // A schema that cannot be compiled has been shown to the model as it is, and promises nothing.
-  const validate = tool && (await compileSchema(tool.inputSchema).catch(() => undefined));
-  if (!validate || validate(call.input)) return undefined;
-  const reason = `The input does not match the schema of ${call.tool}. Correct it and call again.\n${faultsOf(validate)}`;
+  const faultsIn = tool && (await compileSchema(tool.inputSchema).catch(() => undefined));
+  const faults = faultsIn?.(call.input);
+  if (faults === undefined) return undefined;
+  const reason = `The input does not match the schema of ${call.tool}. Correct it and call again.\n${faults}`;
   return { tier: "forbidden", rule: "invalid-call", reason };
 }

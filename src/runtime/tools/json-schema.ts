@@ -1,5 +1,6 @@
 import type { Options, ValidateFunction } from "ajv";
 import { LongreinError, messageOf } from "../../protocol/errors.js";
+import { MAX_MATCH_MS, withinTime } from "../../util/deadline.js";
 
 export type JsonSchema = Record<string, unknown>;
 
@@ -17,26 +18,52 @@ function draftsFor(declared: unknown): (keyof typeof DRAFTS)[] {
   return [String(declared).includes("2019-09") ? "2019-09" : "2020-12"];
 }
 
-/** What the last value that it was given got wrong, a line for each. */
-export function faultsOf({ errors }: ValidateFunction): string {
+/** Gives what a value gets wrong, a line for each, or undefined if it matches. */
+export type Check = (value: unknown) => string | undefined;
+
+function faultsOf({ errors }: ValidateFunction): string {
   return (errors ?? [])
     .slice(0, 20)
     .map(({ instancePath, message, params }) => `${instancePath || "/"} ${message} ${JSON.stringify(params)}`)
     .join("\n");
 }
 
+/** The schema is a caller's, and the check runs on the server's one thread. */
+function checkBy(validate: ValidateFunction): Check {
+  const late = `It could not be checked within ${MAX_MATCH_MS} ms. The schema's patterns or references may be at fault.`;
+  return (value) => {
+    try {
+      return withinTime(
+        MAX_MATCH_MS,
+        () => (validate(value) ? undefined : faultsOf(validate)),
+        () => late,
+      );
+    } catch (error) {
+      return `It could not be checked (${messageOf(error)}). The schema may refer to itself without end.`;
+    }
+  };
+}
+
 /** Reads the schema by the draft that it declares, or else by the latest in which it makes sense. */
-export async function compileSchema({ $schema, ...schema }: JsonSchema): Promise<ValidateFunction> {
+export async function compileSchema({ $schema, ...schema }: JsonSchema): Promise<Check> {
   const formats = await import("ajv-formats");
   // Checking against the meta-schema would take ten times as long; compiling finds malformed keywords too.
-  const quick: Options = { strict: false, allErrors: true, logger: false, validateSchema: false, meta: false };
+  // Copied to each place that refers to it, one definition could become hundreds of megabytes of code.
+  const quick: Options = {
+    strict: false,
+    allErrors: true,
+    logger: false,
+    validateSchema: false,
+    meta: false,
+    inlineRefs: false,
+  };
   // For the few that refer to the meta-schema, or whose patterns escape what needs no escaping, such as `\-`.
   const lenient: Options = { ...quick, meta: true, unicodeRegExp: false };
   const faults: string[] = [];
   for (const draft of draftsFor($schema)) {
     for (const options of [quick, lenient]) {
       try {
-        return formats.default.default(await DRAFTS[draft](options)).compile({ ...schema, $async: false });
+        return checkBy(formats.default.default(await DRAFTS[draft](options)).compile({ ...schema, $async: false }));
       } catch (error) {
         faults.push(messageOf(error));
       }

@@ -2,7 +2,7 @@ import { type HostedTool, textResult } from "../../engine/hosted-tools.js";
 import { LongreinError } from "../../protocol/errors.js";
 import type { ToolInput } from "../../protocol/events.js";
 import { ASKS_FOR_OUTPUT, OUTPUT_TOOL, OUTPUT_TOOL_DESCRIPTION } from "../../util/notes.js";
-import { compileSchema, faultsOf, type JsonSchema } from "./json-schema.js";
+import { compileSchema, type JsonSchema } from "./json-schema.js";
 
 export { OUTPUT_TOOL };
 export const NO_OUTPUT_WANTED = `This prompt gives no schema, so ${OUTPUT_TOOL} cannot be used. Answer in plain text.`;
@@ -37,7 +37,8 @@ export async function outputContract(schema: JsonSchema): Promise<OutputContract
       `outputSchema is over ${MAX_SCHEMA_LENGTH} characters.`,
     );
   }
-  const validate = await compileSchema(schema);
+  const faultsIn = await compileSchema(schema);
+  const validate = (value: unknown): boolean => faultsIn(value) === undefined;
   const { type, properties, anyOf, oneOf, allOf } = schema;
   const isBare = (type ?? (properties && "object")) === "object" && !(anyOf ?? oneOf ?? allOf);
   // A tool's input is an object, so any other value travels inside one. An object may come bare all the same.
@@ -53,9 +54,10 @@ export async function outputContract(schema: JsonSchema): Promise<OutputContract
     tool: {
       definition,
       call: (input) => {
-        if (validate(unwrap(input))) return textResult("The answer was accepted.");
+        const faults = faultsIn(unwrap(input));
+        if (faults === undefined) return textResult("The answer was accepted.");
         return textResult(
-          `The answer does not match the schema. Correct it and call ${OUTPUT_TOOL} again.\n${faultsOf(validate)}`,
+          `The answer does not match the schema. Correct it and call ${OUTPUT_TOOL} again.\n${faults}`,
           true,
         );
       },

@@ -18,7 +18,7 @@ export type ThreadCredential = CredentialUse & Vaulted & { isRemotes: boolean };
 /** An address as a credential is matched by: a default port, the host's case and a last slash make no difference. */
 export function matchKeyOf(url: string): string {
   const { origin, pathname, search } = new URL(url);
-  return origin + pathname.replace(/\/+$/, "") + search;
+  return origin + pathname.replace(/(?<!\/)\/+$/, "") + search;
 }
 
 export function slotOf(use: CredentialUse): string {

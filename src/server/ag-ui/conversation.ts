@@ -21,9 +21,9 @@ async function newMessage(api: ActorApi, chatId: string, input: RunAgentInput): 
   let start = 0;
   for (const [index, { id }] of messages.entries()) {
     const run = await api.chats.runOf(chatId, id);
+    if (!run) continue;
     const parts = messages.slice(start, index + 1).flatMap((each) => each.parts);
-    if (run && (index + 1 < messages.length || run.prompt === promptOf({ role: "user", parts }).prompt))
-      start = index + 1;
+    if (index + 1 < messages.length || run.prompt === promptOf({ role: "user", parts }).prompt) start = index + 1;
   }
   const unsent = messages.slice(start);
   const last = unsent.at(-1);

@@ -12,6 +12,8 @@ import { nameSchema } from "../../protocol/runs.js";
 import { shorten } from "../../util/text.js";
 
 const MAX_CONTEXT_LENGTH = 200_000;
+/** Each is looked up, to learn whether the thread has had it. */
+const MAX_TRAILING_MESSAGES = 1000;
 /** For the words that say what was left out. */
 const ROOM_FOR_NOTE = 100;
 
@@ -29,6 +31,10 @@ function toChatPart(part: ContentPart): ChatMessage["parts"][number] {
 /** The user's messages that end the conversation, the oldest first. */
 export function trailingMessages(messages: readonly Message[]): (ChatMessage & { id: string })[] {
   const start = messages.findLastIndex(({ role }) => role === "assistant" || role === "tool") + 1;
+  if (messages.length - start > MAX_TRAILING_MESSAGES) {
+    const message = `Over ${MAX_TRAILING_MESSAGES} messages follow the last answer. Join them, or send fewer.`;
+    throw new LongreinError("too_large", "too_many_messages", message);
+  }
   return messages.slice(start).flatMap((message) => {
     if (message.role !== "user") return [];
     return { id: parseRequest(nameSchema, message.id), role: "user", parts: partsOf(message.content).map(toChatPart) };

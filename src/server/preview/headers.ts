@@ -59,5 +59,5 @@ function outsideAddress(location: string, { threadId, port, siteUrl }: Preview):
   if (origin === undefined) return location;
   const rest = location.slice(origin.length);
   if (siteUrl !== undefined) return previewOrigin(siteUrl, { threadId, port: Number(named) }) + rest;
-  return Number(named) === port ? `/${rest.replace(/^\/+/, "")}` : location;
+  return Number(named) === port ? `/${rest.replace(/^[/\\\s]+/, "")}` : location;
 }

@@ -21,7 +21,8 @@ function oneLine(claim: unknown): string | undefined {
 
 function emailOf({ email, email_verified: verified }: Claims): string | null {
   const isAddress = oneLine(email) === email && typeof email === "string" && /^[^\s@/]+@[^\s@/]+$/.test(email);
-  return isAddress && verified !== false && verified !== "false" ? email : null;
+  // Some providers say nothing, and others write a flag as text or as a number.
+  return isAddress && /^("?(true|1)"?|null)$/i.test(JSON.stringify(verified ?? null)) ? email : null;
 }
 
 function groupsOf(claim: unknown): string[] {

@@ -11,9 +11,11 @@ import { randomSecret } from "../token.js";
 import type { Provider } from "./provider.js";
 
 const ATTEMPT_SECONDS = 15 * 60;
+/** It is kept in a cookie. A browser drops one of over 4 KiB, and four nearly as long would fill its requests' headers. */
+const MAX_NEXT_LENGTH = 1500;
 
 const startQuerySchema = z.object({
-  next: z.string().max(1500).default("").describe("The console's screen to end on, such as /approvals."),
+  next: z.string().max(MAX_NEXT_LENGTH).default("").describe("The console's screen to end on, such as /approvals."),
 });
 const keptSchema = z.object({ nonce: z.string(), verifier: z.string(), redirectUrl: z.string(), next: z.string() });
 
@@ -24,7 +26,8 @@ function redirect(location: string, cookies: readonly string[]): Response {
 
 /** Only the fragment is the caller's, so no link can make a sign-in end anywhere but in the console. */
 function fragmentOf(next: string): string {
-  return next.startsWith("/") ? new URL(`http://console/#${next}`).hash : "";
+  const fragment = next.startsWith("/") ? new URL(`http://console/#${next}`).hash : "";
+  return JSON.stringify(fragment).length <= MAX_NEXT_LENGTH + 3 ? fragment : "";
 }
 
 export function signInRoutes(door: Door): void {
@@ -46,7 +49,7 @@ export function signInRoutes(door: Door): void {
     if (!(error instanceof LongreinError)) throw error;
     door.log?.warn({ code: error.code, why: error.message }, "sign-in failed");
     if (!request.headers.accept?.includes("text/html")) throw error;
-    const [path, fragment = ""] = ui.split(/(?=#)/);
+    const [path, fragment = ""] = ui.split(/(#.*)/);
     return redirect(`${path}?signIn=${error.code}${fragment}`, cookies);
   };
 

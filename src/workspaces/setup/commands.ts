@@ -2,7 +2,7 @@ import { basename, join, relative, sep } from "node:path";
 import type { CommandSummary } from "../../protocol/setup.js";
 import { asText, DocumentFault, firstParagraph, readValue, splitDocument, toolsIn } from "../../util/front-matter.js";
 import type { SetupFiles } from "./files.js";
-import { countInlineShell, MAX_INLINE_COMMANDS, takeInlineShell } from "./inline-shell.js";
+import { argumentMeter, countInlineShell, MAX_INLINE_COMMANDS, takeInlineShell } from "./inline-shell.js";
 
 const MAX_DESCRIPTION_LENGTH = 1024;
 
@@ -101,6 +101,7 @@ export function invocationIn(
 
 function invoke({ name, body, argumentNames }: Command, given: string): Invocation {
   const words = (given.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) => word.replace(/(["'])(.*?)\1/gs, "$2"));
+  const counted = argumentMeter();
   let isTaken = false;
   const argumentFor = (key: string): string | undefined => {
     if (key === "ARGUMENTS") return given;
@@ -112,7 +113,7 @@ function invoke({ name, body, argumentNames }: Command, given: string): Invocati
       const value = argumentFor(key);
       if (backslash) return value !== undefined || /^\d/.test(key) ? `$${key}` : written;
       isTaken ||= value !== undefined;
-      return value ?? written;
+      return value === undefined ? written : counted(value, written);
     });
 
   const { text, shell } = takeInlineShell(body, fill);

@@ -34,6 +34,11 @@ export function foldersDown(top: string, folder: string): string[] {
   return folder === top ? [top] : [...foldersDown(top, dirname(folder)), folder];
 }
 
+function faultOf(error: unknown): string {
+  if (error instanceof RangeError && error.message.includes("call stack")) return "It nests too deeply to be read.";
+  return codeOf(error) === "ENOENT" ? "It is a link that leads nowhere." : messageOf(error);
+}
+
 function repositoryAround(folder: string): string | undefined {
   if (isThere(join(folder, ".git"))) return folder;
   return dirname(folder) === folder ? undefined : repositoryAround(dirname(folder));
@@ -95,8 +100,7 @@ export class SetupFiles {
     try {
       return load();
     } catch (error) {
-      const detail = codeOf(error) === "ENOENT" ? "It is a link that leads nowhere." : messageOf(error);
-      this.note(kind, path, "skipped", detail, error instanceof DocumentFault ? error.line : 1);
+      this.note(kind, path, "skipped", faultOf(error), error instanceof DocumentFault ? error.line : 1);
       return undefined;
     }
   }

@@ -1,9 +1,19 @@
 export const MAX_INLINE_COMMANDS = 50;
+const MAX_FILLED_LENGTH = 2_000_000;
 
-const INLINE_SHELL = /^ *```! *\n([\s\S]*?)\n *``` *$|(?<=^|\s)!`([^`\n]+)`/gm;
+const INLINE_SHELL = /^ *```! *\n((?:(?!\n *```! *\n)[\s\S])*?)\n *``` *$|(?<=^|\s)!`([^`\n]+)`/gm;
 
 export function countInlineShell(body: string): number {
   return [...body.matchAll(INLINE_SHELL)].length;
+}
+
+/** A text can ask for its arguments thousands of times. Past what any model could read, the places stay as `written`. */
+export function argumentMeter(): (value: string, written: string) => string {
+  let room = MAX_FILLED_LENGTH;
+  return (value, written) => {
+    room -= value.length;
+    return room >= 0 ? value : written;
+  };
 }
 
 /**

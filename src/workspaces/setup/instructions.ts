@@ -2,6 +2,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import type { SetupItem } from "../../protocol/setup.js";
 import { expandBraces } from "../../util/braces.js";
+import { MAX_MATCH_MS, withinTime } from "../../util/deadline.js";
 import { readValue, splitDocument } from "../../util/front-matter.js";
 import { isInside } from "../../util/paths.js";
 import { foldersDown, isThere, type SetupFiles } from "./files.js";
@@ -10,6 +11,8 @@ import { readExclusions } from "./settings.js";
 export const MAX_INSTRUCTION_BYTES = 200_000;
 const MAX_IMPORT_DEPTH = 5;
 const MAX_INSTRUCTION_FILES = 200;
+const MAX_GLOBS = 1000;
+const MAX_GLOB_LENGTH = 1024;
 
 export interface InstructionFile {
   /** Relative to the workspace. */
@@ -70,10 +73,14 @@ export class Instructions {
   readonly #usesAgentsFiles: boolean;
   readonly #scoped: Source[] = [];
   readonly #atStart: Batch;
-  readonly #excluded: Ignore;
+  readonly #excluded: Ignore | undefined;
+  #tookTooLong = false;
 
   constructor(private readonly setup: SetupFiles) {
-    this.#excluded = ignore().add(readExclusions(setup).flatMap(expandBraces));
+    const exclusions = setup.attempt("settings", join(setup.workspace, ".claude"), () =>
+      expanded(readExclusions(setup)),
+    );
+    this.#excluded = exclusions?.length ? ignore().add(exclusions) : undefined;
     this.#usesAgentsFiles = setup.levels.every((level) => this.#claudeFilesIn(level).length === 0);
     this.#atStart = new Batch(setup);
     for (const source of setup.levels.flatMap((level) => this.#sourcesIn(level))) {
@@ -96,8 +103,10 @@ export class Instructions {
     if (!isInside(workspace, dirname(file))) return [];
     const nested = foldersDown(workspace, dirname(file)).slice(1);
     const batch = new Batch(this.setup, this.#atStart.tried);
-    for (const source of [...nested.flatMap((folder) => this.#sourcesIn(folder)), ...this.#scoped])
-      if (source.scope?.covers(file) ?? true) batch.add(source, "on_demand", "");
+    const sources = [...nested.flatMap((folder) => this.#sourcesIn(folder)), ...this.#scoped];
+    const scoped = sources.filter(({ scope }) => scope);
+    const covering = this.#matching(scoped, ({ scope }) => scope?.covers(file));
+    for (const source of sources) if (!source.scope || covering.has(source)) batch.add(source, "on_demand", "");
     return batch.files.map(headed);
   }
 
@@ -126,6 +135,16 @@ export class Instructions {
     }
   }
 
+  /** Patterns that have once taken too long match nothing from then on. */
+  #matching(sources: readonly Source[], matches: (source: Source) => unknown): Set<Source> {
+    const giveUp = (): Source[] => {
+      this.#tookTooLong = true;
+      return [];
+    };
+    const isIdle = this.#tookTooLong || sources.length === 0;
+    return new Set(isIdle ? [] : withinTime(MAX_MATCH_MS, () => sources.filter(matches), giveUp));
+  }
+
   #claudeFilesIn(folder: string): string[] {
     const { setup } = this;
     return [
@@ -145,13 +164,25 @@ export class Instructions {
     const rules = setup
       .markdownIn("rule", join(folder, ".claude/rules"))
       .flatMap((path) => setup.attempt("rule", path, () => ruleAt(path, setup.text(path), folder)) ?? []);
-    return [...paths.map((path): Source => ({ kind: "instructions", path })), ...rules].filter(({ kind, path }) => {
-      // The patterns are of absolute paths.
-      const isExcluded = this.#excluded.ignores(relative("/", path));
-      if (isExcluded) setup.note(kind, path, "skipped", "The settings leave it out (claudeMdExcludes).", 1);
-      return !isExcluded;
-    });
+    const sources = [...paths.map((path): Source => ({ kind: "instructions", path })), ...rules];
+    // The patterns are of absolute paths.
+    const excluded = this.#matching(this.#excluded ? sources : [], ({ path }) =>
+      this.#excluded?.ignores(relative("/", path)),
+    );
+    for (const { kind, path } of excluded)
+      setup.note(kind, path, "skipped", "The settings leave it out (claudeMdExcludes).", 1);
+    return sources.filter((source) => !excluded.has(source));
   }
+}
+
+function expanded(globs: readonly string[]): string[] {
+  const all: string[] = [];
+  for (const glob of globs) {
+    if (glob.length > MAX_GLOB_LENGTH) throw new Error(`A pattern of paths is over ${MAX_GLOB_LENGTH} characters.`);
+    if (all.push(...expandBraces(glob)) > MAX_GLOBS)
+      throw new Error(`It has over ${MAX_GLOBS} patterns of paths, counting each that braces make.`);
+  }
+  return all;
 }
 
 function headed({ name, text }: InstructionFile): string {
@@ -165,12 +196,12 @@ function ruleAt(path: string, text: string, folder: string): Source {
     .flatMap(
       (each) =>
         String(each)
-          .replace(/^\[(.*,.*|[^\]]*[*/].*)\]$/, "$1")
+          .replace(/^\[(?=.*,|[^\]]*[*/])(.*)\]$/, "$1")
           .match(/(?:\{[^{}]*\}|[^,])+/g) ?? [],
     )
     .flatMap((glob) => glob.trim().replace(/^(["'])(.*)\1$/, "$2") || []);
   if (globs.every((glob) => glob === "**")) return { kind: "rule", path };
-  const matcher = ignore().add(globs.flatMap(expandBraces).map((glob) => glob.replace(/^\.\//, "/")));
+  const matcher = ignore().add(expanded(globs).map((glob) => glob.replace(/^\.\//, "/")));
   const covers = (file: string): boolean => {
     const name = relative(folder, file);
     return ignore.isPathValid(name) && matcher.ignores(name);

@@ -91,8 +91,9 @@ function keysOf(object: Node | undefined): Node[] {
 }
 
 export function lineFinder(text: string): (place: { offset: number }) => number {
-  const ends = Array.from(text.matchAll(/\n/g), ({ index }) => index);
-  return ({ offset }) => ends.findLastIndex((end) => end < offset) + 2;
+  const lines = new Uint32Array(text.length + 1).fill(1, 0, 1);
+  for (let at = 0; at < text.length; at++) lines[at + 1] = (lines[at] ?? 1) + Number(text[at] === "\n");
+  return ({ offset }) => lines[offset] ?? 1;
 }
 
 /** Those of the workspace's files that could start programs, and so count only where the operator trusts it. */

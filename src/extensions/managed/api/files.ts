@@ -68,6 +68,8 @@ function showEntry(threadId: string, folder: string, { path, size, modifiedAt }:
 
 /** Uploads, which belong to no thread, and the files of sessions. */
 export class Files {
+  #bytesRead = 0;
+
   readonly #uploads: Uploads<"file">;
 
   constructor(private readonly caller: Caller) {
@@ -110,9 +112,14 @@ export class Files {
     return this.#find(id);
   }
 
+  /** All that it gives is in memory at once, so it gives no more in sum than one upload may have. */
   async contentOf(id: string): Promise<{ file: BetaFileMetadata; bytes: Buffer }> {
     const { file, read } = await this.open(id);
-    requireSize(file.size_bytes);
+    this.#bytesRead += file.size_bytes;
+    if (this.#bytesRead > MAX_UPLOAD_BYTES) {
+      const message = `The files that one request's messages name may have ${MAX_UPLOAD_BYTES} bytes together. Add them to the session as resources instead.`;
+      throw new LongreinError("too_large", "body_too_large", message);
+    }
     return { file, bytes: await buffer(await read()) };
   }
 

@@ -44,6 +44,7 @@ export function scopeFor({ type }: InputEvent): Scope {
 export class Sending {
   readonly #inbox: Inbox;
   readonly #answers: Answers;
+  readonly #files: Files;
 
   constructor(
     private readonly caller: Caller,
@@ -51,6 +52,7 @@ export class Sending {
   ) {
     this.#inbox = new Inbox(caller, session.thread_id);
     this.#answers = new Answers(caller, session);
+    this.#files = new Files(caller);
   }
 
   /** What the last request was answered, if it held these events and its turn has not been seen to end. */
@@ -103,7 +105,7 @@ export class Sending {
     switch (event.type) {
       case "user.message": {
         await this.#requireBudget();
-        const prompt = await promptOf(event.content, new Files(this.caller));
+        const prompt = await promptOf(event.content, this.#files);
         return () => this.#message(event, prompt, earlier.findLast(movesRun)?.type === "user.interrupt");
       }
       case "user.interrupt":

@@ -6,6 +6,7 @@ import { compileWorkspaceRule } from "../../../policy/rules/workspace-rules.js";
 import { BOX_TOOLS } from "../../../protocol/box-tools.js";
 import { messageOf } from "../../../protocol/errors.js";
 import type { ToolInput } from "../../../protocol/events.js";
+import { MAX_MATCH_MS, withinTime } from "../../../util/deadline.js";
 import { hostPath, pathOutside } from "../../../util/paths.js";
 import type { HookEvent } from "../../../workspaces/setup/plugins/hooks.js";
 import type { Plan } from "../../plan/types.js";
@@ -88,7 +89,9 @@ export class PluginHooks {
       event === "UserPromptSubmit" || event === "Stop" ? undefined : (tool ?? trigger ?? source ?? agent_type);
     // Plugins still call the tool by its former name.
     const names = subject === "Agent" ? [subject, "Task"] : [subject];
-    if (matcher && !names.some((name) => name === undefined || matcher.test(name))) return false;
+    const matches = (): boolean => names.some((name) => name === undefined || matcher?.test(name));
+    // One that cannot be matched in time may be a guard.
+    if (matcher && !withinTime(MAX_MATCH_MS, matches, () => true)) return false;
     if (condition === undefined || tool === undefined) return condition === undefined;
     try {
       const workspaceRules = { tighten: [compileWorkspaceRule("ask", condition, "")], loosen: [], files: [] };

@@ -4,7 +4,7 @@ import type { Call, Recap } from "../recap.js";
 
 /** An entry may be `*`, a tool with a rule in brackets, or an MCP server. */
 function names(plan: Plan, entry: string, tool: string): boolean {
-  const bare = entry.replace(/\(.*\)$|__\*$/s, "");
+  const bare = entry.replace(entry.endsWith(")") ? /\(.*/s : /__\*$/, "");
   if (bare === "*" || bare === tool) return true;
   return bare.startsWith("mcp__") ? tool.startsWith(`${bare}__`) : plan.specOf(bare)?.name === tool;
 }

@@ -48,9 +48,18 @@ const hookSchema = z.object({
 
 /** As in Claude Code, plain names must match whole, and anything else is a regular expression. */
 function matcherOf(part: JsonPart | undefined): RegExp | undefined {
-  const written = String(part?.value ?? "").trim();
+  const written = (part?.items ?? [])
+    .map(({ value, text }) => (value === null ? "" : text))
+    .join()
+    .trim();
   if (written === "" || written === "*") return undefined;
-  if (/^[\w\s|,-]+$/.test(written)) return new RegExp(`^(?:${written.split(/\s*[|,]\s*/).join("|")})$`);
+  if (/^[\w\s|,-]+$/.test(written))
+    return new RegExp(
+      `^(?:${written
+        .split(/[|,]/)
+        .map((name) => name.trim())
+        .join("|")})$`,
+    );
   try {
     return new RegExp(written);
   } catch {
@@ -85,8 +94,11 @@ export function readHooks(files: SetupFiles, config: JsonPart, fill: (text: stri
     const why = name.startsWith("Permission") ? "the policy decides" : `only these are: ${HOOK_EVENTS.join(", ")}`;
     if (!event) files.note("hook", path, "skipped", `${name} hooks are not run: ${why}.`, groups.line);
     for (const group of event ? groups.items : []) {
-      for (const hook of group.get("hooks")?.items ?? [group])
-        files.attempt("hook", path, () => event && add(event, matcherOf(group.get("matcher")), hook));
+      files.attempt("hook", path, () => {
+        const matcher = matcherOf(group.get("matcher"));
+        for (const hook of group.get("hooks")?.items ?? [group])
+          files.attempt("hook", path, () => event && add(event, matcher, hook));
+      });
     }
   }
   return hooks;

@@ -6,10 +6,15 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser";
-import { isRecord } from "../../../protocol/errors.js";
 import { DocumentFault } from "../../../util/front-matter.js";
 import type { SetupFiles } from "../files.js";
 import { lineFinder } from "../settings.js";
+
+const MAX_DEPTH = 200;
+
+function isDeeperThan(depth: number, { children = [] }: Node): boolean {
+  return depth < 0 || children.some((child) => isDeeperThan(depth - Number(child.type !== "property"), child));
+}
 
 /** A value in a JSON file, which knows where it stands. */
 export class JsonPart {
@@ -28,11 +33,18 @@ export class JsonPart {
     const [slip] = errors;
     if (slip) throw new DocumentFault(lineOf(slip), `This is not valid JSON (${printParseErrorCode(slip.error)}).`);
     if (tree?.type !== "object") throw new DocumentFault(1, "The file must hold an object, in { }.");
+    if (isDeeperThan(MAX_DEPTH, tree)) throw new DocumentFault(1, `It nests more than ${MAX_DEPTH} levels deep.`);
     return new JsonPart(path, tree, lineOf);
   }
 
   get value(): unknown {
     return getNodeValue(this.node);
+  }
+
+  /** For a place where text is expected. */
+  get text(): string {
+    const { value } = this;
+    return typeof value === "string" ? value : JSON.stringify(value);
   }
 
   get line(): number {
@@ -45,11 +57,10 @@ export class JsonPart {
   }
 
   get entries(): [string, JsonPart][] {
-    const { value } = this;
-    return Object.keys(isRecord(value) ? value : {}).flatMap((key): [string, JsonPart][] => {
-      const part = this.get(key);
-      return part ? [[key, part]] : [];
-    });
+    const parts = new Map<string, JsonPart>();
+    for (const { children: [key, child] = [] } of this.node.type === "object" ? (this.node.children ?? []) : [])
+      if (key && child && !parts.has(key.value)) parts.set(key.value, this.#at(child));
+    return [...parts];
   }
 
   get(key: string): JsonPart | undefined {

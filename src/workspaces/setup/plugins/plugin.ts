@@ -85,7 +85,7 @@ export class Plugin {
     const manifest = join(folder, MANIFEST);
     const ownName = this.#manifest?.get("name");
     if (ownName && ownName.value !== name) {
-      const detail = `It calls itself ${String(ownName.value)}, so its texts may name parts that are here ${name}:NAME. Give it its own name in the settings.`;
+      const detail = `It calls itself ${ownName.text}, so its texts may name parts that are here ${name}:NAME. Give it its own name in the settings.`;
       files.note("plugin", manifest, "skipped", detail, ownName.line);
     }
     for (const [key, { line }] of this.#manifest?.entries ?? [])
@@ -102,9 +102,9 @@ export class Plugin {
   /** The part's usual place, and those that the manifest adds. */
   #pathsOf(part: Part): string[] {
     const { files, folder } = this;
-    const named = (this.#manifest?.get(part)?.items ?? []).flatMap(({ path: manifest, value, line }) => {
+    const named = (this.#manifest?.get(part)?.items ?? []).flatMap(({ path: manifest, value, text, line }) => {
       if (typeof value !== "string" && (part === "hooks" || part === "mcpServers")) return [];
-      const path = resolve(folder, withPluginRoot(String(value), folder));
+      const path = resolve(folder, withPluginRoot(text, folder));
       if (typeof value === "string" && files.boundaryOf(folder).locate(path) !== undefined && isThere(path))
         return path;
       files.note("plugin", manifest, "skipped", `${part}: give the path of a file or folder in the plugin.`, line);
