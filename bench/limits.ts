@@ -1,5 +1,7 @@
 // Tries limits just under and far over, against the built server with a small heap: `tsx bench/limits.ts [PATTERN]`.
+import { get } from "node:http";
 import type { Case } from "./limits/case.js";
+import { EGRESS } from "./limits/egress.js";
 import { FILES } from "./limits/files.js";
 import { FLOW_MACHINE } from "./limits/flow-machine.js";
 import { FLOWS } from "./limits/flows.js";
@@ -8,10 +10,12 @@ import { REQUESTS } from "./limits/requests.js";
 import { RUNS } from "./limits/runs.js";
 import { reply, script } from "./limits/script.js";
 import { SETTINGS } from "./limits/settings.js";
+import { SETUP } from "./limits/setup.js";
+import { TEAM } from "./limits/team.js";
 import { TOOLS } from "./limits/tools.js";
 import { Rig } from "./rig.js";
 
-const CASES = [...REQUESTS, ...RUNS, ...SETTINGS, ...FILES, ...FLOWS, ...FLOW_MACHINE, ...TOOLS];
+const CASES = [REQUESTS, RUNS, TEAM, EGRESS, SETTINGS, SETUP, FILES, FLOWS, FLOW_MACHINE, TOOLS].flat();
 
 async function startRig(): Promise<Rig> {
   const rig = await Rig.create(reply, { engines: { spare: 0 } });
@@ -20,8 +24,12 @@ async function startRig(): Promise<Rig> {
   return rig.start();
 }
 
-async function isAlive({ url }: Rig): Promise<boolean> {
-  return (await fetch(`${url}/health`).catch(() => undefined))?.ok ?? false;
+/** On a new connection, since the server may have closed a kept one while a large input was being made. */
+function isAlive({ url }: Rig): Promise<boolean> {
+  return new Promise((resolve) => {
+    const asking = get(`${url}/health`, { agent: false }, (answer) => resolve(answer.resume().statusCode === 200));
+    asking.on("error", () => resolve(false));
+  });
 }
 
 let rig = await startRig();

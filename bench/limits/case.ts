@@ -1,3 +1,4 @@
+import { messageOf } from "../../src/protocol/errors.js";
 import type { Probes } from "./probes.js";
 import type { Files } from "./zip.js";
 
@@ -16,6 +17,16 @@ export const objects = (count: number): string => `[${"{},".repeat(count - 1)}{}
 
 /** The answer for a limit that cuts without a word. */
 export const kept = (count: number, of: number): string => (count === of ? "200" : `Kept ${count}.`);
+
+/** The answer of code that is called with no server. */
+export async function directly(call: () => unknown): Promise<string> {
+  try {
+    await call();
+    return "200";
+  } catch (error) {
+    return messageOf(error);
+  }
+}
 
 /** Repeats a request until it is refused. */
 export async function repeat(count: number, ask: (i: number) => Promise<string>): Promise<string> {

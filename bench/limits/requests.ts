@@ -3,9 +3,10 @@ import { request } from "node:http";
 import { createRuntime } from "longrein";
 import { addSpending } from "../../src/store/spending.js";
 import { insertToken } from "../../src/store/tokens.js";
-import { TOKEN } from "../rig.js";
+import { Rig, TOKEN } from "../rig.js";
 import { type Case, kept, MiB, nested, objects, times, x } from "./case.js";
-import type { Probes } from "./probes.js";
+import { Probes } from "./probes.js";
+import { reply } from "./script.js";
 
 const toolCall = (value: string): string => `{"tool":"Other","input":{"a":${value}}}`;
 const thread = { workingDirectory: "app" };
@@ -40,6 +41,16 @@ async function stall(count: number, via: Probes): Promise<string> {
     return await via.http("POST /policy/check", toolCall(`"${x(7 * MiB)}"`));
   } finally {
     for (const upload of uploads) upload.destroy();
+  }
+}
+
+/** With a hundredth of the default, which a busy machine cannot reach: its allowance comes back as fast as it is spent. */
+async function flood(count: number): Promise<string> {
+  const rig = await Rig.create(reply, { engines: { spare: 0 }, limits: { requestsPerMinute: 600 } });
+  try {
+    return await new Probes(await rig.start()).flood(TOKEN, count);
+  } finally {
+    await rig.close();
   }
 }
 
@@ -84,7 +95,7 @@ export const REQUESTS: Case[] = [
   ["request: stalled uploads", 4, 50, /^503 after 5 s/, stall],
   ["request: clone's address", 4096, 7 * MiB, /url: .*4096/, async (n, via) => via.http("POST /workspaces/clone", { name: `url${n}`, url: (await via.repository()).padEnd(n, "/") })],
   ["request: branch", 240, 7 * MiB, /branch: .*255/, async (n, via) => via.http("POST /workspaces/clone", { name: `branch${n}`, url: await via.repository(x(240)), branch: x(n) })],
-  ["request: rate", 59_990, 3_000_000, /too_many_requests/, async (n, via) => via.flood(JSON.parse((await token(via, {})).slice(4)).token, n)],
+  ["request: rate", 590, 100_000, /too_many_requests/, flood],
   ["request: usage rows", 1000, 100_000, /Kept 1000\./, async (n, via) => {
     await via.seed(n, (db, i) => addSpending(db, { run_id: `${n}-${i}`, thread_id: `${i}`, agent: `a${n}`, workspace: "/", user_id: null, tenant: null }, { usage: USAGE, costUsd: i }));
     return kept(JSON.parse((await via.http(`GET /usage?groupBy=thread&agent=a${n}`)).slice(4)).items.length, n);

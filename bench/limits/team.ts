@@ -1,0 +1,112 @@
+import { sendSchema } from "../../src/extensions/managed/wire/events.js";
+import { parseRequest } from "../../src/protocol/parse.js";
+import { identityOf } from "../../src/server/sign-in/claims.js";
+import { insertThread } from "../../src/store/threads.js";
+import { everyItem } from "../../src/util/pages.js";
+import { TOKEN } from "../rig.js";
+import { type Case, directly, kept, MiB, repeat, times, x } from "./case.js";
+import type { Probes } from "./probes.js";
+
+const name = (): string => `a${crypto.randomUUID().slice(0, 8)}`;
+const thread = (via: Probes, fields: object): Promise<string> =>
+  via.http("POST /threads", { workingDirectory: "app", ...fields });
+const agent = (via: Probes, fields: object): Promise<string> => via.http("POST /agents", { name: name(), ...fields });
+const environment = (via: Probes, fields: object): Promise<string> =>
+  via.http("POST /environments", { name: name(), ...fields });
+const automation = (via: Probes, fields: object): Promise<string> =>
+  via.http("POST /automations", { name: name(), on: { webhook: {} }, prompt: "Go", ...fields });
+const tool = (i: number, fields: object = {}): object => ({
+  name: `t${i}`,
+  description: "",
+  inputSchema: {},
+  ...fields,
+});
+const pairs = (count: number): object => Object.fromEntries(times(count, (i) => [`k${i}`, "a"]));
+const answerOf = (text: string): Record<string, string> => JSON.parse(text.slice(4));
+
+/** The headers of a new tenant. */
+async function tenant(via: Probes, named = name()): Promise<Record<string, string>> {
+  const { token } = answerOf(await via.http("POST /tokens", { name: "a", tenant: named, scopes: ["admin"] }));
+  return { authorization: `Bearer ${token}` };
+}
+
+async function threadsOfTenant(count: number, via: Probes): Promise<string> {
+  const named = name();
+  const headers = await tenant(via, named);
+  const row = { workspace: "/", agent: "default", title: null, user_id: null, tenant: named, preamble: null };
+  const old = { ...row, created_at: "2020-01-01T00:00:00.000Z" };
+  await via.seed(count - 1, (db) => insertThread(db, old));
+  via.reset();
+  return via.http("POST /threads", {}, headers);
+}
+
+async function credentials(count: number, via: Probes, secret = "a"): Promise<string> {
+  const { vaultId } = answerOf(await via.http("POST /vaults", {}));
+  const use = (i: number): object => ({ type: "variable", name: `A${i}`, hosts: ["a.test"], secret });
+  return repeat(count, (i) => via.http(`POST /vaults/${vaultId}/credentials`, use(i)));
+}
+
+/** A deployment whose first messages name one upload again and again, for `count` MiB in all. */
+async function namedFiles(count: number, via: Probes): Promise<string> {
+  const form = `--b\r\nContent-Disposition: form-data; name="file"; filename="a.bin"\r\n\r\n${x(2 * MiB)}\r\n--b--\r\n`;
+  const file = answerOf(await via.http("POST /v1/files", form, { "content-type": "multipart/form-data; boundary=b" }));
+  const made = answerOf(await via.http("POST /v1/agents", { name: "A", model: "claude-sonnet-4-6" }));
+  const place = answerOf(await via.http("POST /v1/environments", { name: name() }));
+  const content = times(50, () => ({ type: "document", source: { type: "file", file_id: file.id } }));
+  const initial_events = times(count / 100, () => ({ type: "user.message", content }));
+  return via.http("POST /v1/deployments", { name: "A", agent: made.id, environment_id: place.id, initial_events });
+}
+
+function agUi(via: Probes, fields: object): Promise<string> {
+  const messages = [{ id: "a", role: "user", content: "Go" }];
+  const input = { threadId: name(), runId: "a", tools: [], context: [], messages, ...fields };
+  return via.http("POST /ag-ui?workingDirectory=app", input);
+}
+
+// biome-ignore format: one case a line
+export const TEAM: Case[] = [
+  ["tenant: threads", 100_000, 100_001, /too_many_threads/, threadsOfTenant],
+  ["tenant: new threads", 600, 5000, /too_many_new_threads/, async (n, via) => { const headers = await tenant(via); return repeat(n, () => via.http("POST /threads", { workingDirectory: "." }, headers)); }],
+  ["sign-in: wrong tokens", 20, 1000, /too_many_wrong_tokens/, async (n, via) => {
+    via.reset();
+    return repeat(n, async (i) => (await via.http("GET /info", undefined, { authorization: `Bearer ${i}` })).replace(/^401/, "200"));
+  }],
+  ["sign-in: next screen", 1500, 15_000, /next: .*1500/, async (n, via) => (await via.http(`GET /session/oidc?next=${x(n)}`)).replace(/^404/, "200")],
+  ["sign-in: groups", 2000, 50_000, /over 2000 groups/, (n) => directly(() => identityOf({ iss: "a", sub: "a", groups: times(n, String) }, "groups"))],
+  ["sign-in: sessions", 1000, 1100, /Kept 1000\./, async (n, via) => {
+    via.reset();
+    await repeat(n, () => via.http("POST /session", { token: TOKEN }));
+    let count = 0;
+    for await (const _ of everyItem((page) => via.rig.client.sessions.list(page))) count++;
+    return kept(count, n);
+  }],
+  ["thread: metadata", 50, 40_000, /more than 50 pairs/, (n, via) => thread(via, { metadata: pairs(n) })],
+  ["thread: metadata's value", 1000, 7 * MiB, /metadata.a: .*1000/, (n, via) => thread(via, { metadata: { a: x(n) } })],
+  ["thread: vaults", 0, 10_000, /vault.*20/i, (n, via) => thread(via, { vaults: times(n, name) })],
+  ["thread: file", 100 * MiB, 400 * MiB, /body_too_large/, async (n, via) => via.http(`PUT /threads/${answerOf(await via.http("POST /threads", {})).threadId}/file?path=a`, Buffer.alloc(n))],
+  ["thread: file's depth", 60, 1000, /64/, async (n, via) => (await via.http(`PUT /threads/${answerOf(await via.http("POST /threads", {})).threadId}/file?path=${"a/".repeat(n)}a`, "A")).replace(/^(2\d\d).*/s, "$1")],
+  ["agent: size", 45, 300, /definition_too_large/, (n, via) => agent(via, { annotations: { a: x(n * 20_000) } })],
+  ["agent: client tools", 128, 10_000, /clientTools: .*128/, (n, via) => agent(via, { clientTools: times(n, tool) })],
+  ["agent: tool's description", 20_000, 7 * MiB, /description: .*20000/, (n, via) => agent(via, { clientTools: [tool(0, { description: x(n) })] })],
+  ["agent: tool's schema", 99_900, 7 * MiB, /over 100000/, (n, via) => agent(via, { clientTools: [tool(0, { inputSchema: { title: x(n) } })] })],
+  ["agent: MCP servers", 50, 10_000, /mcpServers: .*50/, (n, via) => agent(via, { mcpServers: Object.fromEntries(times(n, (i) => [`s${i}`, { type: "http", url: via.rig.url }])) })],
+  ["agent: description", 4096, 7 * MiB, /description: .*4096/, (n, via) => agent(via, { description: x(n) })],
+  ["environment: variables", 200, 40_000, /env: .*200/, (n, via) => environment(via, { env: pairs(n) })],
+  ["agent: labels", 50, 40_000, /metadata: .*50/, (n, via) => agent(via, { metadata: pairs(n) })],
+  ["environment: domains", 1000, 90_000, /allowedDomains: .*1000/, (n, via) => environment(via, { allowedDomains: times(n, (i) => `a${i}.test`) })],
+  ["environment: setup", 65_536, 7 * MiB, /setup: .*65536/, (n, via) => environment(via, { setup: `#${x(n - 1)}` })],
+  ["vault: credentials", 100, 1000, /vault_full/, credentials],
+  ["vault: secret", 16_384, 7 * MiB, /secret: .*16384/, (n, via) => credentials(1, via, x(n))],
+  ["vault: a user's", 20, 1000, /too_many_vaults/, (n, via) => repeat(n, () => via.http("POST /vaults", { userId: `u${n}` }))],
+  ["notifications: channels", 20, 1000, /20 channels/, (n, via) => { via.reset(); return repeat(n, (i) => via.http("POST /notifications/channels", { kind: "ntfy", url: `${via.rig.url}/topic${i}`, events: [] })); }],
+  ["automation: prompt", 200_000, 7 * MiB, /prompt: .*200000/, (n, via) => automation(via, { prompt: x(n) })],
+  ["automation: count", 1000, 5000, /too_many_automations/, async (n, via) => { via.reset(); return repeat(n, () => automation(via, {})); }],
+  ["automation: firings", 1000, 5000, /queue_full/, async (n, via) => { via.reset(); const made = answerOf(await automation(via, { prompt: "Hold" })); return repeat(n, () => via.http(`POST /automations/${made.name}/runs`)); }],
+  ["automation: delivery", MiB, 200 * MiB, /body_too_large/, async (n, via) => (await via.http(`POST ${answerOf(await automation(via, {})).triggerPath}`, x(n))).replace(/^401/, "200")],
+  ["v1: body", 30 * MiB, 400 * MiB, /^413/, (n, via) => via.http("POST /v1/vaults", `{"display_name":"A"}${" ".repeat(n)}`, { "x-api-key": TOKEN })],
+  ["v1: events", 50, 10_000, /events: .*50/, (n) => directly(() => parseRequest(sendSchema, { events: times(n, () => ({ type: "user.interrupt" })) }))],
+  ["v1: page", 1000, 1e9, /limit: .*1000/, (n, via) => via.http(`GET /v1/sessions?limit=${n}`)],
+  ["v1: files in messages", 100, 5000, /bytes together/, namedFiles],
+  ["ag-ui: context", 199_000, 7 * MiB, /context_too_large/, (n, via) => agUi(via, { context: [{ description: "a", value: x(n) }] })],
+  ["ag-ui: messages", 1000, 10_000, /too_many_messages/, (n, via) => agUi(via, { messages: times(n, (i) => ({ id: `${i}`, role: "user", content: "Go" })) })],
+];
