@@ -91,6 +91,7 @@ describe.skipIf(process.platform !== "linux" || !hasBoxes)("a short chaos run", 
     spoils((each) => withCall("agent")(each) || withCall("helper")(each)),
   );
 
+  const LOSS = { type: "run.notice", payload: { message: "They were lost, because of a kill: serve.mjs" } };
   const loseServer = (run) => {
     settle(run, "serve");
     run.log = run.log.filter(({ type }) => type !== "run.notice");
@@ -100,6 +101,7 @@ describe.skipIf(process.platform !== "linux" || !hasBoxes)("a short chaos run", 
     ["ended, though its box's host lived", (run) => Object.assign(run, { server: {} })],
     ['its preview answers "no port"', (run) => Object.assign(run.server, { page: "no port" })],
     ["the person was not told", loseServer],
+    ["times that its server was lost", (run) => run.log.splice(1, 0, LOSS, LOSS)],
     ["the model was not told", loseServer],
   ])(
     "would have reported of a server: %s",

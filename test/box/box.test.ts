@@ -2,6 +2,7 @@ import { randomInt } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
+import { enginesOf } from "../../bench/chaos/processes.js";
 import { loadSettings } from "../../src/runtime/settings/index.js";
 import { bash, calls } from "../support/runtime.js";
 import { folderOnTheMachine, scratchFolder, writeFiles } from "../support/scratch.js";
@@ -84,7 +85,13 @@ describe.runIf(hasBoxes)("a thread's box", () => {
 
     await world.restart();
     expect(processesWith(world.threadId)).toEqual([]);
-    const after = await world.step();
+    // A crash has the model told again, but not the person.
+    const asked = world.model.requests.length;
+    const { runId: afterId } = await world.begin({ hang: true });
+    await world.model.waitForRequest(asked + 1);
+    for (const { pid } of enginesOf(process.pid)) process.kill(pid, "SIGKILL");
+    const after = await world.finish(afterId);
+    expect(after.of("run.resumed")).toHaveLength(1);
     expect(lastRequest(world)).toMatch(/were lost, because Longrein was stopped: [^\\]*`node server\.cjs/);
     expect(after.of("run.notice")).toHaveLength(1);
     expect((await world.step()).of("run.notice")).toEqual([]);

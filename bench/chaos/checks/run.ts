@@ -117,7 +117,9 @@ export function* serverFaults({ job, log, sightings, server }: RunEvidence): Fau
   const successes = eventsOf(log, "ui.tool.result").filter(({ payload }) => !payload.isError);
   const id = successes.find(({ payload }) => actOf(payload.toolId) === "serve")?.payload.toolId;
   if (id === undefined) return;
-  const isTold = eventsOf(log, "run.notice").some(({ payload }) => tellsOfLostServer(payload.message));
+  const notices = eventsOf(log, "run.notice").filter(({ payload }) => tellsOfLostServer(payload.message)).length;
+  const isTold = notices > 0;
+  if (notices > 1) yield `the person was told ${notices} times that its server was lost`;
   if (page !== undefined && page !== id) yield `its server is running, and its preview answers "${page}"`;
   if (page !== undefined && isTold && !mayMove) yield "its server is running, and was reported as lost";
   if (page === undefined && killedAt === undefined && !mayMove) yield "its server ended, though its box's host lived";

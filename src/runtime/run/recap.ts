@@ -61,6 +61,8 @@ export class Recap {
   /** In plan mode, the latest that was proposed. */
   plan: RunPlan | undefined;
   turnOfAcceptance: number | undefined;
+  /** The turn of each notice, until the main agent has a result for a call that it made in a later one. */
+  readonly #recentNotices = new Map<string, number>();
   /** What each subagent has said since its last call, by the call that started it. */
   readonly #said = new Map<string, string>();
 
@@ -88,6 +90,12 @@ export class Recap {
     return this.#said.get(toolId) ?? "";
   }
 
+  /** With `call`, whether it still will be once that has its result. */
+  isRecentNotice(message: string, call?: Call): boolean {
+    const turn = this.#recentNotices.get(message);
+    return turn !== undefined && (!call || call.parentToolId !== undefined || call.turn <= turn);
+  }
+
   apply({ type, payload, parentToolId }: EventDraft): void {
     const update = (toolId: string, changes: Partial<Call>): void =>
       void Object.assign(this.calls.get(toolId) ?? {}, changes);
@@ -96,6 +104,8 @@ export class Recap {
       case "ui.iteration":
         this.turn = payload.current;
         return;
+      case "run.notice":
+        return void this.#recentNotices.set(payload.message, this.turn);
       case "ui.message.user":
         if (payload.steerId) this.steerIds.add(payload.steerId);
         return;
@@ -124,11 +134,13 @@ export class Recap {
       case "ui.tool.call.start":
         return update(payload.toolId, { started: true, input: payload.input });
       case "ui.tool.blocked":
+        this.#ageNotices(payload.toolId);
         return update(payload.toolId, {
           outcome: { output: payload.reason, isError: true, blocked: true, unknown: false },
         });
       case "ui.tool.result": {
         const { output, isError, outcomeUnknown = false } = payload;
+        if (!outcomeUnknown) this.#ageNotices(payload.toolId);
         return update(payload.toolId, { outcome: { output, isError, blocked: false, unknown: outcomeUnknown } });
       }
       case "plan.proposed":
@@ -146,6 +158,11 @@ export class Recap {
           if (wait && "id" in wait && wait.id === payload.approvalId)
             Object.assign(wait, { open: false, answer: payload });
     }
+  }
+
+  #ageNotices(toolId: string): void {
+    for (const message of this.#recentNotices.keys())
+      if (!this.isRecentNotice(message, this.calls.get(toolId))) this.#recentNotices.delete(message);
   }
 
   /** No event marks a subagent's turns, but it is not asked again until all its calls have their results. */

@@ -1,6 +1,7 @@
 import type { ThreadBox } from "../../../box/thread-box.js";
 import { runsFrom } from "../../../store/runs.js";
 import type { Job } from "../job.js";
+import type { Call } from "../recap.js";
 
 const FOLDERS_MISSING =
   "What earlier commands of this conversation put in $HOME and /tmp is not here, as the thread was forked or has moved to another machine. The workspace's files are unaffected.";
@@ -38,7 +39,8 @@ export class BoxNews {
     if (live && !live.commands.anyRunning) this.thread.tell(...live.takeReports());
     const fresh = folders.state.news.filter((each) => !this.#unconfirmed.includes(each));
     this.#unconfirmed.push(...fresh);
-    for (const message of fresh) this.job.journal.notice(message);
+    // After a crash the model is told again, and the person has been.
+    for (const message of fresh) if (!this.job.recap.isRecentNotice(message)) this.job.journal.notice(message);
     // A new engine tells the model that every background command has stopped.
     const survivors = live && !informed.has(this.engine) ? folders.state.running : [];
     informed.add(this.engine);
@@ -46,8 +48,10 @@ export class BoxNews {
     return [...fresh, `These are still running, whatever a task's notification says: ${survivors.join(", ")}.`];
   }
 
-  confirm(): void {
-    const told = this.#unconfirmed.splice(0);
+  /** At the run's end, or at a call's result. What went with that very call has yet to reach the model. */
+  confirm(call?: Call): void {
+    const told = this.#unconfirmed.filter((each) => !call || !this.job.recap.isRecentNotice(each, call));
+    this.#unconfirmed = this.#unconfirmed.filter((each) => !told.includes(each));
     if (told.length > 0)
       this.thread.folders.update(({ news }) => ({ news: news.filter((each) => !told.includes(each)) }));
   }

@@ -151,7 +151,8 @@ export class BoxTraffic {
 
   /** A call has its result. */
   answered(toolId: string, isError: boolean): void {
-    this.news.confirm();
+    const call = this.job.recap.calls.get(toolId);
+    if (call) this.news.confirm(call);
     if (this.#writes.delete(toolId)) this.#settleHeld();
     const shell = this.#calls.get(toolId)?.shell;
     if (!shell) return;
