@@ -17,7 +17,7 @@ const INSTALL_FLAGS = ["--include=optional", "--ignore-scripts", "--no-audit", "
 const TARGETS = [
   {
     script: "build:node",
-    inputs: ["src", "tsconfig.json", "tsconfig.build.json"],
+    inputs: ["src", "tsconfig.json", "tsconfig.build.json", "scripts/bundle-command.mjs"],
     output: COMMAND,
     prepare: removeOrphans,
   },
