@@ -12,7 +12,7 @@ import { ClaudeAgentClient, type SDKMessage, type SessionStoreEntry } from "../s
 import { reminder } from "../util/notes.js";
 import { FileNotes } from "./file-notes.js";
 import { gateOptions } from "./hooks.js";
-import { type HostedTool, LONGEST_CALL_MS, ToolHost } from "./hosted-tools.js";
+import { type HostedTool, LONGEST_CALL_MS } from "./hosted-tools.js";
 import type { EngineListener } from "./listener.js";
 import { Meter } from "./meter.js";
 import { Mirror, type TranscriptBatch } from "./mirror.js";
@@ -21,6 +21,7 @@ import type { Relay, RelayPass } from "./relay.js";
 import { RequestEdits } from "./request-edits.js";
 import { Scratch } from "./scratch.js";
 import { newCall, stage } from "./staged-response.js";
+import { ToolHost } from "./tool-host.js";
 import { ToldTopics } from "./topics.js";
 
 const MCP_START_MS = 20_000;

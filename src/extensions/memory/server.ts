@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
-import { type HostedTool, ToolHost } from "../../engine/hosted-tools.js";
+import type { HostedTool } from "../../engine/hosted-tools.js";
+import { ToolHost } from "../../engine/tool-host.js";
 import { type MemoryOwner, memoryOwnerSchema } from "../../protocol/memories.js";
 import { parseRequest } from "../../protocol/parse.js";
 import type { Store } from "../../store/store.js";

@@ -5,7 +5,7 @@ import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { scratchRoot } from "../../box/scratch-root.js";
-import { ToolHost } from "../../engine/hosted-tools.js";
+import { ToolHost } from "../../engine/tool-host.js";
 import type { MemoryOwner } from "../../protocol/memories.js";
 import type { Store } from "../../store/store.js";
 import { memoryTools } from "./tools.js";

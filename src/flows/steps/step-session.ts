@@ -1,4 +1,4 @@
-import { ToolHost } from "../../engine/hosted-tools.js";
+import { ToolHost } from "../../engine/tool-host.js";
 import { LongreinError } from "../../protocol/errors.js";
 import { type Handoff, type RoutingSignal, routingSignalSchema } from "../../protocol/handoff.js";
 import { idleOutputTool, OUTPUT_TOOL } from "../../runtime/tools/structured-output.js";
