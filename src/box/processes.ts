@@ -70,7 +70,7 @@ export class ProcessTable {
 
   /** The TCP ports that are listened on, each with the loopback address that reaches it. */
   listeners(): Map<number, string> {
-    const rows = ["tcp6", "tcp"].flatMap((table) => readKernelFile(`${this.folder}/1/net/${table}`).split("\n"));
+    const rows = ["6", ""].flatMap((version) => this.#tcpTable(version).split("\n"));
     const listening = rows.map((row) => row.trim().split(/\s+/)).filter(([, , , state]) => state === LISTENING);
     return new Map(
       listening.map(([, local = ""]) => {
@@ -78,6 +78,12 @@ export class ProcessTable {
         return [Number.parseInt(port, 16), loopbackFor(address)];
       }),
     );
+  }
+
+  /** To list even none, the kernel walks the whole machine's table, which takes milliseconds. Its count is at hand. */
+  #tcpTable(version: string): string {
+    const isEmpty = /^TCP6?: inuse 0\b/m.test(readKernelFile(`${this.folder}/1/net/sockstat${version}`));
+    return isEmpty ? "" : readKernelFile(`${this.folder}/1/net/tcp${version}`);
   }
 
   #pids(): number[] {

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { CREDENTIAL_PATHS } from "../../policy/secrets.js";
 import { namesIn, realPathIfExists } from "../../util/paths.js";
@@ -51,7 +51,7 @@ function neededBy(path: readonly string[], isTooWide: (folder: string) => boolea
   for (const folder of programFolders) {
     const parent = dirname(folder);
     needed.push(isBin(folder) && !isTooWide(parent) && isInstallation(parent) ? parent : folder);
-    for (const name of namesIn(folder)) {
+    for (const name of linksIn(folder)) {
       const target = realPathIfExists(join(folder, name));
       if (!target || SYSTEM.test(target) || dirname(target) === folder || !isProgram(target)) continue;
       if (isBin(dirname(target))) programFolders.add(dirname(target));
@@ -59,6 +59,14 @@ function neededBy(path: readonly string[], isTooWide: (folder: string) => boolea
     }
   }
   return needed;
+}
+
+function linksIn(folder: string): string[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => (entry.isSymbolicLink() ? entry.name : []));
+  } catch {
+    return [];
+  }
 }
 
 function isBin(folder: string): boolean {
