@@ -1,22 +1,17 @@
 import { defineConfig } from "vitest/config";
 
 const ALL = ["src/**/*.test.ts", "test/**/*.test.ts", "web/**/*.test.ts"];
-/** These replace a module, the clock or the environment, or share one browser, so each file gets a fresh process. */
+/** These replace a module or the timers, or need a process that nothing has used, so each file gets a fresh one. */
 const ISOLATED = [
-  "test/**/ui.test.ts",
-  "test/web/*.test.ts",
-  "test/{team/notifications,team/teams-day,tenants/operator}.test.ts",
   "src/ai/approval-proxy.test.ts",
-  "src/extensions/skills/commands.test.ts",
   "src/client/client.test.ts",
   "src/server/{gateway/peer,streams}.test.ts",
-  "src/testing/strict/strict-api.test.ts",
-  "src/workspaces/checkpoints/index.test.ts",
-  "test/{doors/ai,runtime/faults,runtime/fencing,sdk/failures,store/postgres}.test.ts",
+  "test/{runtime/faults,store/postgres}.test.ts",
 ];
 
 /** What each project has. The global set-up is not among it, since it would then run once for each. */
 const EACH = {
+  setupFiles: "test/support/each-file.ts",
   testTimeout: 90_000,
   hookTimeout: 90_000,
   // The default of a second is too short on a busy machine. A poll that succeeds ends at once.
@@ -26,8 +21,9 @@ const EACH = {
 export default defineConfig({
   test: {
     globalSetup: "test/support/global-setup.ts",
-    // Most tests start real engines, so they are bound by the cores. A third worker fills the others' waits.
-    maxWorkers: 3,
+    experimental: { fsModuleCache: true },
+    // Most tests start real engines, so they are bound by the cores. Two more workers fill the others' waits.
+    maxWorkers: 4,
     projects: [
       // Loading the product again for each file would add a minute.
       { test: { ...EACH, name: "shared", include: ALL, exclude: ISOLATED, isolate: false } },

@@ -1,6 +1,6 @@
 // Installs the system programs that the tests use, where it can, and otherwise says which tests will be skipped.
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
 /** Debian keeps the server's programs off the PATH, in a folder for each version. */
@@ -43,7 +43,17 @@ function aptGet(args) {
   spawnSync("apt-get", ["-qq", "-o", "DPkg::Lock::Timeout=300", ...args], { stdio: ["ignore", 2, 2], env });
 }
 
-const wanted = missingPackages().map(({ name }) => name);
+/**
+ * The tests of the web UI are quicker with it, and run without it. Ubuntu has no such package.
+ * @returns {string[]}
+ */
+function missingLightBrowser() {
+  const name = "chromium-headless-shell";
+  const isDebian = existsSync("/etc/os-release") && /^ID=debian$/m.test(readFileSync("/etc/os-release", "utf8"));
+  return isDebian && !existsSync(join("/usr/bin", name)) ? [name] : [];
+}
+
+const wanted = [...missingPackages().map(({ name }) => name), ...missingLightBrowser()];
 if (wanted.length > 0 && process.getuid?.() === 0 && existsSync("/etc/debian_version")) {
   console.error(`longrein: installing ${wanted.join(", ")} for the tests`);
   aptGet(["update"]);

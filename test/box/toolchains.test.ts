@@ -51,7 +51,8 @@ const LANGUAGES = [
       "go/go.mod": "module gopher\ngo 1.19\nrequire example.org/greet v1.0.0\n",
       "go/main.go": 'package main\nimport "example.org/greet"\nfunc main() { println(greet.Text) }\n',
     },
-    script: "cd go && go install -mod=mod -modcacherw . && gopher && ls ~/go/pkg/mod",
+    // A new home has no compiled runtime, and optimising that is most of the work.
+    script: "cd go && go install -gcflags='all=-N -l -dwarf=false' -mod=mod -modcacherw . && gopher && ls ~/go/pkg/mod",
     says: "hello from Go",
   },
   {

@@ -72,9 +72,9 @@ async function runProgram(source: string, env: Record<string, string>) {
   const hook = `export const resolve = (name, context, next) => next(name === "ai" ? "not-installed" : name, context);`;
   const program = `
     (await import("node:module")).register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});
-    const { runToCompletion } = await import("./src/ai/index.ts");
+    const { runToCompletion } = await import("longrein/ai");
     ${source}`;
-  const args = ["--import", "tsx", "--input-type=module", "--eval", program];
+  const args = ["--input-type=module", "--eval", program];
   const { code, stdout, stderr } = await startProcess(process.execPath, args, { env: cleanEnv(env) }).done;
   expect(code, stderr).toBe(0);
   return stdout;
@@ -92,7 +92,7 @@ it("embeds a runtime with only the model's variables set, for several folders at
 it("cancels embedded runs that share a signal, and keeps to WORKSPACES_ROOT", async () => {
   const folders = [scratchFolder(), scratchFolder()];
   const source = `
-    const model = await (await import("./src/testing/index.ts")).startScriptedModel(() => ({ hang: true }));
+    const model = await (await import("longrein/testing")).startScriptedModel(() => ({ hang: true }));
     Object.assign(process.env, model.env);
     const folders = ${JSON.stringify(folders)};
     const run = (cwd, signal) => runToCompletion({ cwd, prompt: "Go", signal }).catch((error) => error.code);

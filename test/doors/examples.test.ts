@@ -3,6 +3,7 @@ import { delimiter, join } from "node:path";
 import { expect, it } from "vitest";
 import { CLI, startProcess } from "../support/cli.js";
 import { cleanEnv, scriptedModel } from "../support/engine.js";
+import { compiledExample } from "../support/examples.js";
 import { findProgram } from "../support/programs.js";
 import { scratchFolder } from "../support/scratch.js";
 import { startTestServer } from "../support/server.js";
@@ -11,8 +12,10 @@ import { writes } from "./support.js";
 const script = [writes("hello.txt"), "I wrote it."];
 
 function startExample(name: string, args: string[], env: Record<string, string>) {
-  const [program, ...options] = name.endsWith(".sh") ? ["sh"] : [process.execPath, "--import", "tsx"];
-  return startProcess(program, [...options, `examples/doors/${name}`, ...args], { env: cleanEnv(env) });
+  const [program, file] = name.endsWith(".sh")
+    ? ["sh", `examples/doors/${name}`]
+    : [process.execPath, compiledExample(`doors/${name.replace(/\.ts$/, "")}`)];
+  return startProcess(program, [file, ...args], { env: cleanEnv(env) });
 }
 
 async function expectWritten(example, folder: string) {

@@ -2,9 +2,10 @@ import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { startProcess } from "../support/cli.js";
 import { cleanEnv } from "../support/engine.js";
+import { compiledExample } from "../support/examples.js";
 
 it("runs the example, whose flow is the one that the manual shows", async () => {
-  const { done } = startProcess(process.execPath, ["--import", "tsx", "examples/flows/run-flow.ts"], {
+  const { done } = startProcess(process.execPath, [compiledExample("flows/run-flow")], {
     env: cleanEnv({}),
   });
   const { stdout, stderr } = await done;

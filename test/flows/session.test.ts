@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { ClaudeSDKClient, createSdkMcpServer, StepSessionClient, tool } from "../../src/flows/facade.js";
 import { cleanEnv, engineSetup } from "../support/engine.js";
+import { compiledExample } from "../support/examples.js";
 
 const calls = (name, input) => ({ toolCalls: [{ name, input }] });
 const answers = (input) => calls("StructuredOutput", input);
@@ -146,6 +147,6 @@ it.each([
   ["two-steps", /write: VERIFIED.*review: VERIFIED.*terminate/s],
   ["unattended", /sudo make install: blocked\nmake test: not blocked\nBash succeeded\nThe folder is empty/],
 ])("runs the example %s", async (name, expected) => {
-  const args = ["--import", "tsx", `examples/steps/${name}.ts`];
+  const args = [compiledExample(`steps/${name}`)];
   expect((await promisify(execFile)(process.execPath, args, { env: cleanEnv() })).stdout).toMatch(expected);
 });

@@ -5,11 +5,12 @@ import { createClient } from "../../src/client/index.js";
 import { createRuntime, createServer } from "../../src/index.js";
 import { hasBoxes } from "../box/support.js";
 import { cleanEnv, scriptedModel } from "../support/engine.js";
+import { compiledExample } from "../support/examples.js";
 import { scratchFolder } from "../support/scratch.js";
 import { startTestServer } from "../support/server.js";
 
 async function runExample(name, env = {}) {
-  const args = ["--import", "tsx", `examples/${name}.ts`];
+  const args = [compiledExample(name)];
   return (await promisify(execFile)(process.execPath, args, { env: cleanEnv(env) })).stdout;
 }
 

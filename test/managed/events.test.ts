@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { startProcess } from "../support/cli.js";
 import { DIALECTS, testDatabases } from "../support/databases.js";
 import { cleanEnv } from "../support/engine.js";
+import { compiledExample } from "../support/examples.js";
 import { heldText } from "../support/held-text.js";
 import { shared } from "../support/lifetime.js";
 import { findProgram } from "../support/programs.js";
@@ -132,7 +133,7 @@ describe.skipIf(!findProgram("bwrap"))("a session", () => {
       "Written.",
     ]);
     const env = cleanEnv({ ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: token });
-    const example = startProcess(process.execPath, ["--import", "tsx", "examples/doors/managed-agents.ts"], { env });
+    const example = startProcess(process.execPath, [compiledExample("doors/managed-agents")], { env });
     expect(await example.done).toMatchObject({ code: 0, stdout: "Written.\nhaiku.txt: Hooves.\n" });
   });
 

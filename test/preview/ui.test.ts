@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { hasBoxes } from "../box/support.js";
-import { button, chromiumPath, expectSound, PHONE } from "../support/browser.js";
+import { button, chromiumPath, expectSound, lightChromiumPath, PHONE } from "../support/browser.js";
 import { startTestServer } from "../support/server.js";
 import { APP, inBackground, untilPorts } from "./app.js";
 
@@ -12,7 +12,7 @@ const VITE = fileURLToPath(new URL("../../node_modules/vite/bin/vite.js", import
 const heading = (text: string) => `document.querySelector("h1").textContent = "${text}"; import.meta.hot.accept();`;
 
 async function launch(...args: string[]) {
-  const browser = await chromium.launch({ executablePath: chromiumPath, args });
+  const browser = await chromium.launch({ executablePath: lightChromiumPath, args });
   onTestFinished(() => browser.close());
   return browser;
 }

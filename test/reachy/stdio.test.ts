@@ -1,14 +1,14 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect, it, onTestFinished } from "vitest";
+import { CLI } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";
 import { nodeCommand, PNG, speechScript, startDaemon, toolCaller } from "./support.js";
 
-const MCP = ["--import", "tsx", fileURLToPath(new URL("../../src/cli/main.ts", import.meta.url)), "mcp"];
+const MCP = [CLI, "mcp"];
 
 const PING = '{"jsonrpc": "2.0", "id": 3, "method": "ping"}\n';
 

@@ -2,6 +2,7 @@ import { fileURLToPath } from "node:url";
 import { expect, it } from "vitest";
 import { cliSetup, runCli, startCliInTerminal, startProcess } from "../support/cli.js";
 import { cleanEnv } from "../support/engine.js";
+import { compiledExample } from "../support/examples.js";
 import { findProgram } from "../support/programs.js";
 import { calls } from "../support/runtime.js";
 
@@ -63,6 +64,6 @@ it.each([
   ["memory", "Noted.\nIs allergic to peanuts\n"],
 ])("runs the %s example", async (name, stdout) => {
   const cwd = fileURLToPath(new URL("../..", import.meta.url));
-  const example = startProcess(process.execPath, ["--import", "tsx", `examples/${name}.ts`], { cwd, env: cleanEnv() });
+  const example = startProcess(process.execPath, [compiledExample(name)], { cwd, env: cleanEnv() });
   expect(await example.done).toMatchObject({ code: 0, stdout });
 });

@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { cleanEnv, hasSandbox } from "../support/engine.js";
+import { compiledExample } from "../support/examples.js";
 
 const PRINTS = {
   "quick-start": /^2 \+ 2 is 4\.$/m,
@@ -29,7 +30,9 @@ describe("the SDK examples, with no key", () => {
 
   it.for(Object.entries(PRINTS))("%s", async ([name, expected], { skip }) => {
     skip(name === "sandboxed-bash" && !hasSandbox());
-    const args = ["--import", "tsx", `examples/sdk/${name}.ts`];
+    // One is run from its source, as the manual says to.
+    const args =
+      name === "quick-start" ? ["--import", "tsx", `examples/sdk/${name}.ts`] : [compiledExample(`sdk/${name}`)];
     const { stdout, stderr } = await promisify(execFile)(process.execPath, args, { env: cleanEnv() });
     expect(stdout).toMatch(expected);
     expect(stderr).toBe("");

@@ -90,14 +90,14 @@ describe.skipIf(process.platform === "win32")("what an engine started", () => {
   it("is spared the host's Ctrl-C, and ends when the host's whole process group is killed", async () => {
     const { options, labelled, allStarted } = await busyEngine();
     const program = `
-      import { ClaudeAgentClient } from ${JSON.stringify(pathToFileURL("src/sdk/index.ts"))};
+      import { ClaudeAgentClient } from ${JSON.stringify(pathToFileURL("dist/sdk/index.js"))};
       const client = new ClaudeAgentClient(JSON.parse(process.env.OPTIONS));
       process.on("SIGINT", () => client.mcpServerStatus().then(() => console.log("alive")));
       await client.connect();
       await client.query("go");`;
     const file = join(scratchFolder({ "host.mjs": program }), "host.mjs");
     const env = { ...options.env, OPTIONS: JSON.stringify(options) };
-    const host = spawn(process.execPath, ["--import", "tsx", file], { env, detached: true });
+    const host = spawn(process.execPath, [file], { env, detached: true });
     onTestFinished(() => void host.kill("SIGKILL"));
     await allStarted();
     const children = processes().flatMap(({ pid, parent }) => (parent === host.pid ? [pid] : []));

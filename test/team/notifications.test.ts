@@ -233,7 +233,8 @@ describe.skipIf(!chromiumPath)("the console", () => {
       script: [bash("touch asked"), "Done."],
     });
     const browser = services.browser((await server.client.notifications.pushKey()).publicKey);
-    const page = await openUi(server, { ...PHONE, permissions: ["notifications"], expectedErrors: /status of 400/ });
+    const phone = { ...PHONE, wholeBrowser: true, permissions: ["notifications"] };
+    const page = await openUi(server, { ...phone, expectedErrors: /status of 400/ });
     // The browser's own push service is hosted, so ours stands in for it.
     await page.evaluate(({ url, keys }) => {
       PushManager.prototype.getSubscription = async () => null;
