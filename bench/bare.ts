@@ -3,6 +3,9 @@ import { type Options, type Query, query, type SDKUserMessage } from "@anthropic
 import { Queue } from "../src/sdk/queue.js";
 import type { Rig } from "./rig.js";
 
+/** The SDK's own sandbox, with no way round it. */
+export const SANDBOX = { enabled: true, failIfUnavailable: true, allowUnsandboxedCommands: false };
+
 /** The baseline: the official SDK alone, with the same model, prompt and tools, and no policy or log. */
 export class BareSession {
   readonly #prompts = new Queue<SDKUserMessage>();

@@ -13,13 +13,21 @@ function line({ measure, value, unit, baseline, target, atLeast }: Figure): stri
   return `| ${measure} | ${Number(value.toPrecision(3))} ${unit} | ${baseline ?? ""} | ${verdict} |`;
 }
 
-const unknown = wanted.find((name) => !known.includes(name));
-if (unknown) {
-  console.error(`There is no benchmark "${unknown}". Choose from: ${known.join(", ")}.`);
-  process.exitCode = 2;
-} else if (wanted.length === 1) {
-  const suite: { run: Suite } = await import(`./suites/${wanted[0]}.js`);
-  const figures = await suite.run();
+function refuse(message: string): never {
+  console.error(message);
+  process.exit(2);
+}
+
+const unknown = wanted.find((name) => !known.includes(name.replace(/:.*/, "")));
+if (unknown) refuse(`There is no benchmark "${unknown}". Choose from: ${known.join(", ")}.`);
+if (wanted.length === 1) {
+  const [name, only] = String(wanted[0]).split(":");
+  const { run, parts = [] }: { run: Suite; parts?: readonly string[] } = await import(`./suites/${name}.js`);
+  if (only !== undefined && !parts.includes(only))
+    refuse(
+      `"${name}" has no part "${only}". ${parts.length > 0 ? `Choose from: ${parts.join(", ")}.` : "Run it whole."}`,
+    );
+  const figures = await run(only);
   console.log(
     [`\n| ${wanted[0]} | Result | Baseline | Target |`, "|---|---|---|---|", ...figures.map(line)].join("\n"),
   );

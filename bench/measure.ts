@@ -11,8 +11,8 @@ export interface Figure {
   atLeast?: number;
 }
 
-/** What each file in `bench/suites` exports as `run`. */
-export type Suite = () => Promise<Figure[]>;
+/** What each file in `bench/suites` exports as `run`. One that also exports `parts` can be asked for `only` one of them. */
+export type Suite = (only?: string) => Promise<Figure[]>;
 
 export function percentile(samples: readonly number[], fraction: number): number {
   const sorted = samples.toSorted((a, b) => a - b);

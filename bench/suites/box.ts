@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ModelRequest, Reply } from "longrein/testing";
 import { git } from "../../src/workspaces/git.js";
-import { BareSession } from "../bare.js";
+import { BareSession, SANDBOX } from "../bare.js";
 import { type Figure, median, percentile, type Suite } from "../measure.js";
 import { writeProject } from "../project.js";
 import { Rig } from "../rig.js";
@@ -46,8 +46,6 @@ async function outputDelays(rig: Rig, threadId: string): Promise<number[]> {
   if (delays.length !== OUTPUT_LINES) throw new Error(`${delays.length} of ${OUTPUT_LINES} lines showed live.`);
   return delays;
 }
-
-const SANDBOX = { enabled: true, failIfUnavailable: true, allowUnsandboxedCommands: false };
 
 async function startRig(): Promise<Rig> {
   return (await Rig.create(reply, { sandbox: { mode: "required" } })).start();
@@ -163,4 +161,9 @@ async function inEmptyFolder(): Promise<Figure[]> {
   }
 }
 
-export const run: Suite = async () => [...(await inEmptyFolder()), ...(await inLargeRepository())];
+export const parts = ["step", "large"];
+
+export const run: Suite = async (only) => [
+  ...(only === "large" ? [] : await inEmptyFolder()),
+  ...(only === "step" ? [] : await inLargeRepository()),
+];

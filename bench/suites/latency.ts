@@ -11,6 +11,9 @@ const STREAM_PAIRS = 10;
 const WATCHERS = 1000;
 /** Lets a process that is starting or ending finish, so that neither side is timed against the other's work. */
 const SETTLE_MS = 1200;
+const PARKED_PAIRS = 15;
+/** It prints when it began, by the clock of `Date.now()`. The agent `careful` asks about every command. */
+const STAMP = "date +%s%3N";
 
 type Ask = (prompt: string, onText: (text: string) => void) => Promise<void>;
 
@@ -25,7 +28,12 @@ async function* stampedChunks(gapMs: number): AsyncGenerator<string> {
   }
 }
 
+/** The commands that the model has yet to ask for. */
+let commands: string[] = [];
+
 function reply({ prompt }: { prompt: string }): Reply {
+  const command = commands.shift();
+  if (command) return { toolCalls: [{ name: "Bash", input: { command } }] };
   return prompt.startsWith("Stream") ? { text: stampedChunks(Number(prompt.split(" ")[1])) } : "Hello.";
 }
 
@@ -47,41 +55,77 @@ function through(rig: Rig, thread: () => Promise<string>): Ask {
   };
 }
 
-async function firstText(ask: Ask): Promise<number[]> {
-  const began = performance.now();
-  const times: number[] = [];
-  await ask("Hello", () => times.push(performance.now() - began));
-  return times.slice(0, 1);
+function bareCold(rig: Rig): Ask {
+  return async (prompt, onText) => {
+    const session = new BareSession(rig);
+    await session.ask(prompt, onText).finally(() => session.close());
+  };
 }
 
-async function chunkDelays(ask: Ask): Promise<number[]> {
-  const delays: number[] = [];
-  await ask("Stream 5", (text) => delays.push(...delaysOf(text)));
-  return delays;
+function firstText(ask: Ask): Sample {
+  return async () => {
+    const began = performance.now();
+    const times: number[] = [];
+    await ask("Hello", () => times.push(performance.now() - began));
+    return times.slice(0, 1);
+  };
 }
 
-async function interleave(
-  pairs: number,
-  pauseMs: number,
-  measure: (ask: Ask) => Promise<number[]>,
-  ours: Ask,
-  bare: Ask,
-): Promise<{ ours: number[]; bare: number[] }> {
-  const samples: { ours: number[]; bare: number[] } = { ours: [], bare: [] };
+function chunkDelays(ask: Ask): Sample {
+  return async () => {
+    const delays: number[] = [];
+    await ask("Stream 5", (text) => delays.push(...delaysOf(text)));
+    return delays;
+  };
+}
+
+/** In a new thread, from sending the answer to when the command itself says that it began. */
+function answerToStart(rig: Rig, earlier: readonly string[]): Sample {
+  return async () => {
+    commands = [...earlier, STAMP];
+    const { runId } = await rig.client.runs.create({ threadId: await rig.newThread("careful"), prompt: "Go" });
+    let answeredAt = 0;
+    let wasParked = false;
+    const times: number[] = [];
+    for await (const { type, payload } of rig.client.runs.events(runId)) {
+      if (type === "run.resumed" && answeredAt) wasParked = true;
+      if (type === "ui.tool.result" && answeredAt) times.push(Number(payload.output) - answeredAt);
+      if (type !== "approval.requested") continue;
+      if (payload.input.command === STAMP) {
+        await sleep(2 * SETTLE_MS);
+        answeredAt = Date.now();
+      }
+      await rig.client.approvals.answer(payload.approvalId, { decision: "approve" });
+    }
+    if (!wasParked || times.length !== 1 || times.some(Number.isNaN))
+      throw new Error(`Run ${runId} did not park and then run its command.`);
+    return times;
+  };
+}
+
+type Sample = () => Promise<number[]>;
+
+interface Samples {
+  ours: number[];
+  bare: number[];
+}
+
+async function interleave(pairs: number, pauseMs: number, ours: Sample, bare: Sample): Promise<Samples> {
+  const samples: Samples = { ours: [], bare: [] };
   const sides = [
     ["ours", ours],
     ["bare", bare],
   ] as const;
   for (let pair = 0; pair < pairs; pair++) {
-    for (const [side, ask] of pair % 2 ? sides.toReversed() : sides) {
+    for (const [side, sample] of pair % 2 ? sides.toReversed() : sides) {
       await sleep(pauseMs);
-      samples[side].push(...(await measure(ask)));
+      samples[side].push(...(await sample()));
     }
   }
   return samples;
 }
 
-function ratio(measure: string, { ours, bare }: { ours: number[]; bare: number[] }, target: number): Figure {
+function ratio(measure: string, { ours, bare }: Samples, target?: number): Figure {
   const baseline = `${median(ours).toFixed(1)} ms against the bare SDK's ${median(bare).toFixed(1)} ms`;
   return { measure, value: median(ours) / median(bare), unit: "×", baseline, target };
 }
@@ -103,49 +147,64 @@ async function manyWatchers(rig: Rig, threadId: string): Promise<number[]> {
   return delays;
 }
 
-export const run: Suite = async () => {
-  const rig = await (await Rig.create(reply)).start();
+/** One thread of Longrein's and one live process of the bare SDK, which are sent the same prompts. */
+interface Sides {
+  rig: Rig;
+  threadId: string;
+  ours: Ask;
+  bare: Ask;
+}
+
+const PARTS: Record<string, (sides: Sides) => Promise<Figure[]>> = {
+  async "new-thread"({ rig }) {
+    const fresh = through(rig, () => rig.newThread());
+    const samples = await interleave(PAIRS, SETTLE_MS, firstText(fresh), firstText(bareCold(rig)));
+    return [ratio("New thread, first text", samples, 0.25)];
+  },
+  async "follow-up"({ ours, bare }) {
+    await interleave(1, SETTLE_MS, firstText(ours), firstText(bare));
+    return [ratio("Follow-up, first text", await interleave(PAIRS, 200, firstText(ours), firstText(bare)), 1.5)];
+  },
+  async chunks({ ours, bare }) {
+    const samples = await interleave(STREAM_PAIRS, 200, chunkDelays(ours), chunkDelays(bare));
+    const at = (fraction: number, measure: string, target?: number): Figure => {
+      const [mine, theirs] = [percentile(samples.ours, fraction), percentile(samples.bare, fraction)];
+      const baseline = `${mine.toFixed(1)} ms against ${theirs.toFixed(1)} ms`;
+      return { measure, value: mine - theirs, unit: "ms", baseline, target };
+    };
+    return [at(0.5, "Chunk delay, median, over bare"), at(0.99, "Chunk delay, 99th percentile, over bare", 4)];
+  },
+  async watchers({ rig, threadId }) {
+    const delays = await manyWatchers(rig, threadId);
+    const measure = `Chunk delay with ${WATCHERS} watchers, 99th percentile`;
+    const baseline = `${median(delays).toFixed(1)} ms at the median`;
+    return [{ measure, value: percentile(delays, 0.99), unit: "ms", baseline, target: 80 }];
+  },
+  async parked({ rig }) {
+    const after = (...earlier: string[]): Promise<Samples> =>
+      interleave(PARKED_PAIRS, SETTLE_MS, answerToStart(rig, earlier), firstText(bareCold(rig)));
+    return [
+      ratio("From answering a parked approval to its command starting", await after("ls"), 1.2),
+      ratio("The same for a thread's first command, which has no box yet", await after(), 1.2),
+    ];
+  },
+};
+
+export const parts = Object.keys(PARTS);
+
+export const run: Suite = async (only) => {
+  const rig = await (await Rig.create(reply, { engines: { parkAfterSeconds: 0 } })).start();
   const live = new BareSession(rig);
   try {
     if (!(await rig.client.info()).sandbox.on) console.warn("The sandbox is off, so these figures flatter Longrein.");
     const threadId = await rig.newThread();
-    const followUp = through(rig, async () => threadId);
-    const bareFollowUp: Ask = (prompt, onText) => live.ask(prompt, onText);
-    const bareCold: Ask = async (prompt, onText) => {
-      const session = new BareSession(rig);
-      await session.ask(prompt, onText).finally(() => session.close());
-    };
-    await interleave(1, 0, firstText, followUp, bareFollowUp);
-    const fresh = await interleave(
-      PAIRS,
-      SETTLE_MS,
-      firstText,
-      through(rig, () => rig.newThread()),
-      bareCold,
-    );
-    await interleave(1, SETTLE_MS, firstText, followUp, bareFollowUp);
-    const next = await interleave(PAIRS, 200, firstText, followUp, bareFollowUp);
-    const chunks = await interleave(STREAM_PAIRS, 200, chunkDelays, followUp, bareFollowUp);
-    const watched = await manyWatchers(rig, threadId);
-    const [oursTail, bareTail] = [percentile(chunks.ours, 0.99), percentile(chunks.bare, 0.99)];
-    return [
-      ratio("New thread, first text", fresh, 0.3),
-      ratio("Follow-up, first text", next, 1.5),
-      {
-        measure: "Chunk delay, 99th percentile, over bare",
-        value: oursTail - bareTail,
-        unit: "ms",
-        baseline: `${oursTail.toFixed(1)} ms against ${bareTail.toFixed(1)} ms`,
-        target: 5,
-      },
-      {
-        measure: `Chunk delay with ${WATCHERS} watchers, 99th percentile`,
-        value: percentile(watched, 0.99),
-        unit: "ms",
-        baseline: `${oursTail.toFixed(1)} ms with one`,
-        target: 100,
-      },
-    ];
+    const ours = through(rig, async () => threadId);
+    const bare: Ask = (prompt, onText) => live.ask(prompt, onText);
+    await interleave(1, 0, firstText(ours), firstText(bare));
+    const figures: Figure[] = [];
+    for (const [name, measure] of Object.entries(PARTS))
+      if (name === (only ?? name)) figures.push(...(await measure({ rig, threadId, ours, bare })));
+    return figures;
   } finally {
     live.close();
     await rig.close();
