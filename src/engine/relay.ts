@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
-import { pipeline, Readable } from "node:stream";
-import { buffer, json } from "node:stream/consumers";
+import { pipeline } from "node:stream";
+import { json } from "node:stream/consumers";
 import { markAsOwn } from "../box/own-ports.js";
 import { NetworkFailure } from "../network/failure.js";
 import type { OperatorEnv } from "../network/operator-proxy.js";
@@ -66,7 +66,7 @@ function takeStaged(request: IncomingMessage, pass: RelayPass, isAgentTurn: bool
 
 async function bodyOf(request: IncomingMessage, { edits }: RelayPass, isAgentTurn: boolean): Promise<Buffer> {
   const agentId = subagentOf(request);
-  if (!edits.areNeededBy(agentId)) return buffer(request);
+  if (!edits.areNeededBy(agentId)) return Buffer.concat(await request.toArray());
   return Buffer.from(JSON.stringify(edits.applyTo(await json(request), isAgentTurn, agentId)));
 }
 
@@ -230,7 +230,7 @@ export class Relay {
       .open(new URL(baseUrl.replace(/\/+$/, "") + request.url), {
         method: "POST",
         headers,
-        body: Readable.from([body]),
+        body,
         signal: AbortSignal.any([gone, silent.signal]),
         silence: { ms: seconds * 1000, onSilence },
         refusesInJson: true,

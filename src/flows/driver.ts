@@ -55,7 +55,7 @@ export function driveFlows(core: Core, onError: (error: unknown) => void, owner?
     (error) => codeOf(error) !== STORAGE_UNREACHABLE && onError(error),
     SWEEP_MS,
   );
-  const unsubscribe = core.store.signals.subscribe(({ kind }) => kind === "thread" && sweep.trigger());
+  const unsubscribe = core.store.signals.subscribeLater(({ kind }) => kind === "thread" && sweep.trigger());
   sweep.trigger();
 
   return {

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from "node:http";
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { NetworkFailure, PROXY_ADVICE, proxyName, refusedByProxy, unreachable } from "./failure.js";
 import { type OperatorEnv, operatorProxyFor } from "./operator-proxy.js";
 import { publicWay } from "./public-only.js";
@@ -11,7 +11,7 @@ import { Upstream } from "./upstream.js";
 export interface Outgoing {
   method: string;
   headers: OutgoingHttpHeaders;
-  body?: string | Readable;
+  body?: string | Buffer | Readable;
   signal: AbortSignal;
   /** Called when nothing has come for so long, before the answer or in the middle of it. */
   silence?: { ms: number; onSilence(): void };
@@ -51,7 +51,7 @@ export class WayOut {
     request.on("error", ignore);
     // An abort just as the answer ends finds the socket between the request and the pool, with nobody listening.
     request.on("socket", (socket) => socket.off("error", ignore).on("error", ignore));
-    if (typeof body === "object") body.pipe(request);
+    if (body instanceof Readable) body.pipe(request);
     else request.end(body);
 
     const [answer] = await once(request, "response", { signal: message.signal }).catch((error: unknown) => {

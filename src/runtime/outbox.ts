@@ -78,7 +78,7 @@ export function startOutbox<Message extends Pending>(
     }
   };
   const routine = new Routine(sendDue, report, POLL_MS);
-  const unsubscribe = store.signals.subscribe((signal) => outbox.isCause(signal) && routine.trigger());
+  const unsubscribe = store.signals.subscribeLater((signal) => outbox.isCause(signal) && routine.trigger());
   return async () => {
     unsubscribe();
     await routine.stop();

@@ -96,6 +96,8 @@ function serve<Query, Body, Answer>(
   spec: RouteSpec<Query, Body, Answer>,
   handle: Handler<OpenCall<Query, Body>, Answer>,
 ): void {
+  // Zod compiles a schema at its first use, so none is made for each request.
+  const params = new Map(namesIn(spec.path).map((name) => [name, z.object({ [name]: nameSchema })]));
   door.app.on(spec.method, spec.path.replace(/\{(\w+)\}/g, ":$1"), async (context: Context<Env>) => {
     const { incoming: request, outgoing: response } = context.env;
     const body = new RequestBody(request, response);
@@ -103,7 +105,7 @@ function serve<Query, Body, Answer>(
       const answer = await handle({
         request,
         response,
-        param: (name) => parseRequest(z.object({ [name]: nameSchema }), context.req.param())[name] ?? "",
+        param: (name) => parseRequest(params.get(name) ?? z.never(), context.req.param())[name] ?? "",
         query: () => parseRequest<Query>(spec.query ?? z.never(), queryOf(spec, context.req.query())),
         body: async () => parseRequest<Body>(spec.body ?? z.never(), await body.json(spec.maxBodyBytes)),
         bytes: (maxBytes) => body.bytes(maxBytes),
@@ -119,9 +121,13 @@ function serve<Query, Body, Answer>(
   });
 }
 
+function namesIn(path: string): string[] {
+  return Array.from(path.matchAll(/\{(\w+)\}/g), ([, name = ""]) => name);
+}
+
 function describe(spec: RouteSpec<unknown, unknown, unknown>): RouteConfig {
   const { id, method, path, summary, query, headers, body, upload, answer, streams = {} } = spec;
-  const names = Array.from(path.matchAll(/\{(\w+)\}/g), ([, name]) => [name, z.string()]);
+  const names = namesIn(path).map((name) => [name, z.string()]);
   const streamed = Object.fromEntries(Object.entries(streams).map(([type, schema]) => [type, { schema }]));
   const status = spec.status ?? 200;
   const content = answer && { ...jsonContent(answer), ...(status === 200 && streamed) };

@@ -8,6 +8,7 @@ import type { ThreadRunsQuery } from "../protocol/threads.js";
 import { NOTHING_SPENT, type Spent } from "../util/spent.js";
 import { hasMetadata, metadataColumn } from "./metadata.js";
 import { beforeCursor, isId, numberCursor, timeCursor, toPage } from "./paging.js";
+import { prepared } from "./prepared.js";
 import type { Absence, RunResult, StoredRequest } from "./records.js";
 import { withNeeds } from "./released-needs.js";
 import { type Db, type Flag, fromJson, now, type RunsTable, type Tables } from "./schema.js";
@@ -23,6 +24,9 @@ export interface NewRun extends Pick<RunRow, "thread_id" | "position" | "started
   request: StoredRequest;
   images: Image[] | undefined;
 }
+
+const insertRow = prepared<RunRow>((db, row) => db.insertInto("runs").values(row));
+const insertContents = prepared<Tables["run_contents"]>((db, row) => db.insertInto("run_contents").values(row));
 
 export async function insertRun(trx: Db, { request, images, ...run }: NewRun): Promise<Run> {
   const row: RunRow = {
@@ -48,40 +52,52 @@ export async function insertRun(trx: Db, { request, images, ...run }: NewRun): P
     ended_at: null,
   };
   const content = { request: JSON.stringify(request), result: null };
-  await trx.insertInto("runs").values(row).execute();
-  await trx
-    .insertInto("run_contents")
-    .values({
-      run_id: row.id,
-      ...content,
-      images: images ? JSON.stringify(images) : null,
-      metadata: metadataColumn(request.metadata),
-    })
-    .execute();
+  await insertRow(trx, row);
+  await insertContents(trx, {
+    run_id: row.id,
+    ...content,
+    images: images ? JSON.stringify(images) : null,
+    metadata: metadataColumn(request.metadata),
+  });
   return toRun({ ...row, ...content }, NOTHING_SPENT);
 }
 
+const selectRun = prepared<{ id: string }, RunRow>((db, { id }) =>
+  db.selectFrom("runs").selectAll().where("id", "=", id),
+);
+
 export async function findRun(db: Db, id: string): Promise<RunRow | undefined> {
-  return isId(id) ? db.selectFrom("runs").selectAll().where("id", "=", id).executeTakeFirst() : undefined;
+  return isId(id) ? (await selectRun(db, { id })).rows[0] : undefined;
 }
 
 export async function updateRun(db: Db, id: string, changes: Partial<RunRow>): Promise<void> {
   await db.updateTable("runs").set(changes).where("id", "=", id).execute();
 }
 
+const selectRequest = prepared<{ runId: string }, { request: string; images: string | null }>((db, { runId }) =>
+  db.selectFrom("run_contents").select(["request", "images"]).where("run_id", "=", runId),
+);
+
 export async function readRequest(db: Db, runId: string): Promise<{ request: StoredRequest; images?: Image[] }> {
-  const contents = db.selectFrom("run_contents").select(["request", "images"]).where("run_id", "=", runId);
-  const { request, images } = await contents.executeTakeFirstOrThrow();
+  const [contents] = (await selectRequest(db, { runId })).rows;
+  if (!contents) throw new Error(`Run ${runId} has no request.`);
+  const { request, images } = contents;
   return {
     request: withNeeds(fromJson<StoredRequest>(request)),
     images: images === null ? undefined : fromJson(images),
   };
 }
 
+const selectImageBytes = prepared<{ runId: string }, { bytes: number | null }>((db, { runId }) =>
+  db
+    .selectFrom("run_contents")
+    .select(sql<number | null>`octet_length(images)`.as("bytes"))
+    .where("run_id", "=", runId),
+);
+
 /** The size of a run's images, without reading them. */
 export async function imageBytes(db: Db, runId: string): Promise<number> {
-  const contents = db.selectFrom("run_contents").select(sql<number | null>`octet_length(images)`.as("bytes"));
-  return (await contents.where("run_id", "=", runId).executeTakeFirst())?.bytes ?? 0;
+  return (await selectImageBytes(db, { runId })).rows[0]?.bytes ?? 0;
 }
 
 export async function saveResult(db: Db, runId: string, result: RunResult): Promise<void> {
@@ -97,10 +113,13 @@ export async function readAbsences(db: Db, id: string): Promise<Absence[]> {
   return (row?.result && fromJson<RunResult>(row.result).waits) || [];
 }
 
+const selectUnfinished = prepared<{ threadId: string }, RunRow>((db, { threadId }) =>
+  db.selectFrom("runs").selectAll().where("thread_id", "=", threadId).where("ended_at", "is", null).orderBy("position"),
+);
+
 /** The thread's queue, its current run first. */
-export function unfinishedRuns(db: Db, threadId: string): Promise<RunRow[]> {
-  const runs = db.selectFrom("runs").selectAll().where("thread_id", "=", threadId);
-  return runs.where("ended_at", "is", null).orderBy("position").execute();
+export async function unfinishedRuns(db: Db, threadId: string): Promise<RunRow[]> {
+  return (await selectUnfinished(db, { threadId })).rows;
 }
 
 export function runsFrom(db: Db, threadId: string, position: number): Promise<RunRow[]> {
@@ -170,27 +189,39 @@ export async function lastOwner(db: Db, threadId: string): Promise<string | unde
   return (await claimed.orderBy("position", "desc").limit(1).executeTakeFirst())?.owner ?? undefined;
 }
 
-/** Takes the run as it was seen, and shuts out whoever had it. Undefined if it has changed hands or ended since. */
-export function claimRun(db: Db, seen: RunRow, owner: string): Promise<RunRow | undefined> {
-  return db
+const updateClaim = prepared<{ id: string; epoch: number; owner: string }, RunRow>((db, { id, epoch, owner }) =>
+  db
     .updateTable("runs")
-    .set({ owner, epoch: seen.epoch + 1, active: 1, wake: 0, crashes: sql`crashes + active` })
+    .set({ owner, epoch: sql`epoch + 1`, active: 1, wake: 0, crashes: sql`crashes + active` })
     .set({ pause_reason: sql`case when active = 1 then null else pause_reason end` })
-    .where("id", "=", seen.id)
-    .where("epoch", "=", seen.epoch)
+    .where("id", "=", id)
+    .where("epoch", "=", epoch)
     .where("ended_at", "is", null)
-    .returningAll()
-    .executeTakeFirst();
+    .returningAll(),
+);
+
+/** Takes the run as it was seen, and shuts out whoever had it. Undefined if it has changed hands or ended since. */
+export async function claimRun(db: Db, { id, epoch }: RunRow, owner: string): Promise<RunRow | undefined> {
+  return (await updateClaim(db, { id, epoch, owner })).rows[0];
 }
 
 /** A run as its writer last left it. */
 export type Claim = Pick<RunRow, "id" | "epoch" | "next_seq">;
 
+const updateClaimed = prepared<Partial<RunRow> & { runId: string; claimedEpoch: number; knownSeq: number }>(
+  (db, { runId, claimedEpoch, knownSeq, ...changes }) =>
+    db
+      .updateTable("runs")
+      .set(changes)
+      .where("id", "=", runId)
+      .where("epoch", "=", claimedEpoch)
+      .where("next_seq", "=", knownSeq),
+);
+
 /** Changes a claimed run, unless it has been claimed again or has more events than the writer knows of. */
 export async function updateClaimedRun(trx: Db, claim: Claim, changes: Partial<RunRow>): Promise<boolean> {
-  const run = trx.updateTable("runs").set(changes).where("id", "=", claim.id);
-  const result = await run.where("epoch", "=", claim.epoch).where("next_seq", "=", claim.next_seq).executeTakeFirst();
-  return result.numUpdatedRows > 0n;
+  const values = { ...changes, runId: claim.id, claimedEpoch: claim.epoch, knownSeq: claim.next_seq };
+  return (await updateClaimed(trx, values)).numAffectedRows === 1n;
 }
 
 /** As `updateClaimedRun`, for many runs at once whose only change is `next_seq`. Returns those that it changed. */

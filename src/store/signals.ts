@@ -34,4 +34,17 @@ export class Signals {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }
+
+  /** For work in the background. It hears on the event loop's next turn, and so after the run that the signal concerns has moved. */
+  subscribeLater(listener: Listener): () => void {
+    const heard: Parameters<Listener>[] = [];
+    const tell = (): void => {
+      for (let next = heard.shift(); next; next = heard.shift()) listener(...next);
+    };
+    const unsubscribe = this.subscribe((...signal) => heard.push(signal) === 1 && setImmediate(tell));
+    return () => {
+      unsubscribe();
+      tell();
+    };
+  }
 }

@@ -10,10 +10,11 @@ import type { RunStatus } from "../protocol/runs.js";
 import type { Thread } from "../protocol/threads.js";
 import { hasMetadata, metadataIn } from "./metadata.js";
 import { beforeCursor, isId, timeCursor, toPage } from "./paging.js";
+import { prepared } from "./prepared.js";
 import type { ThreadSetup } from "./records.js";
 import { type Db, type Flag, fromJson, now, type Tables, type ThreadsTable } from "./schema.js";
 import { requireLiveTenant } from "./tenants.js";
-import { type Visibility, visibleIn } from "./visibility.js";
+import { seesEveryThread, type Visibility, visibleIn } from "./visibility.js";
 
 export type ThreadRow = ThreadsTable;
 export type ThreadPlace = Pick<ThreadRow, "agent" | "workspace" | "tenant">;
@@ -58,18 +59,32 @@ export async function insertThread(db: Db, thread: NewThread): Promise<ThreadRow
   return row;
 }
 
+const selectThread = prepared<{ id: string }, ThreadRow>((db, { id }) =>
+  db.selectFrom("threads").selectAll().where("id", "=", id),
+);
+
 export async function findThread(db: Db, id: string, visibility: Visibility = {}): Promise<ThreadRow | undefined> {
+  if (!isId(id)) return undefined;
+  if (seesEveryThread(visibility)) return (await selectThread(db, { id })).rows[0];
   const visible = db.selectFrom("threads").selectAll().where(visibleIn("threads", visibility));
-  return isId(id) ? visible.where("id", "=", id).executeTakeFirst() : undefined;
+  return visible.where("id", "=", id).executeTakeFirst();
 }
 
-export async function updateThread(db: Db, id: string, changes: Partial<ThreadRow>): Promise<void> {
-  await db.updateTable("threads").set(changes).where("id", "=", id).execute();
+const updateRow = prepared<Partial<ThreadRow> & { threadId: string }>((db, { threadId, ...changes }) =>
+  db.updateTable("threads").set(changes).where("id", "=", threadId),
+);
+
+export async function updateThread(db: Db, threadId: string, changes: Partial<ThreadRow>): Promise<void> {
+  await updateRow(db, { ...changes, threadId });
 }
+
+const updateActivity = prepared<{ id: string; at: string }, ThreadRow>((db, { id, at }) =>
+  db.updateTable("threads").set({ updated_at: at }).where("id", "=", id).returningAll(),
+);
 
 /** Marks the thread as active now. Until the transaction ends, it also keeps other writers of the thread out. */
-export function touchThread(trx: Db, id: string): Promise<ThreadRow | undefined> {
-  return trx.updateTable("threads").set({ updated_at: now() }).where("id", "=", id).returningAll().executeTakeFirst();
+export async function touchThread(trx: Db, id: string): Promise<ThreadRow | undefined> {
+  return (await updateActivity(trx, { id, at: now() })).rows[0];
 }
 
 /** The same, for a change that is no activity. */

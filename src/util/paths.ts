@@ -1,4 +1,14 @@
-import { closeSync, constants, fstatSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  openSync,
+  readdirSync,
+  readSync,
+  realpathSync,
+  statSync,
+} from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { LongreinError } from "../protocol/errors.js";
 
@@ -9,7 +19,8 @@ export function isInside(folder: string, path: string): boolean {
 
 export function realPathIfExists(path: string): string | undefined {
   try {
-    return realpathSync.native(path);
+    // Asking first is several times quicker than the error for a path that is missing.
+    return existsSync(path) ? realpathSync.native(path) : undefined;
   } catch {
     return undefined;
   }

@@ -10,6 +10,7 @@ import { findKey, saveKey } from "../../src/store/idempotency.js";
 import { completeRecords } from "../../src/store/migrations/007-records.js";
 import { addModelColumns } from "../../src/store/migrations/010-patience.js";
 import { SCHEMA_VERSION } from "../../src/store/migrations/index.js";
+import { prepared } from "../../src/store/prepared.js";
 import { removeRewind, rewindsOf, saveRewind } from "../../src/store/rewinds.js";
 import * as runs from "../../src/store/runs.js";
 import { now } from "../../src/store/schema.js";
@@ -32,6 +33,22 @@ describe.each(DIALECTS)("the store on %s", (dialect) => {
     const { runId } = await addRun(store.db, threadId);
     return { store, db: store.db, threadId, runId, row: () => runs.findRun(store.db, runId) };
   }
+
+  it("builds a prepared query once for each set of names, and runs it with each call's values where it is asked", async () => {
+    const { store, db, threadId } = await withRun();
+    let builds = 0;
+    const change = prepared((db, { id, ...changes }) => {
+      builds++;
+      return db.updateTable("threads").set(changes).where("id", "=", id).returning(["title", "run_count"]);
+    });
+    const rowAfter = async (where, changes) => (await change(where, { id: threadId, ...changes })).rows[0];
+    expect(await rowAfter(db, { title: "'; --", run_count: 7 })).toEqual({ title: "'; --", run_count: 7 });
+    expect(await rowAfter(db, { title: null, run_count: undefined })).toEqual({ title: null, run_count: 7 });
+    const undone = store.transaction(async (trx) => Promise.reject(await rowAfter(trx, { title: "b", run_count: 8 })));
+    await expect(undone).rejects.toEqual({ title: "b", run_count: 8 });
+    expect(await rowAfter(db, { title: "c" })).toEqual({ title: "c", run_count: 7 });
+    expect(builds).toBe(2);
+  });
 
   it("pages through threads, each once, and searches them literally in any letter case", async () => {
     const { db } = await databases.newStore(dialect);

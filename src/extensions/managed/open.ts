@@ -36,7 +36,7 @@ export function openManaged(context: Context): OpenExtension {
 
   /** Sessions move on, and webhooks hear of it, whether or not anyone is reading. The sweep makes up for a killed process. */
   function follow(): Stop {
-    const unsubscribe = store.signals.subscribe((signal, fromElsewhere) => {
+    const unsubscribe = store.signals.subscribeLater((signal, fromElsewhere) => {
       if (fromElsewhere) return;
       if (signal.kind === "run" || signal.kind === "approval") log.follow(signal.threadId);
       if (signal.kind !== "events") return;

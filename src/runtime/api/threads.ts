@@ -188,7 +188,7 @@ export function threadsApi(context: ApiContext, actor: Actor): ThreadsApi {
           preamble: preamble ? JSON.stringify(preamble) : null,
         }),
       );
-      void context.worker?.warmUp(thread, {}, "soon");
+      context.worker?.expect(thread);
       return changed(await describeThread(store.db, thread.id));
     },
     async list(query = {}) {

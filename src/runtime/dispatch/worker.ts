@@ -31,6 +31,8 @@ import { ImageRoom } from "./image-room.js";
 import { tidyBoxes } from "./tidy-boxes.js";
 
 const RETRY_MS = 1000;
+/** A program sends its first prompt as soon as it has the thread. A person takes longer. */
+const FIRST_PROMPT_MS = 50;
 
 function failureCodeOf(error: unknown): string {
   if (error instanceof CliNotFoundError) return "engine_unavailable";
@@ -51,6 +53,8 @@ export class Worker {
   readonly #imageRoom: ImageRoom;
   readonly #admission: Admission | undefined;
   readonly #keepsSpares: boolean;
+  /** New threads that have had no prompt yet. */
+  readonly #expected = new Set<string>();
   #shutdown: Shutdown | undefined;
 
   private constructor(
@@ -94,6 +98,15 @@ export class Worker {
     else this.pool.wantSpare(plan);
   }
 
+  /** Warms up for a new thread, unless its first run comes at once: planning for both would only hold that up. */
+  expect(thread: ThreadRow): void {
+    if (!this.#keepsSpares) return;
+    this.#expected.add(thread.id);
+    const warmUp = (): unknown =>
+      this.#expected.delete(thread.id) && !this.#shutdown && this.warmUp(thread, {}, "soon");
+    setTimeout(warmUp, FIRST_PROMPT_MS).unref();
+  }
+
   /** For the first quarter of `drainSeconds` runs go on; then only the tools that are running may finish. */
   async close(drainSeconds: number): Promise<void> {
     this.#shutdown = drainSeconds > 0 ? "draining" : "now";
@@ -121,6 +134,7 @@ export class Worker {
 
   async #work(threadId: string, mayTake: (run: RunRow) => boolean): Promise<void> {
     const { signal } = this.#stopping;
+    this.#expected.delete(threadId);
     /** A run that met a fault of ours, and is failed with it as soon as that can be written. */
     let doomed: { runId: string; failure: Failure } | undefined;
     while (!signal.aborted) {

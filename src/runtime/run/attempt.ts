@@ -232,7 +232,8 @@ export class Attempt implements EngineListener {
 
   async #begin(): Promise<void> {
     const { engine, job, start } = this;
-    const notices = await engine.ready;
+    this.#traffic.expectApproved();
+    const [notices] = await Promise.all([engine.ready, job.files.resume()]);
     await Promise.all([engine.offer(this.plan.tools), this.#traffic.boxed?.news.checkFolders()]);
     const preparations = job.recap.calls.size > 0 ? [] : this.plan.preparations;
     const unprepared = await prepareThread(job, preparations, this.#traffic.boxed, this.#over.signal);
@@ -245,6 +246,7 @@ export class Attempt implements EngineListener {
     this.#state = { is: "working" };
     engine.attach(this);
     await sent;
+    this.#traffic.boxed?.news.markFolders();
     this.#control.trigger();
   }
 

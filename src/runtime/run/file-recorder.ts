@@ -19,12 +19,16 @@ export class FileRecorder {
   #observer: Observer | undefined;
   #isAttached = false;
   #isReleased = false;
+  /** When the run was claimed. */
+  readonly #hadCheckpoint: boolean;
 
   constructor(
     private readonly context: Context,
     private readonly journal: Journal,
     private readonly folder: string,
-  ) {}
+  ) {
+    this.#hadCheckpoint = journal.run.checkpoint_before !== null;
+  }
 
   /** Before a call that could change `paths`, or any file. The run's first such call waits for a checkpoint. */
   async open(toolId: string, paths: readonly string[] | undefined, isBackgroundRunning: () => boolean): Promise<void> {
@@ -34,6 +38,11 @@ export class FileRecorder {
     await observer.open(toolId, paths);
   }
 
+  /** Begins that checkpoint ahead of a call that is known to be coming. */
+  prepare(): void {
+    void this.#attach();
+  }
+
   /** When calls have ended, or been refused after all. */
   async close(toolIds: readonly string[], options?: { leavesProcess: boolean }): Promise<void> {
     if (this.#isAttached) await this.#observer?.close(toolIds, options);
@@ -41,12 +50,13 @@ export class FileRecorder {
 
   /** After a pause or a crash, accounts for what changed meanwhile. */
   async resume(): Promise<void> {
-    if (this.journal.run.checkpoint_before !== null) await this.#attach();
+    if (this.#hadCheckpoint) await this.#attach();
   }
 
   /** As the run ends or pauses. */
   async leave({ isOver }: { isOver: boolean }): Promise<void> {
     const { id, thread_id } = this.journal.run;
+    await this.resume();
     // A cancel does not wait for a first checkpoint that no call has used.
     if (!this.#isAttached) return this.release();
     const log = this.context.observers.logAfter(thread_id, id, { isLate: isOver });

@@ -74,7 +74,8 @@ export async function recover(job: Job, plan: Plan | undefined, ending?: Ending)
   const { context, run, thread, journal, recap, calls } = job;
   // From here on, an engine that is somehow still alive cannot add to the transcript.
   journal.write((trx) => updateThread(trx, thread.id, { engine_id: null }));
-  await job.files.resume();
+  // A call that was cut short is closed only once its changes are known. With none, they can be read as the engine starts.
+  if (ending || recap.openCalls.some(({ started }) => started)) await job.files.resume();
   await journal.flush();
   const sessionId = thread.session_id ?? randomUUID();
   const key = transcriptKey(thread.id, sessionId);

@@ -98,6 +98,16 @@ export class ToolTraffic {
     return this.job.recap.openCalls.some((call) => call.started && !(hasRelay && isDelegation(call)));
   }
 
+  /** While a new engine starts, makes ready what the approved calls that it will be served need. A fault is left to the call. */
+  expectApproved(): void {
+    for (const { toolName, wait } of this.job.recap.openCalls) {
+      if (wait?.answer?.decision !== "approve") continue;
+      const { changesFiles = true, file } = this.plan.specOf(toolName) ?? {};
+      if (changesFiles) this.job.files.prepare();
+      if (toolName === "Bash" || file?.use === "write") this.boxed?.box().catch(() => {});
+    }
+  }
+
   observe(message: SDKMessage): void {
     this.#progress.observe(message);
     this.subagents.observe(message);

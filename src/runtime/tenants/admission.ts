@@ -19,7 +19,7 @@ export class Admission {
     const report = (error: unknown): void =>
       codeOf(error) === STORAGE_UNREACHABLE ? undefined : context.onError(error, {});
     this.#routine = new Routine(() => this.#admit(), report, RECHECK_MS);
-    this.#unsubscribe = context.store.signals.subscribe((signal) => {
+    this.#unsubscribe = context.store.signals.subscribeLater((signal) => {
       if (signal.kind === "control" || (signal.kind === "run" && signal.status !== "running")) this.look();
     });
     this.look();

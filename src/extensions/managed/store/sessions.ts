@@ -9,6 +9,7 @@ import type {
 import { type Expression, type SqlBool, sql } from "kysely";
 import type { CreatedRange } from "../../../server/managed/pages.js";
 import { beforeCursor, timeCursor } from "../../../store/paging.js";
+import { prepared } from "../../../store/prepared.js";
 import { type Db, fromJson } from "../../../store/schema.js";
 import { type Visibility, visibleIn } from "../../../store/visibility.js";
 import type { SessionQuery } from "../wire/sessions.js";
@@ -37,8 +38,12 @@ export async function insertSession(db: Db, row: SessionRow): Promise<void> {
   await tables(db).insertInto("managed_sessions").values(row).execute();
 }
 
-export function findSession(db: Db, threadId: string): Promise<SessionRow | undefined> {
-  return tables(db).selectFrom("managed_sessions").selectAll().where("thread_id", "=", threadId).executeTakeFirst();
+const selectSession = prepared<{ threadId: string }, SessionRow>((db, { threadId }) =>
+  tables(db).selectFrom("managed_sessions").selectAll().where("thread_id", "=", threadId),
+);
+
+export async function findSession(db: Db, threadId: string): Promise<SessionRow | undefined> {
+  return (await selectSession(db, { threadId })).rows[0];
 }
 
 /** Keeps other writers of the session out until the transaction ends. */

@@ -27,9 +27,14 @@ export class BoxNews {
     const mayHaveMissed = position < run.position - 1 || (position < run.position && run.epoch > 1);
     const missed = mayHaveMissed ? await runsFrom(context.store.db, thread.id, position + 1) : [];
     const isFreshFork = position === 0 && thread.forked_from !== null && thread.session_id !== null;
-    if (isFreshFork || missed.some(({ checkpoint_before }) => checkpoint_before !== null))
-      this.thread.tell(FOLDERS_MISSING);
-    this.thread.folders.update(() => ({ position: run.position }));
+    if (!isFreshFork && missed.every(({ checkpoint_before }) => checkpoint_before === null)) return;
+    this.thread.tell(FOLDERS_MISSING);
+    this.markFolders();
+  }
+
+  /** Records that this run has them. It takes a write to the disk, which can wait until the prompt is sent. */
+  markFolders(): void {
+    this.thread.folders.update(() => ({ position: this.job.run.position }));
   }
 
   take(): string[] {
