@@ -3,6 +3,7 @@ import { expect, it } from "vitest";
 import { ADMIN } from "../../src/runtime/actor.js";
 import { loadSettings } from "../../src/runtime/settings/index.js";
 import { hasBoxes } from "../box/support.js";
+import { blocksOf } from "../manual/pages.js";
 import { jsonLines, runCli } from "../support/cli.js";
 import { cleanEnv } from "../support/engine.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -131,6 +132,15 @@ it.skipIf(!hasBoxes)(
     expect(await codeOf(rawRequest(team.url, "GET", "/info", { cookie: `${sessionName}=${pass}` }))).toBe(
       "401 session_expired",
     );
+    const example = blocksOf("docs/preview.md", "js")[0].replace("5173", "4100");
+    const fetchPage = new Function(
+      "serverUrl",
+      "token",
+      "threadId",
+      `return (async () => { ${example}; return response; })()`,
+    );
+    const page = await fetchPage(team.url, admin.authorization.replace("Bearer ", ""), threadId);
+    expect((await page.json()).host).toBe("localhost:4100");
     const named = { "longrein-preview": `4100-${threadId}` };
     expect(await codeOf(rawRequest(team.url, "GET", "/", { ...named, cookie: session }))).toBe("401 token_missing");
     expect(await codeOf(rawRequest(team.url, "GET", "/", { ...named, ...admin, origin: team.url }))).toBe(

@@ -57,7 +57,7 @@ describe.skipIf(!hasBoxes)("a thread with no workspace, in a box", () => {
   it("runs the manual's example", async () => {
     const script = [bash("sort /mnt/session/uploads/orders.csv >/mnt/session/outputs/sorted.csv"), "Done."];
     const { client } = await startTestServer({ script });
-    const [, example] = /```js\n(.*?)```/s.exec(readFileSync("docs/workspaces.md", "utf8"));
+    const [, example] = /## Files in and out.*?```js\n(.*?)```/s.exec(readFileSync("docs/workspaces.md", "utf8"));
 
     const sorted = await new Function("client", `return (async () => { ${example}; return sorted; })()`)(client);
 

@@ -195,7 +195,10 @@ it("passes on only the chosen cloud's variables", () => {
 
 it("accepts the example in the manual", () => {
   const page = readFileSync(new URL("../../../docs/configuration.md", import.meta.url), "utf8");
-  const settings = withYaml(/```yaml\n([^`]+)```/.exec(page)?.[1] ?? "").load({ HOOK_SECRET: "s", TRACKER_TOKEN: "t" });
+  const settings = withYaml(/```yaml\n(engines:[^`]+)```/.exec(page)?.[1] ?? "").load({
+    HOOK_SECRET: "s",
+    TRACKER_TOKEN: "t",
+  });
   expect(settings.agents.get("reviewer")?.maxBudgetUsd).toBe(2);
   expect(settings.webhooks).toEqual([{ url: "https://example.org/hook", secret: "s", events: ["approval.requested"] }]);
 });
