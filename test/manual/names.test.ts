@@ -18,7 +18,9 @@ async function faultIn(line: string) {
   };
   const program = await makeProgram();
   disarm(program);
-  const words = line.match(/(?:"[^"]*"|[^\s"])+/g).map((word) => word.replaceAll('"', ""));
+  const typed = line.match(/(?:"[^"]*"|[^\s"])+/g);
+  const end = typed.findIndex((word) => /^(\d?>|[&|])/.test(word));
+  const words = typed.slice(0, end === -1 ? undefined : end).map((word) => word.replaceAll('"', ""));
   return program.parseAsync(words, { from: "user" }).then(
     () => [],
     ({ message }) => [`${line}: ${message}`],
