@@ -153,6 +153,9 @@ describe.runIf(hasBoxes)("a thread's box", () => {
     expect(outputs(run).at(-1)).toContain("went on");
     expect(world.model.requests[1].toolResults[0].text).toContain("went on");
     expect(run.of("run.resumed")).toEqual([]);
+
+    const gaveUp = await world.step("curl -s --max-time 1 http://other.invalid/; true");
+    expect(gaveUp.of("ui.tool.blocked")).toMatchObject([{ reason: "The command that asked is no longer waiting." }]);
   });
 });
 

@@ -40,6 +40,8 @@ export function toolchainsOf(operatorEnv: OperatorEnv, place: Place): Toolchains
       ...passedVariables(operatorEnv),
       ...installations.env,
       PATH: [...OWN_PROGRAMS.map((folder) => join(place.home, folder)), ...path].join(delimiter),
+      // In a new home, even `npm test` would look for a newer npm, and so ask a person about the registry.
+      npm_config_update_notifier: "false",
       PNPM_HOME: join(place.home, ".local/bin"),
       JAVA_TOOL_OPTIONS: javaOptions(place.home, place.proxy),
       ...(installations.env.PYENV_ROOT && { PYENV_HOOK_PATH: join(place.home, ".config/pyenv.d") }),

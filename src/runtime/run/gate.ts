@@ -1,7 +1,7 @@
 import type { GateAnswer, GateRequest } from "../../engine/listener.js";
 import { type PolicyContext, rememberScope, WORKSPACE_ASK } from "../../policy/index.js";
 import { describeApprovers, excludesStarter, isApprover } from "../../protocol/approvers.js";
-import { WRITE_TOOL } from "../../protocol/box-tools.js";
+import { BOX_TOOLS, WRITE_TOOL } from "../../protocol/box-tools.js";
 import { PLAN_TOOL, planIn } from "../../protocol/controls.js";
 import { messageOf } from "../../protocol/errors.js";
 import type { ToolInput } from "../../protocol/events.js";
@@ -122,9 +122,10 @@ export class Gate {
       this.#pushes.ended(call);
       return await this.#carryOut(call, { ...request, input: call.input, cwd: granted.cwd }, signal);
     } catch (error) {
-      const reason = signal.aborted
-        ? "The run stopped before this call could start."
-        : `The call was refused: ${messageOf(error)}`;
+      const stopped = BOX_TOOLS.has(call.toolName)
+        ? "The command that asked is no longer waiting."
+        : "The run stopped before this call could start.";
+      const reason = signal.aborted ? stopped : `The call was refused: ${messageOf(error)}`;
       // After a pause or a crash the call stays open, to be served again. A dying engine also withdraws its request.
       const engineDied = request.signal.aborted && !(await this.run.engineAnswers());
       if (!engineDied && !this.run.over.aborted) await this.job.calls.abandon(call, reason);
