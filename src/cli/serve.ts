@@ -34,9 +34,9 @@ export async function serve({ host, port, config, auth, worker, ...flags }: Serv
         `Longrein is listening on ${url}`,
         `  Web UI      ${url}/ui/${shown ? `#token=${encodeURIComponent(shown)}` : signInHint(auth)}`,
         ...describePlaces(core),
-        ...(demo?.announce(url, shown) ?? []),
+        ...((await demo?.announce(core, url, shown)) ?? []),
       ];
-      return { lines, close };
+      return { lines, close: demo ? (): Promise<void> => demo.takeStock(core).finally(close) : close };
     });
   } finally {
     await demo?.close();

@@ -48,9 +48,20 @@ export { type Scope, scopeSchema };
 export const infoSchema = z.object({
   version: z.string(),
   workspacesRoot: z.string(),
-  sandbox: z.object({ on: z.boolean(), reason: z.string() }),
+  sandbox: z.object({
+    on: z.boolean(),
+    reason: z.string(),
+    boxes: z.boolean().describe("Whether each thread gets a box, which previews need."),
+  }),
   policyEnabled: z.boolean(),
-  demo: z.object({ workingDirectory: z.string(), prompt: z.string() }).nullable(),
+  demo: z
+    .object({
+      workingDirectory: z.string(),
+      prompt: z.string(),
+      agent: z.string().describe("The one that the console guides a visitor with."),
+      startedAt: z.string(),
+    })
+    .nullable(),
   caller: z.object({
     name: z.string(),
     scopes: z.array(scopeSchema),

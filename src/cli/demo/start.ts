@@ -1,70 +1,74 @@
-import { cpSync, lstatSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
+import type { Core } from "../../runtime/core.js";
 import { hasModelCredentials, loadSettings, type RuntimeOptions, type Settings } from "../../runtime/settings/index.js";
 import { startScriptedModel } from "../../testing/scripted-model.js";
 import { packageFile } from "../package.js";
-import { describeDemo } from "./guide.js";
-import { demoPointer, readDemoPlaces, writeDemoPlaces } from "./places.js";
-import { DEMO_PROMPT, demoScript, OUTSIDE_FILE } from "./script.js";
+import { note } from "../terminal/output.js";
+import { choosePlaces } from "./folders.js";
+import { describeDemo, describeKept } from "./guide.js";
+import { writeDemoPlaces } from "./places.js";
+import { layOutSample } from "./sample.js";
+import { DEMO_PROMPT, demoScript } from "./script.js";
 
-const FOLDER_PREFIX = "longrein-demo-";
 const MODEL_VARIABLES = /^(ANTHROPIC_|CLAUDE_CODE_USE_)/;
-const STORAGE_VARIABLES = /^LONGREIN_(DATABASE_URL|CHECKPOINTS_PATH)$/;
+const STORAGE_VARIABLES = /^LONGREIN_(DATABASE_URL|(CHECKPOINTS|BOXES|TENANTS)_PATH)$/;
 /** Someone who follows the run with curl alone should still see it end. */
 const APPROVAL_TIMEOUT_SECONDS = 120;
+/** In the console, whoever stops the server may take their time to start it again. */
+const CONSOLE_AGENT = "demo";
+const CONSOLE_TIMEOUT_SECONDS = 86_400;
 
 export interface Demo {
   settings: Settings;
   /** Lets other commands find the demo, and returns what to tell the person. */
-  announce(url: string, token: string | undefined): string[];
+  announce(core: Core, url: string, token: string | undefined): Promise<string[]>;
+  /** Call it once the runs have drained. A demo in which one is unfinished is kept for the next start. */
+  takeStock(core: Core): Promise<void>;
   close(): Promise<void>;
 }
 
-/**
- * Starts the scripted model, and copies the sample. The demo gets a home of its own, which goes when it stops, unless
- * LONGREIN_HOME names one: then its threads are kept, and so is the folder that they work in.
- */
-export async function startDemo(options: RuntimeOptions, real: Settings): Promise<Demo> {
-  const keepsHome = Boolean(real.env.LONGREIN_HOME?.trim());
-  const namedRoot = real.env.WORKSPACES_ROOT?.trim() ? real.workspacesRoot : undefined;
-  const parent = namedRoot ?? realpathSync(tmpdir());
-  const kept = keepsHome ? keptFolder(real.home, parent) : undefined;
-  const folder = kept ?? mkdtempSync(join(parent, FOLDER_PREFIX));
-  const home = keepsHome ? real.home : mkdtempSync(join(tmpdir(), `${FOLDER_PREFIX}home-`));
-  const workingDirectory = join(folder, "shop");
-  const copySample = (): void => cpSync(packageFile("demo/sample"), workingDirectory, { recursive: true });
-  if (!kept) copySample();
-  writeFileSync(join(workingDirectory, OUTSIDE_FILE), "No agent in the shop may read this.\n");
+async function hasUnfinishedRun(core: Core): Promise<boolean> {
+  return Object.values((await core.backlog()).runs).some((count) => count > 0);
+}
 
-  const model = await startScriptedModel(demoScript);
+/** Starts the scripted model, and gives it a copy of the sample, or the one that an earlier demo was kept with. */
+export async function startDemo(options: RuntimeOptions, real: Settings): Promise<Demo> {
+  const { folder, home, isNamedHome, wasKept, remove } = await choosePlaces(real);
+  const workingDirectory = join(folder, "shop");
+  let hasBox = false;
+  // A start that fails, as on a port in use, must leave a kept demo as it was.
+  let keep = wasKept;
+  const model = await startScriptedModel((request) => demoScript(request, { hasBox }));
   async function close(): Promise<void> {
     await model.close();
-    if (keepsHome) return;
-    if (readDemoPlaces(real.home)?.home === home) rmSync(demoPointer(real.home), { force: true });
-    for (const path of [folder, home]) rmSync(path, { recursive: true, force: true, maxRetries: 3 });
+    if (!keep && !isNamedHome) remove();
   }
 
   try {
+    if (!wasKept) await layOutSample(workingDirectory);
     const inherited = Object.entries(real.env).filter(
-      ([name]) => !MODEL_VARIABLES.test(name) && (keepsHome || !STORAGE_VARIABLES.test(name)),
+      ([name]) => !MODEL_VARIABLES.test(name) && (isNamedHome || !STORAGE_VARIABLES.test(name)),
     );
-    const agent = { policy: packageFile("demo/policy.yaml"), approvalTimeoutSeconds: APPROVAL_TIMEOUT_SECONDS };
     const env = { ...Object.fromEntries(inherited), ...model.env };
-    const settings = loadSettings({ ...options, env, home, agents: { default: agent } }, workingDirectory);
+    const agents: RuntimeOptions["agents"] = {
+      default: { policy: packageFile("demo/policy.yaml"), approvalTimeoutSeconds: APPROVAL_TIMEOUT_SECONDS },
+      [CONSOLE_AGENT]: { isolation: "branch", approvalTimeoutSeconds: CONSOLE_TIMEOUT_SECONDS },
+    };
+    const demo = { workingDirectory, prompt: DEMO_PROMPT, agent: CONSOLE_AGENT, startedAt: new Date().toISOString() };
     return {
-      settings: { ...settings, demo: { workingDirectory, prompt: DEMO_PROMPT } },
-      announce(url: string, token: string | undefined): string[] {
+      settings: { ...loadSettings({ ...options, env, home, agents }, workingDirectory), demo },
+      async announce(core: Core, url: string, token: string | undefined): Promise<string[]> {
+        hasBox = core.sandbox.boxPrograms !== undefined;
+        const isResumed = wasKept && (await hasUnfinishedRun(core));
         // Only now is it certain that no other demo is at work in the kept folder.
-        if (kept) copySample();
+        if (wasKept && !isResumed) await layOutSample(workingDirectory);
         writeDemoPlaces(real.home, { folder, home });
-        return describeDemo({
-          url,
-          token,
-          home,
-          workingDirectory,
-          isFound: !keepsHome && !hasModelCredentials(real.model),
-        });
+        const isFound = !isNamedHome && !hasModelCredentials(real.model);
+        return describeDemo({ url, token, home, workingDirectory, isFound, isResumed, hasBox });
+      },
+      async takeStock(core: Core): Promise<void> {
+        keep = await hasUnfinishedRun(core);
+        if (keep) note(describeKept());
       },
       close,
     };
@@ -72,12 +76,4 @@ export async function startDemo(options: RuntimeOptions, real: Settings): Promis
     await close();
     throw error;
   }
-}
-
-/** The folder of an earlier demo on this home, if it is still there and still ours. */
-function keptFolder(home: string, parent: string): string | undefined {
-  const folder = readDemoPlaces(home)?.folder;
-  if (!folder || dirname(folder) !== parent || !basename(folder).startsWith(FOLDER_PREFIX)) return undefined;
-  const stats = lstatSync(join(folder, "shop"), { throwIfNoEntry: false });
-  return stats?.isDirectory() && stats.uid === (process.getuid?.() ?? stats.uid) ? folder : undefined;
 }

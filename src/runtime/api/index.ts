@@ -106,7 +106,8 @@ export function apiFor(context: ApiContext, actor: Actor): CoreApi {
         ...(actor.person && { person: personOf(actor.person) }),
         ...(limitedTo.length > 0 && { limitedTo }),
       };
-      const sandbox = { on: context.sandbox.on, reason: context.sandbox.reason };
+      const { on, reason, boxPrograms } = context.sandbox;
+      const sandbox = { on, reason, boxes: boxPrograms !== undefined };
       return { version: VERSION, workspacesRoot, sandbox, policyEnabled, demo: demo ?? null, caller };
     },
   };

@@ -171,7 +171,7 @@ export interface Settings extends ExtensionSettings {
   environments: ReadonlyMap<string, Environment>;
   /** The extensions' MCP servers, by whether an agent has them unless it says otherwise. */
   builtInServers: Readonly<Record<string, "default" | "named">>;
-  demo: { workingDirectory: string; prompt: string } | undefined;
+  demo: { workingDirectory: string; prompt: string; agent: string; startedAt: string } | undefined;
   /** The environment that the settings were read from. Only a few named variables ever reach an engine. */
   env: Readonly<Record<string, string | undefined>>;
   /** What was skipped or turned off, for the operator to see at start-up. */

@@ -16,5 +16,5 @@ export function useDefaultFolder(lastUsed?: string): string {
 /** The agent that a screen begins with. */
 export function useDefaultAgent(lastUsed?: string): string {
   const offered = useAgents().data?.map(({ name }) => name);
-  return choose([lastUsed, "default"], offered) ?? "default";
+  return choose([lastUsed, useInfo().data?.demo?.agent, "default"], offered) ?? "default";
 }

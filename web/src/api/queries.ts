@@ -8,6 +8,7 @@ import {
 import type {
   AgentSummary,
   Approval,
+  BranchStatus,
   Diff,
   Info,
   Page,
@@ -86,6 +87,10 @@ export function useThreads(search: string): UseInfiniteQueryResult<Thread[]> {
 
 export function useThread(threadId: string): UseQueryResult<Thread> {
   return useQuery({ queryKey: ["thread", threadId], queryFn: () => client.threads.get(threadId) });
+}
+
+export function useBranch(threadId: string): UseQueryResult<BranchStatus> {
+  return useQuery({ queryKey: ["thread", threadId, "branch"], queryFn: () => client.threads.branch(threadId) });
 }
 
 export function usePorts(threadId: string): UseQueryResult<ThreadPort[]> {

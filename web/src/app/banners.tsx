@@ -2,6 +2,7 @@ import type { ReactElement, ReactNode } from "react";
 import type { Info } from "../../../src/client/index.js";
 import { connection } from "../api/connection.js";
 import { Notice } from "../components/states.js";
+import { DemoBanner } from "../demo/banner.js";
 import { formatMoment } from "../lib/format.js";
 import { useNow, useSettled } from "../lib/hooks.js";
 import { useStore } from "../lib/store.js";
@@ -39,13 +40,7 @@ export function Banners({ info }: { info: Info }): ReactElement {
           restart to turn it on.
         </Notice>
       )}
-      {info.demo && (
-        <Notice tone="info">
-          <strong>Demo mode.</strong> The model is scripted
-          <span className="wide-only">; the tools, the policy and the files are real</span>. Set{" "}
-          <code>ANTHROPIC_API_KEY</code> and restart to use Claude.
-        </Notice>
-      )}
+      {info.demo && <DemoBanner demo={info.demo} sandbox={info.sandbox} isOffline={offline} />}
     </div>
   );
 }

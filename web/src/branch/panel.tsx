@@ -1,9 +1,8 @@
-import { useQuery } from "@tanstack/react-query";
 import { ArrowDownToLine, GitBranch, GitPullRequest, RefreshCw, Undo2 } from "lucide-react";
 import { type ReactElement, type ReactNode, useState } from "react";
 import type { Thread } from "../../../src/client/index.js";
 import { isFinished } from "../../../src/protocol/endings.js";
-import { client } from "../api/client.js";
+import { useBranch } from "../api/queries.js";
 import { Allowed } from "../components/allowed.js";
 import { Badge } from "../components/badge.js";
 import { Button } from "../components/button.js";
@@ -16,10 +15,7 @@ import { usePullRequest } from "./pull-request-state.js";
 /** How a thread's branch stands, and the ways out. `children` are more of those. */
 export function BranchPanel({ thread, children }: { thread: Thread; children: ReactNode }): ReactElement {
   const { threadId } = thread;
-  const { data: status, error } = useQuery({
-    queryKey: ["thread", threadId, "branch"],
-    queryFn: () => client.threads.branch(threadId),
-  });
+  const { data: status, error } = useBranch(threadId);
   const { pullRequest, unavailable } = usePullRequest(threadId).data ?? {};
   const [dialog, setDialog] = useState<"apply" | "undo" | "update" | "pull-request">();
   const busy = thread.status !== "idle" && !isFinished(thread.status);

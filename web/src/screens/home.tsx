@@ -17,16 +17,19 @@ import { amendQuery, type ScreenProps } from "../lib/router.js";
 import { useStored } from "../lib/stored.js";
 import { startThread } from "./start-thread.js";
 
-function DemoCard({ demo: { workingDirectory, prompt } }: { demo: NonNullable<Info["demo"]> }): ReactElement {
+function DemoCard({ demo: { workingDirectory, agent, prompt } }: { demo: NonNullable<Info["demo"]> }): ReactElement {
   const demo = useMutation({
-    mutationFn: () => sendOnce("new", (key) => startThread({ workingDirectory }, { prompt, whenBusy: "queue" }, key)),
+    mutationFn: () =>
+      sendOnce("new", (key) => startThread({ workingDirectory, agent }, { prompt, whenBusy: "queue" }, key)),
   });
   return (
     <>
       <section className="card padded demo-card">
         <div>
           <h2>See it work on a sample project</h2>
-          <p className="muted">“{prompt}”</p>
+          <p className="muted">
+            Two minutes: a fix on its own branch, a preview, an approval that outlasts a restart, a review and an undo.
+          </p>
         </div>
         <Button tone="primary" icon={Play} busy={demo.isPending} onClick={() => demo.mutate()}>
           Start the demo
@@ -90,6 +93,7 @@ function NewThread({ query }: ScreenProps): ReactElement {
           <h1>What should the agent do?</h1>
           <p>It works by itself, asks before anything risky, and its changes can be undone.</p>
         </header>
+        {info?.demo && <DemoCard demo={info.demo} />}
         <Composer
           name="new"
           agent={agent}
@@ -110,7 +114,7 @@ function NewThread({ query }: ScreenProps): ReactElement {
             It works in a copy, so your checkout stays as it is. Uncommitted changes are not in the copy.
           </p>
         )}
-        {info?.demo ? <DemoCard demo={info.demo} /> : <NoProjects />}
+        {!info?.demo && <NoProjects />}
       </div>
     </div>
   );
