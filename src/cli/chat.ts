@@ -48,7 +48,7 @@ export async function chat(options: ChatOptions): Promise<void> {
 /** Talks until the person leaves, and then closes the connection. */
 export async function holdChat(
   connection: WorkRuntime,
-  options: ThreadOptions & ControlOptions & { resumeWith: string },
+  options: ChatOptions & { resumeWith: string },
   viewOf: ViewOf = ({ cwd }) => new TextView(cwd),
 ): Promise<void> {
   const session = new ChatSession(connection, viewOf, options.resumeWith);
@@ -86,7 +86,7 @@ class ChatSession {
     this.#piped?.close();
   }
 
-  async hold(first: Thread, flags: ControlOptions): Promise<void> {
+  async hold(first: Thread, flags: ChatOptions): Promise<void> {
     let thread = first;
     note(
       paint(
@@ -102,7 +102,7 @@ class ChatSession {
         await this.#help(thread);
       } else if (message === "/new") {
         const { threadId, agent, userId, branch, base } = thread;
-        if (branch) await noteBranch(this.connection.api, threadId);
+        if (branch) await noteBranch(this.connection.api, threadId, flags.server);
         thread = await openThread(this.connection, {
           agent,
           user: userId ?? undefined,
@@ -114,7 +114,7 @@ class ChatSession {
         await this.#take(thread, message);
       }
     }
-    if (thread.branch) await noteBranch(this.connection.api, thread.threadId);
+    if (thread.branch) await noteBranch(this.connection.api, thread.threadId, flags.server);
     note(paint("dim", `To continue: ${this.resumeWith} --thread ${thread.threadId}`));
     if (this.#leaving) process.exitCode = EXIT.interrupted;
   }

@@ -12,6 +12,7 @@ import { keepAlive } from "../util/keep-alive.js";
 import { isFolder, isInside, realPathSoFar } from "../util/paths.js";
 import { readDemoPlaces } from "./demo/places.js";
 import { usageError } from "./exit.js";
+import type { Whereabouts } from "./server-option.js";
 import { requireModel } from "./settings.js";
 import { note, reportError, warn } from "./terminal/output.js";
 
@@ -63,12 +64,24 @@ export async function withRecords<T>(
   }
 }
 
+/** `withRecords`, for a command that also takes `--server`. */
+export async function withRecordsAt<T>(
+  { config, server }: Whereabouts,
+  use: (connection: CommandRuntime) => Promise<T>,
+): Promise<T> {
+  if (server === undefined) return withRecords(config, use);
+  const connection = await connectByAddress(server);
+  return use(connection).finally(connection.close);
+}
+
 /** For commands that change a thread's workspace and start no engine, from whichever folder they are run. */
 export async function withWorkspaceOf<T>(
   threadId: string,
-  config: string | undefined,
+  where: Whereabouts,
   use: (connection: CommandRuntime) => Promise<T>,
 ): Promise<T> {
+  if (where.server !== undefined) return withRecordsAt(where, use);
+  const { config } = where;
   const folder = await folderOfThread(threadId, undefined, config);
   const settings = loadSettings({ config }, isFolder(folder) ? folder : undefined);
   const server = await connectToServer(settings);
@@ -79,7 +92,7 @@ export async function withWorkspaceOf<T>(
 
 /** For commands that start runs: the running server where it serves the folder, and otherwise an embedded runtime. */
 export async function connectForWork({ cwd, thread, config, server: url }: WorkOptions): Promise<WorkRuntime> {
-  if (url !== undefined) return connectByAddress(url, cwd, thread);
+  if (url !== undefined) return workByAddress(url, cwd, thread);
   const folder = thread === undefined ? locateFolder(cwd) : await folderOfThread(thread, cwd, config);
   const settings = loadSettings({ config }, isFolder(folder) ? folder : undefined);
   const canEmbed = hasModelCredentials(settings.model);
@@ -102,11 +115,17 @@ export async function connectForWork({ cwd, thread, config, server: url }: WorkO
 }
 
 /** `cwd` is a folder of this machine if that is under the server's root, and is otherwise the server's to find. */
-async function connectByAddress(
-  url: string,
-  cwd: string | undefined,
-  thread: string | undefined,
-): Promise<WorkRuntime> {
+async function workByAddress(url: string, cwd: string | undefined, thread: string | undefined): Promise<WorkRuntime> {
+  const server = await connectByAddress(url);
+  const { workspacesRoot } = server.info;
+  const here = realPathSoFar(cwd ?? ".");
+  const folder = isInside(workspacesRoot, here) && isFolder(here) ? here : cwd;
+  if (folder !== undefined || thread !== undefined) return { ...server, folder: folder ?? here };
+  await server.close();
+  throw usageError(`The server works on its own files, under ${workspacesRoot}. Name a folder there with --cwd.`);
+}
+
+async function connectByAddress(url: string): Promise<ServerRuntime> {
   const settings = loadSettings({});
   // The home's own token goes only to the home's own server.
   const own = settings.token ? undefined : await findServer(settings);
@@ -115,12 +134,7 @@ async function connectByAddress(
   const close = async (): Promise<void> => wayOut.close();
   try {
     const api = clientOf(url, token, fetchBy(wayOut));
-    const { workspacesRoot } = await api.info();
-    const here = realPathSoFar(cwd ?? ".");
-    const folder = isInside(workspacesRoot, here) && isFolder(here) ? here : cwd;
-    if (folder === undefined && thread === undefined)
-      throw usageError(`The server works on its own files, under ${workspacesRoot}. Name a folder there with --cwd.`);
-    return { api, client: api, settings, folder: folder ?? here, close };
+    return { api, client: api, settings, url, info: await api.info(), close };
   } catch (error) {
     await close();
     if (!(error instanceof LongreinError && error.kind === "unauthenticated")) throw error;

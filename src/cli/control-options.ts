@@ -1,7 +1,8 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { EFFORTS, type Effort, MAX_TURNS, MODEL_NAME, type RunControls, withChoices } from "../protocol/controls.js";
 import { shellWord } from "../util/text.js";
 import { turnsIn } from "../util/typed-controls.js";
+import { serverOption } from "./server-option.js";
 
 export interface ControlOptions {
   model?: string | undefined;
@@ -12,15 +13,6 @@ export interface ControlOptions {
 
 function refuse(advice: string): never {
   throw new InvalidArgumentError(advice);
-}
-
-export function serverUrl(text: string): string {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !(url.username || url.password || url.search || url.hash))
-    return url.href;
-  return refuse(
-    "Give the server's address alone, such as https://longrein.example.org. The token goes in LONGREIN_TOKEN.",
-  );
 }
 
 /** The flags that `run` and `chat` share. */
@@ -42,11 +34,7 @@ export function withControlOptions(command: Command): Command {
       "how many turns a run may take (default: the agent's, 20 unless it is set)",
       (text) => turnsIn(text) ?? refuse(`Give a whole number from 1 to ${MAX_TURNS}.`),
     )
-    .addOption(
-      new Option("--server <url>", "have this server do the work, with the token in LONGREIN_TOKEN")
-        .argParser(serverUrl)
-        .conflicts("config"),
-    );
+    .addOption(serverOption());
 }
 
 /** The flags, over what the thread had. */

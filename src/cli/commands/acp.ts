@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { AcpOptions } from "../acp/server.js";
-import { serverUrl } from "../control-options.js";
+import { serverUrl } from "../server-option.js";
 
 export function registerAcp(program: Command): void {
   program

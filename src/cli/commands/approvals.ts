@@ -2,12 +2,12 @@ import type { Command } from "commander";
 import type { Approval, ApprovalAnswer } from "../../protocol/approvals.js";
 import { isRecord } from "../../protocol/errors.js";
 import { usageError } from "../exit.js";
+import { serverOption, type Whereabouts } from "../server-option.js";
 import { describeApproval, describeLoan, summariseCall } from "../terminal/calls.js";
 import { note, print, printJson } from "../terminal/output.js";
 import { indent, visible } from "../terminal/text.js";
 
-interface CommonOptions {
-  config?: string;
+interface CommonOptions extends Whereabouts {
   json?: boolean;
 }
 
@@ -25,6 +25,7 @@ export function registerApprovals(program: Command): void {
       .command(name, { isDefault: name === "list" })
       .description(description)
       .option("--config <file>", "the settings file")
+      .addOption(serverOption())
       .option("--json", "write one JSON object per approval");
 
   add("list", "list the approvals that wait, with all that each would do")
@@ -50,9 +51,12 @@ export function registerApprovals(program: Command): void {
 }
 
 async function list(options: CommonOptions & { all?: boolean; thread?: string }): Promise<void> {
-  const [{ withRecords }, { everyItem }] = await Promise.all([import("../connect.js"), import("../../util/pages.js")]);
+  const [{ withRecordsAt }, { everyItem }] = await Promise.all([
+    import("../connect.js"),
+    import("../../util/pages.js"),
+  ]);
   const query = { status: options.all ? undefined : ("pending" as const), threadId: options.thread };
-  await withRecords(options.config, async ({ api }) => {
+  await withRecordsAt(options, async ({ api }) => {
     let count = 0;
     for await (const approval of everyItem((page) => api.approvals.list({ ...query, ...page }))) {
       count++;
@@ -79,8 +83,8 @@ async function answer(
   options: CommonOptions,
   decide: (approval: Approval) => Promise<ApprovalAnswer>,
 ): Promise<void> {
-  const { withRecords } = await import("../connect.js");
-  await withRecords(options.config, async ({ api }) => {
+  const { withRecordsAt } = await import("../connect.js");
+  await withRecordsAt(options, async ({ api }) => {
     const settled = await api.approvals.answer(id, await decide(await api.approvals.get(id)));
     if (options.json) printJson(settled);
     else print(describe(settled));

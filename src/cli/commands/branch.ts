@@ -2,13 +2,14 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { Command } from "commander";
 import type { LongreinApi } from "../../protocol/api.js";
+import { flagsOf } from "../control-options.js";
 import { usageError } from "../exit.js";
+import { serverOption, type Whereabouts } from "../server-option.js";
 import { describeBranch } from "../terminal/branch.js";
 import { note, print, printJson, warn } from "../terminal/output.js";
 import { visible } from "../terminal/text.js";
 
-interface Options {
-  config?: string;
+interface Options extends Whereabouts {
   json?: boolean;
   force?: boolean;
   undo?: boolean;
@@ -27,15 +28,17 @@ export function registerBranch(program: Command): void {
       .description(description)
       .argument("<thread>", "the thread's id")
       .option("--config <file>", "the settings file")
+      .addOption(serverOption())
       .action(async (threadId: string, options: Options) => {
         const { withWorkspaceOf } = await import("../connect.js");
-        await withWorkspaceOf(threadId, options.config, ({ api }) => action(api.threads, threadId, options));
+        await withWorkspaceOf(threadId, options, ({ api }) => action(api.threads, threadId, options));
       });
 
   branch
     .command("list")
     .description("list the threads that have a branch, the most recently active first")
     .option("--config <file>", "the settings file")
+    .addOption(serverOption())
     .option("--json", "write one JSON object per thread")
     .action(list);
   command("status", "list what it changed, and say whether that is applied or pushed", status).option(
@@ -60,13 +63,16 @@ export function registerBranch(program: Command): void {
   );
 }
 
-async function list({ config, json }: Options): Promise<void> {
-  const [{ withRecords }, { everyItem }] = await Promise.all([import("../connect.js"), import("../../util/pages.js")]);
-  await withRecords(config, async ({ api }) => {
+async function list(options: Options): Promise<void> {
+  const [{ withRecordsAt }, { everyItem }] = await Promise.all([
+    import("../connect.js"),
+    import("../../util/pages.js"),
+  ]);
+  await withRecordsAt(options, async ({ api }) => {
     let count = 0;
     for await (const thread of everyItem((page) => api.threads.list({ ...page, isolation: "branch" }))) {
       const { threadId, status, branch, workingDirectory } = thread;
-      if (json) printJson(thread);
+      if (options.json) printJson(thread);
       else print(visible(`${threadId}  ${status.padEnd(9)}  ${branch}  ${workingDirectory}`));
       count++;
     }
@@ -88,13 +94,14 @@ const patch: Action = async (threads, threadId, { zip }) => {
   if (body) await pipeline(Readable.from(body), process.stdout, { end: false });
 };
 
-const apply: Action = async (threads, threadId, { undo, force, json }) => {
+const apply: Action = async (threads, threadId, { undo, force, json, server }) => {
   if (force && !undo) throw usageError("--force goes with --undo. An apply never overwrites your own edits.");
   const done = await (undo ? threads.undoApply(threadId, { force }) : threads.apply(threadId));
   if (json) return printJson(done);
   for (const path of done.files) print(visible(path));
   if (done.files.length === 0) note("The workspace needed no change.");
-  else if (!undo) note(`Applied, and not committed. To take it back: longrein branch apply --undo ${threadId}`);
+  else if (!undo)
+    note(`Applied, and not committed. To take it back: longrein branch apply --undo ${threadId}${flagsOf({ server })}`);
 };
 
 const update: Action = async (threads, threadId, { base, keepConflicts, json }) => {

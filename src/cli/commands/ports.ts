@@ -1,8 +1,8 @@
 import type { Command } from "commander";
+import { serverOption, type Whereabouts } from "../server-option.js";
 import { note, print, printJson, warn } from "../terminal/output.js";
 
-interface PortsOptions {
-  config?: string;
+interface PortsOptions extends Whereabouts {
   json?: boolean;
 }
 
@@ -12,13 +12,17 @@ export function registerPorts(program: Command): void {
     .description("list what listens in a thread's box, and the addresses that open it")
     .argument("<thread>", "the thread's id")
     .option("--config <file>", "the settings file")
+    .addOption(serverOption())
     .option("--json", "write one JSON object per port")
     .action(list);
 }
 
 async function list(threadId: string, options: PortsOptions): Promise<void> {
-  const [{ withRecords }, { everyItem }] = await Promise.all([import("../connect.js"), import("../../util/pages.js")]);
-  await withRecords(options.config, async ({ api, client }) => {
+  const [{ withRecordsAt }, { everyItem }] = await Promise.all([
+    import("../connect.js"),
+    import("../../util/pages.js"),
+  ]);
+  await withRecordsAt(options, async ({ api, client }) => {
     let count = 0;
     let unavailable: string | undefined;
     for await (const item of everyItem((page) => api.threads.ports(threadId, page))) {

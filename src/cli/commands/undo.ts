@@ -5,12 +5,13 @@ import type { LongreinApi } from "../../protocol/api.js";
 import { DOUBTS } from "../../protocol/doubts.js";
 import { codeOf, LongreinError } from "../../protocol/errors.js";
 import type { Rewind } from "../../protocol/runs.js";
+import { flagsOf } from "../control-options.js";
 import { usageError } from "../exit.js";
+import { serverOption, type Whereabouts } from "../server-option.js";
 import { note, print, printJson, warn } from "../terminal/output.js";
 import { visible } from "../terminal/text.js";
 
-interface Options {
-  config?: string;
+interface Options extends Whereabouts {
   json?: boolean;
   patch?: boolean;
   undo?: boolean;
@@ -27,10 +28,11 @@ export function registerUndo(program: Command): void {
       .command(name)
       .description(description)
       .option("--config <file>", "the settings file")
+      .addOption(serverOption())
       .option("--json", "write one JSON object")
       .action(async (id: string, options: Options) => {
-        const { withRecords } = await import("../connect.js");
-        await withRecords(options.config, ({ api }) => action(api, id, options));
+        const { withRecordsAt } = await import("../connect.js");
+        await withRecordsAt(options, ({ api }) => action(api, id, options));
       });
   command("diff", "list the files that a run, or a whole thread, changed", diff)
     .argument("<id>", "a run's id or a thread's")
@@ -92,7 +94,7 @@ async function mayGoAhead(plan: Rewind): Promise<boolean> {
   return hasTerminal() && /^y(es)?$/i.test((await new Keyboard().read("Put them back too? [y/N] "))?.trim() ?? "");
 }
 
-const rewind: Action = async (api, id, { undo = false, force, keep, dryRun, json }) => {
+const rewind: Action = async (api, id, { undo = false, force, keep, dryRun, json, server }) => {
   const runId = (await isRun(api, id)) ? id : await runOfThread(api, id, undo);
   const send = undo ? api.runs.undoRewind : api.runs.rewind;
   const done = await send(runId, { force, keep, dryRun }).catch(async (error: unknown) => {
@@ -108,5 +110,10 @@ const rewind: Action = async (api, id, { undo = false, force, keep, dryRun, json
   if (stay.length > 0) note(`Left as they are: ${visible(stay.join(", "))}`);
   const runs = done.runIds.length === 1 ? "1 run" : `${done.runIds.length} runs`;
   if (dryRun) note(`Nothing was changed. It would ${undo ? "bring back" : "rewind"} ${runs}.`);
-  else note(undo ? `Brought back ${runs}.` : `Rewound ${runs}. To take it back: longrein rewind --undo ${runId}`);
+  else
+    note(
+      undo
+        ? `Brought back ${runs}.`
+        : `Rewound ${runs}. To take it back: longrein rewind --undo ${runId}${flagsOf({ server })}`,
+    );
 };

@@ -56,7 +56,7 @@ export async function run(words: string[], options: RunOptions): Promise<void> {
     await sitting.background.settle(connection, threadId);
     const isOnlyPlan = isDone && (await api.runs.get(ending.runId)).plan?.accepted === false;
     if (options.pullRequest && isDone) await proposeWork(api, threadId, options);
-    if (thread.branch && !options.json && !interrupted.aborted) await noteBranch(api, threadId);
+    if (thread.branch && !options.json && !interrupted.aborted) await noteBranch(api, threadId, options.server);
     if (!options.json && !options.quiet) note(paint("dim", nextStep(sitting, ending, isOnlyPlan)));
     const refusals = (await Promise.all(endings.map((each) => (each ? refusalsIn(api, each.runId) : [])))).flat();
     const lastLine = describeRefusals(refusals, { all: options.failOnRefusal });
@@ -91,7 +91,7 @@ async function carryThrough(sitting: Sitting, message: Message): Promise<Ending[
 function viewFor({ thread, options, keyboard, background }: Sitting): RunView {
   const isStructured = options.outputSchema !== undefined;
   const chosen = options.json ? jsonView : options.quiet ? answerView : new TextView(thread.cwd, { isStructured });
-  const view = options.wait && !keyboard ? tellingOfWaits(chosen) : chosen;
+  const view = options.wait && !keyboard ? tellingOfWaits(chosen, options.server) : chosen;
   return {
     show(event): void {
       background.see(event);

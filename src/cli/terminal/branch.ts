@@ -1,5 +1,6 @@
 import type { LongreinApi } from "../../protocol/api.js";
 import type { BranchStatus } from "../../protocol/branches.js";
+import { flagsOf } from "../control-options.js";
 import { note, reportError } from "./output.js";
 import { paint, plural, visible } from "./text.js";
 
@@ -21,10 +22,11 @@ export function describeBranch({
 }
 
 /** Says where a thread's work is, and how to get it. The work is done, so a fault here is only reported. */
-export async function noteBranch({ threads }: LongreinApi, threadId: string): Promise<void> {
+export async function noteBranch({ threads }: LongreinApi, threadId: string, server?: string): Promise<void> {
   const status = await threads.branch(threadId).catch(reportError);
   if (!status) return;
   note(`On ${describeBranch(status)}`);
   if (status.changedFiles === 0 || status.applied || status.pushed) return;
-  note(paint("dim", `To read it: longrein branch patch ${threadId}\nTo take it: longrein branch apply ${threadId}`));
+  const which = `${threadId}${flagsOf({ server })}`;
+  note(paint("dim", `To read it: longrein branch patch ${which}\nTo take it: longrein branch apply ${which}`));
 }

@@ -1,5 +1,6 @@
 import { PLAN_TOOL, TODO_TOOL, type Todo } from "../../protocol/controls.js";
 import type { RunEvent } from "../../protocol/events.js";
+import { flagsOf } from "../control-options.js";
 import { describeAnswer, summariseCall } from "./calls.js";
 import { note, print, printJson } from "./output.js";
 import { Screen } from "./screen.js";
@@ -27,7 +28,7 @@ export const answerView: RunView = {
 };
 
 /** For a run whose approvals are answered elsewhere: it says what waits, and how that ends. */
-export function tellingOfWaits(view: RunView): RunView {
+export function tellingOfWaits(view: RunView, server: string | undefined): RunView {
   return {
     show(event: RunEvent): void {
       view.show(event);
@@ -35,7 +36,9 @@ export function tellingOfWaits(view: RunView): RunView {
         const { approvalId, toolName, input } = event.payload;
         view.rest();
         note(paint("yellow", `Waiting for a person: ${summariseCall(toolName, input)}`));
-        note(paint("dim", `Answer in the web UI, or with: longrein approvals approve ${approvalId}`));
+        note(
+          paint("dim", `Answer in the web UI, or with: longrein approvals approve ${approvalId}${flagsOf({ server })}`),
+        );
       } else if (event.type === "approval.resolved") {
         view.rest();
         note(paint("dim", describeAnswer(event.payload)));

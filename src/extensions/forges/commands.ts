@@ -1,19 +1,19 @@
 import type { Command } from "commander";
+import { serverOption, type Whereabouts } from "../../cli/server-option.js";
 import { print, printJson, warn } from "../../cli/terminal/output.js";
 import { printable } from "../../cli/terminal/text.js";
 import type { PullRequest, PullRequestRequest, PullRequestsApi } from "../../protocol/pull-requests.js";
 
-interface Options {
-  config?: string;
+interface Options extends Whereabouts {
   json?: boolean;
 }
 
-async function withPullRequests<T>({ config }: Options, use: (api: PullRequestsApi) => Promise<T>): Promise<T> {
-  const [{ withRecords }, { pullRequestsIn }] = await Promise.all([
+async function withPullRequests<T>(options: Options, use: (api: PullRequestsApi) => Promise<T>): Promise<T> {
+  const [{ withRecordsAt }, { pullRequestsIn }] = await Promise.all([
     import("../../cli/connect.js"),
     import("../../util/pull-requests.js"),
   ]);
-  return withRecords(config, ({ api }) => use(pullRequestsIn(api)));
+  return withRecordsAt(options, ({ api }) => use(pullRequestsIn(api)));
 }
 
 function show({ url, title, state, draft, mergeable, base, checks, problem }: PullRequest): void {
@@ -45,6 +45,7 @@ export function registerCommands(program: Command): void {
       .description(description)
       .argument("<thread>", "the thread's id")
       .option("--config <file>", "the settings file")
+      .addOption(serverOption())
       .option("--json", "write one JSON object");
   command("open", "push its branch, and open or update its pull request")
     .option("--title <text>", "the title (default: the thread's)")
