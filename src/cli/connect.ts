@@ -133,7 +133,8 @@ async function connectByAddress(url: string): Promise<ServerRuntime> {
   const wayOut = new WayOut(settings.env);
   const close = async (): Promise<void> => wayOut.close();
   try {
-    const api = clientOf(url, token, fetchBy(wayOut));
+    const request = fetchBy(wayOut);
+    const api = clientOf(url, token, (address, init) => request(String(address), init));
     return { api, client: api, settings, url, info: await api.info(), close };
   } catch (error) {
     await close();

@@ -8,7 +8,7 @@ export interface ClientOptions {
   baseUrl: string;
   /** Leave it out in a browser that has signed in: the cookie serves instead. */
   token?: string;
-  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+  fetch?: typeof fetch;
   /** Told when any of this client's streams opens or is lost. */
   onConnection?: (state: ConnectionState) => void;
 }

@@ -24,7 +24,7 @@ function isPrefixEntry(entry: SessionStoreEntry): entry is SessionStoreEntry & P
   return entry.type === ENTRY_TYPE;
 }
 
-/** A released version's transcript has none. */
+/** A transcript of version 0.1.0 has none. */
 export function prefixIn(entries: readonly SessionStoreEntry[]): Prefix | undefined {
   return entries.findLast(isPrefixEntry);
 }
@@ -37,8 +37,25 @@ function withoutThinking(entry: SessionStoreEntry): SessionStoreEntry {
   return content.length === 0 ? { ...entry, isVirtual: true } : { ...entry, message: { ...message, content } };
 }
 
+/**
+ * Version 0.1.0 used the engine's own sandbox. An engine that finds those instructions, and has its commands run in a box,
+ * tells the model that there is no sandbox any more.
+ */
+function withoutOldSandbox(entries: readonly SessionStoreEntry[]): SessionStoreEntry[] {
+  const upgradedAt = entries.findIndex(isPrefixEntry);
+  const parentOfDropped = new Map<unknown, unknown>();
+  return entries.flatMap((entry, at) => {
+    const { attachment, parentUuid } = entry;
+    const linked = parentOfDropped.has(parentUuid) ? { ...entry, parentUuid: parentOfDropped.get(parentUuid) } : entry;
+    if (at > upgradedAt || !isRecord(attachment) || attachment.type !== "sandbox_instructions") return linked;
+    parentOfDropped.set(entry.uuid, linked.parentUuid);
+    return [];
+  });
+}
+
 /** A stored transcript as an engine gets it. The API would refuse thinking from before the prefix last moved. */
-export function entriesForEngine(entries: readonly SessionStoreEntry[]): SessionStoreEntry[] {
+export function entriesForEngine(stored: readonly SessionStoreEntry[]): SessionStoreEntry[] {
+  const entries = withoutOldSandbox(stored);
   const movedAt = entries.findLastIndex((entry) => isPrefixEntry(entry) || entry.subtype === "compact_boundary");
   return entries.flatMap((entry, at) =>
     isPrefixEntry(entry) || entry.type === RUN_START ? [] : at < movedAt ? withoutThinking(entry) : entry,

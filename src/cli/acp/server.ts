@@ -32,5 +32,6 @@ function homeClient(settings: Settings): Client {
 export function clientFor({ server, config }: AcpOptions): Client {
   const settings = loadSettings({ config });
   if (!server) return homeClient(settings);
-  return createClient({ baseUrl: server, token: settings.token, fetch: fetchBy(new WayOut(settings.env)) });
+  const request = fetchBy(new WayOut(settings.env));
+  return createClient({ baseUrl: server, token: settings.token, fetch: (url, init) => request(String(url), init) });
 }

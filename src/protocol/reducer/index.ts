@@ -34,6 +34,7 @@ function initialState(runId: string): RunState {
 }
 
 function summaryChange(state: RunState, event: RunEvent, items: readonly RunItem[]): Partial<RunState> {
+  const { pendingTools = [] } = state;
   switch (event.type) {
     case "run.started":
       return { status: "running", threadId: event.payload.threadId };
@@ -54,17 +55,17 @@ function summaryChange(state: RunState, event: RunEvent, items: readonly RunItem
     case "run.resumed":
       return { text: latestText(items) };
     case "approval.requested":
-      return awaiting([...state.pendingApprovals, event.payload], state.pendingTools);
+      return awaiting([...state.pendingApprovals, event.payload], pendingTools);
     case "approval.resolved":
       return awaiting(
         state.pendingApprovals.filter(({ approvalId }) => approvalId !== event.payload.approvalId),
-        state.pendingTools,
+        pendingTools,
       );
     case "tool.requested":
-      return awaiting(state.pendingApprovals, [...state.pendingTools, event.payload]);
+      return awaiting(state.pendingApprovals, [...pendingTools, event.payload]);
     case "ui.tool.result": {
-      const left = state.pendingTools.filter(({ toolId }) => toolId !== event.payload.toolId);
-      return left.length === state.pendingTools.length ? {} : awaiting(state.pendingApprovals, left);
+      const left = pendingTools.filter(({ toolId }) => toolId !== event.payload.toolId);
+      return left.length === pendingTools.length ? {} : awaiting(state.pendingApprovals, left);
     }
     case "run.completed": {
       const { text, output, context = null } = event.payload;
@@ -86,7 +87,7 @@ function latestText(items: readonly RunItem[]): string {
 
 function awaiting(
   pendingApprovals: RunState["pendingApprovals"],
-  pendingTools: RunState["pendingTools"],
+  pendingTools: NonNullable<RunState["pendingTools"]>,
 ): Partial<RunState> {
   const isWaiting = pendingApprovals.length + pendingTools.length > 0;
   return { pendingApprovals, pendingTools, status: isWaiting ? "waiting" : "running" };

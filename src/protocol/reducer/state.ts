@@ -78,8 +78,8 @@ export interface RunState {
   /** In plan mode, once one is proposed. */
   plan?: RunPlan;
   pendingApprovals: readonly PendingApproval[];
-  /** The calls of client tools that wait for a result. */
-  pendingTools: readonly EventPayload<"tool.requested">[];
+  /** The calls of client tools that wait for a result. Only a state that version 0.1.0 made is without it. */
+  pendingTools?: readonly EventPayload<"tool.requested">[];
   /** Null until the run ends. */
   usage: Usage | null;
   costUsd: number;
