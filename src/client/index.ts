@@ -11,7 +11,6 @@ export type {
   ToolItem,
   UserItem,
 } from "../protocol/reducer/state.js";
-export type { CommandSummary, WorkspaceSetup } from "../protocol/setup.js";
 export type { SaveSkillRequest, SkillDetail, SkillList, SkillSummary } from "../protocol/skills.js";
 export type { FileContent, FolderListing, ImportProgress, Workspace } from "../protocol/workspaces.js";
 export { type Client, createClient } from "./client.js";

@@ -4,7 +4,7 @@ export type { LongreinApi } from "./api.js";
 export type { Approval, ApprovalAnswer } from "./approvals.js";
 export type { AuditCheck, AuditRecord } from "./audit.js";
 export type { Automation, AutomationRequest, Firing } from "./automations.js";
-export type { Apply, BranchStatus, BranchUpdate } from "./branches.js";
+export type { Apply, BranchStatus } from "./branches.js";
 export type { Diff, FileChange } from "./changes.js";
 export type { ClientTool, ToolRequest, ToolResult } from "./client-tools.js";
 export type { Effort, Todo } from "./controls.js";

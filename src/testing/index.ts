@@ -2,7 +2,6 @@ export { type MemoryScript, MemoryTransport } from "./memory-transport.js";
 export type { ModelRequest } from "./model-request.js";
 export type { Reply } from "./reply.js";
 export {
-  type ModelRefusal,
   type Script,
   type ScriptedModel,
   type ScriptedModelOptions,
