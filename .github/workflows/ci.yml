@@ -19,7 +19,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        node: [20, 24]
+        node: [20, 22, 24]
     steps:
       - uses: actions/checkout@v5
         with:
@@ -28,19 +28,21 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
           cache: npm
-      # `.ci/run` installs Gitea with it.
+      # `.ci/run` installs Gitea, Git LFS, Go and a Python with it.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      # The runner comes with git, Python, Chromium and the compilers.
+      # Those of scripts/system-packages.mjs. The runner comes with Chromium, which Ubuntu has only as a snap.
       - name: Install the programs that the tests use
         run: |
           sudo apt-get update
-          sudo apt-get install --yes --no-install-recommends bubblewrap socat postgresql pgbouncer espeak-ng
+          sudo apt-get install --yes --no-install-recommends git curl bubblewrap socat postgresql pgbouncer espeak-ng \
+            python3 python3-pip build-essential cargo default-jdk-headless maven
       # Ubuntu keeps user namespaces from ordinary users, and the sandbox needs them.
       - name: Let the sandbox run
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run
+      - run: .ci/run here
+      - run: test/install/check git
 
   sdk:
     runs-on: ${{ matrix.os }}
