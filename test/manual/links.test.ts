@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { expect, it } from "vitest";
-import { markdownIn, proseOf, REFERENCE, read } from "./pages.js";
+import { markdownIn, proseOf, read } from "./pages.js";
 
 const manual = markdownIn("docs");
 
@@ -41,5 +41,5 @@ it("has every page that the code and its messages name", () => {
 
 it("lists every page on its first", () => {
   const listed = ["README.md", ...linksOf("docs/README.md")];
-  expect(REFERENCE.filter((page) => !listed.includes(basename(page)))).toEqual([]);
+  expect(manual.filter((page) => !listed.includes(basename(page)))).toEqual([]);
 });
