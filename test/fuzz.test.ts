@@ -31,6 +31,9 @@ const FOUND = {
   "workspace-settings": [`{"a":${"[".repeat(100_000)}`, json({ claudeMdExcludes: braces })],
   plugin: [json({ name: {}, commands: [{}], hooks: { Stop: [{ matcher: {}, command: "a" }] } })],
   claims: [json({ email: "a@example.org", email_verified: "False" }), json({ email: "a@b", email_verified: 0 })],
+  automation: ["* * 2 * 3 0L", "0,30 2 * 3 0L"].map((cron) =>
+    json({ on: { cron, timezone: "Europe/Oslo" }, prompt: "A" }),
+  ),
   "preview-answer": ["http://localhost:3000/\\other.test"],
   "acp-prompt": ["file:///a%", "file:///a%2fb"].map((uri) => json([{ type: "resource_link", name: "a", uri }])),
 };

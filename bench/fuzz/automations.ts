@@ -1,7 +1,7 @@
 import { deepEqual, equal, ok, throws } from "node:assert/strict";
 import { ZodError } from "zod";
-import { cronFault, latestTime, nextTimes, timezoneFault } from "../../src/extensions/automations/cron.js";
-import { faultIn } from "../../src/extensions/automations/definition.js";
+import { latestTime, nextTimes, timezoneFault } from "../../src/extensions/automations/cron.js";
+import { faultIn, faultInSchedule } from "../../src/extensions/automations/definition.js";
 import { mayConcern, mentionsIn } from "../../src/extensions/automations/events.js";
 import { quoteBody, quoteFollowUp, quoteIssue } from "../../src/extensions/automations/quoting.js";
 import { giteaTracker } from "../../src/extensions/forges/events/gitea.js";
@@ -32,6 +32,7 @@ function checkSchedule(cron: string): void {
   const [timezone, start] = pick(random, MOMENTS);
   const after = new Date(Date.parse(start) + random(3 * 3_600_000));
   const schedule = { cron, timezone };
+  if (faultInSchedule(schedule)) return;
   const times = nextTimes(schedule, after, 3);
   let last = after.toISOString();
   for (const time of times) {
@@ -82,13 +83,14 @@ export const AUTOMATIONS: Target[] = [
     run(text) {
       const cron = text.trim().slice(0, 200);
       timezoneFault(cron);
-      if (cronFault(cron) === undefined) checkSchedule(cron);
+      if (cron) checkSchedule(cron);
     },
   },
   {
     name: "automation",
     samples: asJson(
       { on: { cron: "0 3 * * *", timezone: "Europe/Oslo" }, prompt: "Go.", catchUp: false },
+      { on: { cron: "*/9 * 1-2 * 3 0L", timezone: "Europe/Oslo" }, prompt: "Go." },
       { on: { forge: "https://forge.test/a/b", mention: "@a" }, flow: "a", inputs: { a: "b" }, workingDirectory: "a" },
     ),
     tokens: ["webhook", "cron", "://", "@", "/"],

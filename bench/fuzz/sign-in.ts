@@ -27,7 +27,7 @@ export const SIGN_IN: Target[] = [
       if (!isRecord(claims)) return;
       const { login, displayName, email } = identityOf({ ...claims, iss: "a", sub: "b" }, "realm.roles");
       doesNotMatch(login + displayName + email, /[\p{Cc}\p{Cs}\p{Bidi_Control}<>]/u);
-      doesNotMatch(login, /^$|[@/]/);
+      doesNotMatch(login, /^$|[@/:]/);
       const verified = claims.email_verified ?? true;
       if (email !== null) ok(verified === true || /^(true|1)$/i.test(String(verified)), "A doubted address was taken.");
     },

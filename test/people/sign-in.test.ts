@@ -93,6 +93,7 @@ it("lets nobody take a name that stands for someone else", async () => {
   expect(await nameOf("e1", { email: "EVE@example.org" })).toMatch(/^EVE@example.org~\w{6}$/);
   expect(await nameOf("e2", { email: "boss@example.org", email_verified: false })).toBe("e2");
   expect(await nameOf("e3", { email: undefined, preferred_username: "boss@example.org" })).toBe("boss_example.org");
+  expect(await nameOf("automation:nightly", { email: undefined })).toBe("automation_nightly");
   expect(await nameOf("Admin", { email: undefined })).toMatch(/^Admin~/);
   expect(await nameOf("deployer", { email: undefined })).toMatch(/^deployer~/);
   expect(await nameOf("e4", { email: 7, preferred_username: "a\u0000\n\u001b[2Jb" })).toBe("a [2Jb");

@@ -4,6 +4,11 @@ import { messageOf } from "../../protocol/errors.js";
 
 export type Schedule = Pick<Trigger, "cron" | "timezone">;
 
+/** Some zones skip no more than this. */
+const HALF_HOUR_MS = 1_800_000;
+/** A skipped hour takes two, so these cover fifteen years of them. */
+const MAX_SKIPPED_TRIES = 30;
+
 /** With no callback, it sets no timer. */
 function parse(cron: string, timezone = "UTC"): Cron {
   return new Cron(cron, { timezone, mode: "5-or-6-parts" });
@@ -27,6 +32,21 @@ export function cronFault(cron: string): string | undefined {
   } catch (error) {
     return `"${cron}" is no cron line (${messageOf(error).replace(/^CronPattern: |\.$/g, "")}). ${advice}`;
   }
+}
+
+/**
+ * For a line and a zone that are each right. The library would look for such a schedule's next time through every skipped
+ * second of thousands of years, so its times are first worked out for a clock that skips none.
+ */
+export function skippedFault(cron: string, timezone: string): string | undefined {
+  const [onTheWall, inTheZone] = [parse(cron), parse(cron, timezone)];
+  let wall = onTheWall.nextRun();
+  for (let tries = 0; wall && tries < MAX_SKIPPED_TRIES; tries++) {
+    const moment = new Cron(wall.toISOString().slice(0, 19), { timezone }).getOnce();
+    if (moment && inTheZone.match(moment)) return undefined;
+    wall = onTheWall.nextRun(new Date((Math.floor(wall.getTime() / HALF_HOUR_MS) + 1) * HALF_HOUR_MS - 1));
+  }
+  return `"${cron}" names only times that the clocks of ${timezone} skip. Choose another hour.`;
 }
 
 /** None if there is no schedule. */

@@ -1,7 +1,7 @@
 // What an automation's fields mean together, whether the file or the API gave them.
 import type { AutomationFields, Trigger } from "../../protocol/automations.js";
 import { keyOf } from "../../util/standard-webhooks.js";
-import { cronFault, timezoneFault } from "./cron.js";
+import { cronFault, skippedFault, timezoneFault } from "./cron.js";
 
 const FIRING_BUDGET_USD = 5;
 const FIRINGS_IN_DAILY_BUDGET = 10;
@@ -23,7 +23,11 @@ function at(key: string, message: string | undefined): Fault | undefined {
 }
 
 export function faultInSchedule({ cron, timezone }: Trigger): Fault | undefined {
-  return at("cron", cron && cronFault(cron)) ?? at("timezone", timezone && timezoneFault(timezone));
+  return (
+    at("cron", cron && cronFault(cron)) ??
+    at("timezone", timezone && timezoneFault(timezone)) ??
+    at("cron", cron && timezone && skippedFault(cron, timezone))
+  );
 }
 
 function faultInTrigger(on: Trigger): Fault | undefined {

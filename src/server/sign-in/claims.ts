@@ -34,8 +34,8 @@ function groupsOf(claim: unknown): string[] {
 
 export function identityOf(claims: Claims & { iss: string; sub: string }, groupsClaim: string): Identity {
   const email = emailOf(claims);
-  // A login must pass neither for an address that the provider stands behind, nor for a tenant's token.
-  const login = (oneLine(claims.preferred_username) ?? oneLine(claims.sub) ?? "person").replace(/[@/]/g, "_");
+  // A login must pass neither for an address that the provider stands behind, nor for a tenant's token or an automation.
+  const login = (oneLine(claims.preferred_username) ?? oneLine(claims.sub) ?? "person").replace(/[@/:]/g, "_");
   return {
     issuer: claims.iss,
     subject: claims.sub,
