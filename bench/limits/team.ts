@@ -30,12 +30,13 @@ async function tenant(via: Probes, named = name()): Promise<Record<string, strin
   return { authorization: `Bearer ${token}` };
 }
 
-async function threadsOfTenant(count: number, via: Probes): Promise<string> {
+/** Asks for the last of `count` threads. The others are written at once, since a busy machine could not make them in a minute. */
+async function threadsOfTenant(count: number, via: Probes, madeAt = new Date()): Promise<string> {
   const named = name();
   const headers = await tenant(via, named);
   const row = { workspace: "/", agent: "default", title: null, user_id: null, tenant: named, preamble: null };
-  const old = { ...row, created_at: "2020-01-01T00:00:00.000Z" };
-  await via.seed(count - 1, (db) => insertThread(db, old));
+  const dated = { ...row, created_at: madeAt.toISOString() };
+  await via.seed(count - 1, (db) => insertThread(db, dated));
   via.reset();
   return via.http("POST /threads", {}, headers);
 }
@@ -65,8 +66,8 @@ function agUi(via: Probes, fields: object): Promise<string> {
 
 // biome-ignore format: one case a line
 export const TEAM: Case[] = [
-  ["tenant: threads", 100_000, 100_001, /too_many_threads/, threadsOfTenant],
-  ["tenant: new threads", 600, 5000, /too_many_new_threads/, async (n, via) => { const headers = await tenant(via); return repeat(n, () => via.http("POST /threads", { workingDirectory: "." }, headers)); }],
+  ["tenant: threads", 100_000, 100_001, /too_many_threads/, (n, via) => threadsOfTenant(n, via, new Date(0))],
+  ["tenant: new threads", 600, 601, /too_many_new_threads/, threadsOfTenant],
   ["sign-in: wrong tokens", 20, 1000, /too_many_wrong_tokens/, async (n, via) => {
     via.reset();
     return repeat(n, async (i) => (await via.http("GET /info", undefined, { authorization: `Bearer ${i}` })).replace(/^401/, "200"));
