@@ -1,11 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, readdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { transformWithOxc } from "vite";
 import type { TestProject } from "vitest/node";
-import { COMPILED_EXAMPLES, compiledExample } from "./examples.js";
+import { COMPILED_EXAMPLES } from "./examples.js";
 
+const COMPILER = fileURLToPath(new URL("../../node_modules/typescript/bin/tsc", import.meta.url));
 const EXAMPLES = fileURLToPath(new URL("../../examples", import.meta.url));
 const SETUP = fileURLToPath(new URL("../../scripts/setup.mjs", import.meta.url));
 
@@ -18,18 +17,17 @@ function buildIfStale() {
   });
 }
 
-async function compileExamples() {
+function compileExamples() {
   cpSync(EXAMPLES, COMPILED_EXAMPLES, { recursive: true, filter: (path) => !path.endsWith(".ts") });
-  for (const name of readdirSync(EXAMPLES, { recursive: true }).filter((each) => each.endsWith(".ts"))) {
-    const file = join(EXAMPLES, name);
-    const { code } = await transformWithOxc(readFileSync(file, "utf8"), file, { target: "node20" });
-    writeFileSync(compiledExample(name.replace(/\.ts$/, "")), code);
-  }
+  const files = readdirSync(EXAMPLES, { recursive: true }).filter((name) => name.endsWith(".ts"));
+  const eachAlone = ["--ignoreConfig", "--noCheck", "--noResolve", "--verbatimModuleSyntax"];
+  const output = ["--target", "es2023", "--module", "esnext", "--rootDir", ".", "--outDir", COMPILED_EXAMPLES];
+  execFileSync(process.execPath, [COMPILER, ...eachAlone, ...output, ...files], { cwd: EXAMPLES, stdio: "inherit" });
 }
 
-async function build() {
+function build() {
   buildIfStale();
-  await compileExamples();
+  compileExamples();
 }
 
 function sayWhatIsSkipped() {
@@ -39,8 +37,8 @@ function sayWhatIsSkipped() {
   console.log(process.env.GITHUB_ACTIONS ? `::warning title=Data suites skipped::${message}` : message);
 }
 
-export default async function setUp(project: TestProject) {
-  await build();
+export default function setUp(project: TestProject) {
+  build();
   project.onTestsRerun(build);
   sayWhatIsSkipped();
 }
