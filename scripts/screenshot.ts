@@ -29,7 +29,7 @@ const demo = spawn(process.execPath, [inClone("dist/cli/main.js"), "serve", "--d
 const stopped = once(demo, "exit");
 try {
   await using browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
-  const page = await browser.newPage({ viewport: { width: 1240, height: 860 }, reducedMotion: "reduce" });
+  const page = await browser.newPage({ viewport: { width: 1240, height: 884 }, reducedMotion: "reduce" });
   page.setDefaultTimeout(120_000);
   await page.goto(await signInLink(demo.stdout));
   await page.getByRole("button", { name: "Start the demo" }).click();
