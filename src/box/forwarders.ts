@@ -8,7 +8,11 @@ import { IN_BOX, PROXY } from "./paths.js";
 import type { ProcessTable } from "./processes.js";
 import type { Supervisor } from "./supervisor.js";
 
-const LISTEN_MS = 5000;
+/**
+ * About 20 seconds of ever rarer looks. Each takes the kernel a millisecond or two, so many boxes that start at once must
+ * not crowd out what they wait for; and they are counted, not timed, so that a stall of this process fails none.
+ */
+const LISTEN_LOOKS = 280;
 const DIAL_MS = 10_000;
 /** Below it, listening takes a privilege that the box lacks. */
 const LOWEST_PORT = 1024;
@@ -83,7 +87,7 @@ export class Forwarders {
 
   async #open(): Promise<void> {
     const started = new Set<number>();
-    for (const deadline = Date.now() + LISTEN_MS; Date.now() < deadline; await sleep(2)) {
+    for (let looks = 0; looks < LISTEN_LOOKS; await sleep(2 + looks++ / 2)) {
       const missing = this.#missingFrom(this.table.listeners());
       this.#isOpen = missing.length === 0;
       if (this.#isOpen) return;
