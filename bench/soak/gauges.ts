@@ -32,23 +32,33 @@ function fileWatches({ pid }: Rig): number {
   return ofDescriptors(pid, (fd) => readFileSync(`/proc/${pid}/fdinfo/${fd}`, "utf8").split("inotify wd").length - 1);
 }
 
-function sockets({ pid }: Rig): number {
-  return ofDescriptors(pid, (fd) => Number(readlinkSync(`/proc/${pid}/fd/${fd}`).startsWith("socket:")));
+/** Less its clients' connections, which this program keeps alive. */
+function ownSockets({ pid, url }: Rig): number {
+  const port = Number(new URL(url).port);
+  const rows = readFileSync(`/proc/${pid}/net/tcp`, "utf8")
+    .split("\n")
+    .map((row) => row.trim().split(/[\s:]+/));
+  const [localPort, inode] = [2, 13];
+  const ofClients = rows.filter((row) => Number.parseInt(row[localPort] ?? "", 16) === port).map((row) => row[inode]);
+  return ofDescriptors(pid, (fd) => {
+    const socket = /^socket:\[(\d+)/.exec(readlinkSync(`/proc/${pid}/fd/${fd}`))?.[1];
+    return Number(socket !== undefined && !ofClients.includes(socket));
+  });
 }
 
 export const GAUGES: Record<string, Gauge> = {
   "memory (MB)": { read: (rig) => rig.memory(), growth: 15 },
   descriptors: { read: ({ pid }) => ofDescriptors(pid, () => 1), growth: 25 },
-  // The server's own, a spare engine's and this program's.
-  sockets: { read: sockets, growth: 20, whenIdle: 15 },
+  // At rest, its output, its inner listeners and a spare engine's.
+  sockets: { read: ownSockets, growth: 20, whenIdle: 10 },
   engines: { read: (rig) => rig.engines(), growth: 2, whenIdle: 2 },
   "threads' processes": {
     read: ({ pid }) => descendantsOf(pid).filter((each) => isThreadId(ownerOf(each))).length,
     growth: 15,
     whenIdle: 0,
   },
-  // Those of the last four folders are kept for their next run.
-  "file watches": { read: fileWatches, growth: 30, whenIdle: 4 },
+  // Those of the workspace and its git folder are kept for five minutes, for the next run.
+  "file watches": { read: fileWatches, growth: 30, whenIdle: 5 },
   // One is begun ahead for the next thread.
   copies: { read: ({ home }) => namesIn(join(home, "copies")).length, growth: 2, whenDeleted: 1 },
   "box folders": { read: ({ home }) => namesIn(join(home, "boxes")).filter(isThreadId).length, whenDeleted: 0 },
