@@ -40,10 +40,11 @@ export interface RunEvidence {
   };
 }
 
-/** How many kills have come since the last real tool result. */
+/** How many kills have been noticed since the last real tool result. One may be logged between a kill and its notice. */
 export function killsInARow(log: readonly RunEvent[], killTimes: readonly number[]): number {
   const progress = eventsOf(log, "ui.tool.result").findLast(({ payload }) => !payload.outcomeUnknown);
-  return killTimes.filter((time) => !progress || time >= Date.parse(progress.at)).length;
+  const start = progress && eventsOf(log, "run.started", "run.resumed").findLast(({ seq }) => seq < progress.seq);
+  return killTimes.filter((time) => !start || time >= Date.parse(start.at)).length;
 }
 
 export function* logFaults({ log, seen, auditRecords }: RunEvidence): Faults {
