@@ -7,13 +7,14 @@ import type { Page } from "../../src/protocol/paging.js";
 import type { Thread } from "../../src/protocol/threads.js";
 import { namesIn } from "../../src/util/paths.js";
 import { portsOf, serverOf } from "./box-server.js";
-import { logOf, markersIn } from "./conversation.js";
+import { logOf } from "./conversation.js";
 import type { Deployment } from "./deployment.js";
 import { callsOf } from "./jobs.js";
 import type { Company } from "./lane.js";
 import { settled } from "./patience.js";
 import { ownerOf } from "./processes.js";
 import type { Stage } from "./stage.js";
+import { markersIn } from "./workspace.js";
 
 const THREAD_ID = /^[0-9a-f-]{36}$/;
 

@@ -1,5 +1,3 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import type { AuditRecord } from "../../src/protocol/audit.js";
 import { codeOf } from "../../src/protocol/errors.js";
 import type { RunEvent } from "../../src/protocol/events.js";
@@ -13,7 +11,7 @@ import { callsOf, markerPrefix, promptFor, subJobOf } from "./jobs.js";
 import { isAlive, ownerOf, type Process } from "./processes.js";
 import type { Stage } from "./stage.js";
 import { rawEvents, WatchedRun } from "./watched-run.js";
-import { MARKER_FILE } from "./workspace.js";
+import { markersIn } from "./workspace.js";
 
 export function logOf(deployment: Deployment, runId: string): Promise<RunEvent[]> {
   return deployment.call(async (http) => {
@@ -21,10 +19,6 @@ export function logOf(deployment: Deployment, runId: string): Promise<RunEvent[]
     for await (const event of rawEvents(http, runId)) log.push(event);
     return log;
   });
-}
-
-export function markersIn({ marks }: Deployment): string[] {
-  return readFileSync(join(marks, MARKER_FILE), { encoding: "utf8", flag: "a+" }).split("\n").filter(Boolean);
 }
 
 /** One thread, with what its model should know by now. Each of its runs is judged as it ends. */

@@ -11,6 +11,7 @@ import { actOf, valueFor } from "./jobs.js";
 import { STALL_MS, settled } from "./patience.js";
 import type { Stage } from "./stage.js";
 import type { State } from "./states.js";
+import { markersIn } from "./workspace.js";
 
 const LONGEST_WAIT_FOR_PARKING_MS = 3000;
 const SIGNS_OF_WORK: EventType[] = ["ui.message.thinking.delta", "ui.message.assistant.delta", "ui.tool.call.start"];
@@ -101,6 +102,9 @@ export class WatchedRun {
     const act = actOf(toolId);
     const isOpen = (): boolean => this.isOpen(toolId);
     if (act === undefined || act === "client" || act === "agent" || act === "helper") return;
+    // On a loaded machine a command begins long after its start is logged, and every kill would come before it.
+    const hasBegun = (): boolean => !isOpen() || markersIn(deployment).includes(toolId);
+    if (killer.wants("tool") && dice(this.job, this.seen.length, "begun") < 0.6) await settled(hasBegun, Boolean);
     await this.offer(act === "push" || act === "ship" ? "push" : "tool", isOpen);
     if (act !== "ask" && act !== "free") return;
     await sleep(dice(this.job, this.seen.length, "work") * 50);

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 /** Of each sort: changed, deleted and added. Enough for a kill to land between the first and the last. */
 const EDITED_FILES = 25;
 
-export const MARKER_FILE = "ran.log";
+const MARKER_FILE = "ran.log";
 
 /** Every command leaves its marker first. A working one then runs until it is let go: left alone, it shows as an orphan. */
 const ACT_SCRIPT = `echo "$2" >> "$MARKS/${MARKER_FILE}"
@@ -29,6 +29,11 @@ esac
 const SERVER_SCRIPT = `import { createServer } from "node:http";
 createServer((_, response) => response.end(process.argv[2])).listen(0, "127.0.0.1", () => console.log("up"));
 `;
+
+/** The id of each call whose command has begun, once for each time. */
+export function markersIn({ marks }: { marks: string }): string[] {
+  return readFileSync(join(marks, MARKER_FILE), { encoding: "utf8", flag: "a+" }).split("\n").filter(Boolean);
+}
 
 /** The text of each file, by its path. */
 export type Files = Record<string, string>;
