@@ -14,6 +14,11 @@ it("takes a notice as heard only once the main agent has a result from a later t
   expect(isRecentAfter("of the same turn")).toBe(true);
   apply("ui.iteration", { current: 2 });
   expect(isRecentAfter("cut short", { outcomeUnknown: true })).toBe(true);
+  // The gate logs these two, and the engine may die before it hears of them.
+  expect(isRecentAfter("of a client", { answeredBy: "admin" })).toBe(true);
+  apply("ui.tool.call", { toolId: "denied", toolName: "Bash", input: {} });
+  apply("ui.tool.blocked", { toolId: "denied", reason: "No." });
+  expect(recap.isRecentNotice("Lost.")).toBe(true);
   for (const step of ["first", "second"]) expect(isRecentAfter(step, {}, "a subagent")).toBe(true);
   expect(isRecentAfter("later")).toBe(false);
 });

@@ -61,7 +61,7 @@ export class Recap {
   /** In plan mode, the latest that was proposed. */
   plan: RunPlan | undefined;
   turnOfAcceptance: number | undefined;
-  /** The turn of each notice, until the main agent has a result for a call that it made in a later one. */
+  /** The turn of each notice, until the engine answers a call of the main agent's from a later one. */
   readonly #recentNotices = new Map<string, number>();
   /** What each subagent has said since its last call, by the call that started it. */
   readonly #said = new Map<string, string>();
@@ -134,13 +134,12 @@ export class Recap {
       case "ui.tool.call.start":
         return update(payload.toolId, { started: true, input: payload.input });
       case "ui.tool.blocked":
-        this.#ageNotices(payload.toolId);
         return update(payload.toolId, {
           outcome: { output: payload.reason, isError: true, blocked: true, unknown: false },
         });
       case "ui.tool.result": {
         const { output, isError, outcomeUnknown = false } = payload;
-        if (!outcomeUnknown) this.#ageNotices(payload.toolId);
+        if (!outcomeUnknown && payload.answeredBy === undefined) this.#ageNotices(payload.toolId);
         return update(payload.toolId, { outcome: { output, isError, blocked: false, unknown: outcomeUnknown } });
       }
       case "plan.proposed":
