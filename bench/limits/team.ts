@@ -3,9 +3,10 @@ import { parseRequest } from "../../src/protocol/parse.js";
 import { identityOf } from "../../src/server/sign-in/claims.js";
 import { insertThread } from "../../src/store/threads.js";
 import { everyItem } from "../../src/util/pages.js";
-import { TOKEN } from "../rig.js";
+import { Rig, TOKEN } from "../rig.js";
 import { type Case, directly, kept, MiB, repeat, times, x } from "./case.js";
-import type { Probes } from "./probes.js";
+import { Probes } from "./probes.js";
+import { reply } from "./script.js";
 
 const name = (): string => `a${crypto.randomUUID().slice(0, 8)}`;
 const thread = (via: Probes, fields: object): Promise<string> =>
@@ -45,6 +46,17 @@ async function credentials(count: number, via: Probes, secret = "a"): Promise<st
   const { vaultId } = answerOf(await via.http("POST /vaults", {}));
   const use = (i: number): object => ({ type: "variable", name: `A${i}`, hosts: ["a.test"], secret });
   return repeat(count, (i) => via.http(`POST /vaults/${vaultId}/credentials`, use(i)));
+}
+
+/** On a server of its own, whose settings let a channel name the first one. Nothing is sent. */
+async function channels(count: number, { rig: { url } }: Probes): Promise<string> {
+  const rig = await Rig.create(reply, { engines: { spare: 0 }, notifications: { privateHosts: [new URL(url).host] } });
+  try {
+    const via = new Probes(await rig.start());
+    return await repeat(count, (i) => via.http("POST /notifications/channels", { kind: "ntfy", url: `${url}/a${i}` }));
+  } finally {
+    await rig.close();
+  }
 }
 
 /** A deployment whose first messages name one upload again and again, for `count` MiB in all. */
@@ -99,9 +111,9 @@ export const TEAM: Case[] = [
   ["vault: credentials", 100, 1000, /vault_full/, credentials],
   ["vault: secret", 16_384, 7 * MiB, /secret: .*16384/, (n, via) => credentials(1, via, x(n))],
   ["vault: a user's", 20, 1000, /too_many_vaults/, (n, via) => repeat(n, () => via.http("POST /vaults", { userId: `u${n}` }))],
-  ["notifications: channels", 20, 1000, /20 channels/, (n, via) => { via.reset(); return repeat(n, (i) => via.http("POST /notifications/channels", { kind: "ntfy", url: `${via.rig.url}/topic${i}`, events: [] })); }],
+  ["notifications: channels", 20, 1000, /20 channels/, channels],
   ["automation: prompt", 200_000, 7 * MiB, /prompt: .*200000/, (n, via) => automation(via, { prompt: x(n) })],
-  ["automation: count", 1000, 5000, /too_many_automations/, async (n, via) => { via.reset(); return repeat(n, () => automation(via, {})); }],
+  ["automation: count", 990, 5000, /too_many_automations/, async (n, via) => { via.reset(); return repeat(n, () => automation(via, {})); }],
   ["automation: firings", 1000, 5000, /queue_full/, async (n, via) => { via.reset(); const made = answerOf(await automation(via, { prompt: "Hold" })); return repeat(n, () => via.http(`POST /automations/${made.name}/runs`)); }],
   ["automation: delivery", MiB, 200 * MiB, /body_too_large/, async (n, via) => (await via.http(`POST ${answerOf(await automation(via, {})).triggerPath}`, x(n))).replace(/^401/, "200")],
   ["v1: body", 30 * MiB, 400 * MiB, /^413/, (n, via) => via.http("POST /v1/vaults", `{"display_name":"A"}${" ".repeat(n)}`, { "x-api-key": TOKEN })],

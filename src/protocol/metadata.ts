@@ -4,7 +4,7 @@ import { LongreinError } from "./errors.js";
 const MAX_PAIRS = 50;
 
 const key = z.string().min(1).max(100);
-const value = z.string({ error: "must be a string." }).max(1000);
+const value = z.string({ error: "must be a string." }).max(1000, "must have at most 1000 characters.");
 const TOO_MANY = `has more than ${MAX_PAIRS} pairs.`;
 
 function fits(pairs: object): boolean {
