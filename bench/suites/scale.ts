@@ -7,7 +7,7 @@ import { insertRun, updateRun } from "../../src/store/runs.js";
 import { type Db, now } from "../../src/store/schema.js";
 import { openSqlite } from "../../src/store/sqlite/index.js";
 import type { Store } from "../../src/store/store.js";
-import { insertThread, type NewThread } from "../../src/store/threads.js";
+import { insertThread } from "../../src/store/threads.js";
 import { findWait, insertWait } from "../../src/store/waits.js";
 import { type Figure, median, type Suite, timed } from "../measure.js";
 import { Rig } from "../rig.js";
@@ -16,6 +16,7 @@ const IDLE_THREADS = 100_000;
 /** These are made over HTTP. The rest are written to the store, each with a finished run, a user and an owner. */
 const REALLY_MADE = 10_000;
 const USERS = 5000;
+const COPIES_PER_COMMIT = 500;
 const IDLE_MS = 10_000;
 const PARKED = 1000;
 /** These are parked by real engines. The rest are copies of their rows, as 1,000 engine starts would take minutes. */
@@ -31,7 +32,7 @@ const FILTERS: ThreadQuery[] = [
   { agent: "default" },
 ];
 
-async function addRun(db: Db, rig: Rig, whose: Partial<NewThread> = {}): Promise<{ runId: string; threadId: string }> {
+async function addRun(db: Db, rig: Rig): Promise<{ runId: string; threadId: string }> {
   const thread = await insertThread(db, {
     workspace: rig.workspace,
     agent: "careful",
@@ -39,7 +40,6 @@ async function addRun(db: Db, rig: Rig, whose: Partial<NewThread> = {}): Promise
     user_id: null,
     tenant: null,
     preamble: null,
-    ...whose,
   });
   return insertRun(db, {
     thread_id: thread.id,
@@ -99,18 +99,26 @@ async function addThreads(rig: Rig, count: number): Promise<void> {
 
 /** Half are one tenant's, and the oldest few another's. */
 async function addFinishedThreads(store: Store, rig: Rig, count: number): Promise<void> {
-  for (let made = 0; made < count; ) {
-    // In parts, so that the server is never kept from its database for long.
+  const { db } = store;
+  const { runId, threadId } = await addRun(db, rig);
+  await updateRun(db, runId, { status: "completed", ended_at: now() });
+  const thread = await db.selectFrom("threads").selectAll().where("id", "=", threadId).executeTakeFirstOrThrow();
+  const run = await db.selectFrom("runs").selectAll().where("id", "=", runId).executeTakeFirstOrThrow();
+  const content = await db.selectFrom("run_contents").selectAll().where("run_id", "=", runId).executeTakeFirstOrThrow();
+  // The pauses let the server at its database, and this process see that an idle connection has been closed.
+  for (let made = 1; made < count; made += COPIES_PER_COMMIT, await sleep(10)) {
+    const threads = Array.from({ length: Math.min(COPIES_PER_COMMIT, count - made) }, (_, index) => {
+      const n = made + index;
+      const tenant = n < 20 ? "small" : n % 2 ? "large" : null;
+      const whose = { tenant, user_id: `user-${n % USERS}`, owner: `owner-${n % USERS}` };
+      return { ...thread, ...whose, id: randomUUID(), updated_at: now() };
+    });
+    const runs = threads.map(({ id }) => ({ ...run, id: randomUUID(), thread_id: id }));
+    const contents = runs.map(({ id }) => ({ ...content, run_id: id }));
     await store.transaction(async (trx) => {
-      for (const end = Math.min(count, made + 1000); made < end; made++) {
-        const tenant = made < 20 ? "small" : made % 2 ? "large" : null;
-        const { runId } = await addRun(trx, rig, {
-          tenant,
-          user_id: `user-${made % USERS}`,
-          owner: `owner-${made % USERS}`,
-        });
-        await updateRun(trx, runId, { status: "completed", ended_at: now() });
-      }
+      await trx.insertInto("threads").values(threads).execute();
+      await trx.insertInto("runs").values(runs).execute();
+      await trx.insertInto("run_contents").values(contents).execute();
     });
   }
 }
@@ -148,6 +156,7 @@ async function atRest(rig: Rig): Promise<Figure[]> {
   await addFinishedThreads(store, rig, IDLE_THREADS - REALLY_MADE);
   await store.transaction((trx) => copyParked(trx, rig, approvalId));
   await store.close();
+  await sleep(SETTLE_MS);
   const list = await listTime(rig);
   const filtered: number[] = [];
   for (const query of FILTERS) filtered.push(await listTime(rig, query));
