@@ -223,7 +223,7 @@ export const run: Suite = async (): Promise<Figure[]> => {
           baseline: beside(shortInPage),
           target: 1000,
         },
-        { measure: `Open ${what}, empty cache`, value: ms, unit: "ms", baseline: beside(short.ms), target: 1000 },
+        { measure: `Open ${what}, empty cache`, value: ms, unit: "ms", baseline: beside(short.ms), target: 800 },
         {
           measure: `Processor time of the page to open ${what}`,
           value: cpuMs,

@@ -9,6 +9,8 @@ import { connection } from "./connection.js";
 type News = Activity | { type: "connection"; state: ConnectionState };
 
 const SHARED_NAME = "longrein-activity";
+/** The first `resync` comes just after everything was read. Reading it all again waits until the page has opened. */
+const OPENING_MS = 1500;
 
 function apply(news: News): void {
   switch (news.type) {
@@ -16,7 +18,7 @@ function apply(news: News): void {
       connection.set(news.state);
       break;
     case "resync":
-      void refresh();
+      setTimeout(() => void refresh(), OPENING_MS - performance.now());
       break;
     case "run.status":
     case "thread.changed":

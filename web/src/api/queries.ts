@@ -18,14 +18,22 @@ import type {
   ThreadPort,
   Workspace,
 } from "../../../src/client/index.js";
-import { neverBegan } from "../conversation/runs.js";
-import { client } from "./client.js";
+import { isShownWhole, neverBegan } from "../conversation/runs.js";
+import { client, queryClient } from "./client.js";
+import { readAhead } from "./run-state.js";
 import { adoptBrowser } from "./session.js";
 
 const RUNS_PER_PAGE = 8;
 const APPROVALS_PER_PAGE = 100;
 const AGENTS_ON_OFFER = 200;
 const PORTS_RECHECK_MS = 5000;
+/** So that the screen does not read again what was read for it a moment ago. */
+const PRELOADED_FRESH_MS = 1000;
+
+const PAGING = {
+  initialPageParam: "",
+  getNextPageParam: ({ nextCursor }: Pick<Page<unknown>, "nextCursor">): string | null => nextCursor,
+};
 
 function itemsOf<T>({ pages }: { pages: Page<T>[] }): T[] {
   return pages.flatMap((page) => page.items);
@@ -47,21 +55,23 @@ export function usePages<T>(
   return useInfiniteQuery({
     queryKey,
     queryFn: ({ pageParam }) => read(pageParam || undefined),
-    initialPageParam: "",
-    getNextPageParam: (page: Page<T>) => page.nextCursor,
+    ...PAGING,
     select: itemsOf<T>,
     placeholderData: keepPrevious ? keepPreviousData : undefined,
     refetchInterval: recheckMs,
   });
 }
 
+async function readInfo(): Promise<Info> {
+  const info = await client.info();
+  adoptBrowser(info.caller.name);
+  return info;
+}
+
+export const INFO_QUERY = { queryKey: ["info"], queryFn: readInfo, staleTime: Infinity };
+
 export function useInfo(): UseQueryResult<Info> {
-  async function read(): Promise<Info> {
-    const info = await client.info();
-    adoptBrowser(info.caller.name);
-    return info;
-  }
-  return useQuery({ queryKey: ["info"], queryFn: read, staleTime: Infinity });
+  return useQuery(INFO_QUERY);
 }
 
 export function useAgents(): UseQueryResult<AgentSummary[]> {
@@ -116,14 +126,32 @@ async function endedRuns(threadId: string, cursor?: string): Promise<Page<Run>> 
 }
 
 /** The whole queue with the run at work, however long it is, and then those that have ended. The newest first. */
+async function readRuns(threadId: string, cursor?: string): Promise<Page<Run>> {
+  // In this order, a run that ends between the two reads is in both rather than in neither.
+  const unfinished = cursor ? [] : await unfinishedRuns(threadId);
+  const ended = await endedRuns(threadId, cursor);
+  const still = unfinished.filter(({ runId }) => !ended.items.some((run) => run.runId === runId));
+  return { ...ended, items: [...still, ...ended.items] };
+}
+
 export function useRuns(threadId: string): UseInfiniteQueryResult<Run[]> {
-  return usePages(["thread", threadId, "runs"], async (cursor) => {
-    // In this order, a run that ends between the two reads is in both rather than in neither.
-    const unfinished = cursor ? [] : await unfinishedRuns(threadId);
-    const ended = await endedRuns(threadId, cursor);
-    const still = unfinished.filter(({ runId }) => !ended.items.some((run) => run.runId === runId));
-    return { ...ended, items: [...still, ...ended.items] };
-  });
+  return usePages(["thread", threadId, "runs"], (cursor) => readRuns(threadId, cursor));
+}
+
+/** Reads a thread and its newest runs before its screen is there to ask. The screen reports what fails. */
+export async function preloadThread(threadId: string): Promise<void> {
+  const queryKey = ["thread", threadId];
+  async function queryFn(): Promise<Page<Run>> {
+    const page = await readRuns(threadId);
+    const last = page.items.find(isShownWhole);
+    if (last) readAhead(last);
+    return page;
+  }
+  queryClient.setQueryDefaults(queryKey, { staleTime: PRELOADED_FRESH_MS });
+  await Promise.all([
+    queryClient.prefetchQuery({ queryKey, queryFn: () => client.threads.get(threadId) }),
+    queryClient.prefetchInfiniteQuery({ queryKey: [...queryKey, "runs"], queryFn, ...PAGING }),
+  ]);
 }
 
 /** For a fork: the runs of other threads that its conversation begins with, the newest first. */

@@ -14,6 +14,8 @@ const CATCH_UP_DRAW_MS = 3000;
 /** Lets a thread that was open before show at once, and resume where it left off. */
 const remembered = new Map<string, RunState>();
 
+const beingReadAhead = new Map<string, Promise<void>>();
+
 function remember(state: RunState): void {
   remembered.delete(state.runId);
   remembered.set(state.runId, state);
@@ -22,6 +24,7 @@ function remember(state: RunState): void {
 }
 
 async function follow(run: Run, signal: AbortSignal, draw: (state: RunState) => void): Promise<void> {
+  await beingReadAhead.get(run.runId);
   let state = remembered.get(run.runId);
   if (state && isFinished(state.status)) return draw(state);
   let drawnAt = performance.now();
@@ -30,9 +33,9 @@ async function follow(run: Run, signal: AbortSignal, draw: (state: RunState) => 
     cancelAnimationFrame(frame);
     frame = 0;
     drawnAt = performance.now();
-    if (!state || signal.aborted) return;
+    if (!state || state.lastSeq < (remembered.get(run.runId)?.lastSeq ?? -1)) return;
     remember(state);
-    draw(state);
+    if (!signal.aborted) draw(state);
   };
   for await (const event of client.runs.events(run.runId, { after: state?.lastSeq, signal })) {
     state = reduceRun(state, event);
@@ -40,6 +43,13 @@ async function follow(run: Run, signal: AbortSignal, draw: (state: RunState) => 
     if (due) frame ||= requestAnimationFrame(flush);
   }
   flush();
+}
+
+/** Begins to read a run that has ended, so that the server sends it while the rest of the page is being drawn. */
+export function readAhead(run: Run): void {
+  // On a slow line, or after a failure, the run's own component reads the rest and shows what goes wrong.
+  const reading = follow(run, AbortSignal.timeout(CATCH_UP_DRAW_MS), () => undefined).catch(() => undefined);
+  beingReadAhead.set(run.runId, reading);
 }
 
 export interface FollowedRun {

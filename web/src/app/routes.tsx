@@ -13,6 +13,7 @@ import {
   Workflow,
 } from "lucide-react";
 import { type ComponentType, type ReactNode, useEffect } from "react";
+import { preloadThread } from "../api/queries.js";
 import { EmptyState, ErrorState, Loading } from "../components/states.js";
 import { matchPath, type Params, type Place, placeOf, type ScreenProps } from "../lib/router.js";
 import { createStore, useStore } from "../lib/store.js";
@@ -22,6 +23,8 @@ import ThreadScreen from "../screens/thread/thread.js";
 interface Route {
   pattern: string;
   load(): Promise<{ default: ComponentType<ScreenProps> }>;
+  /** Reads what the screen will ask for, when the page opens at it. */
+  preload?(params: Params): Promise<void>;
   /** Gives the screen a link at the foot of the sidebar. */
   section?: { label: string; icon: LucideIcon; spansWorkspaces?: boolean; forOperator?: boolean };
 }
@@ -29,7 +32,11 @@ interface Route {
 /** Every screen. Nearly every visit begins at one of the first two, so they come with the page; the rest load on first use. */
 export const ROUTES: readonly Route[] = [
   { pattern: "/", load: async () => ({ default: HomeScreen }) },
-  { pattern: "/threads/:threadId/:tab?", load: async () => ({ default: ThreadScreen }) },
+  {
+    pattern: "/threads/:threadId/:tab?",
+    load: async () => ({ default: ThreadScreen }),
+    preload: ({ threadId = "" }) => preloadThread(threadId),
+  },
   { pattern: "/preview/:threadId/:port", load: () => import("../screens/preview.js") },
   { pattern: "/approvals/:approvalId?", load: () => import("../screens/approvals.js") },
   { pattern: "/notifications", load: () => import("../screens/notifications.js") },
@@ -98,9 +105,11 @@ function find(path: string): { route?: Route; params: Params } {
   return { params: {} };
 }
 
-/** Fetches the first screen's script while the server is still being asked who we are. */
-export function preloadScreen(): void {
-  load(find(placeOf(location.hash).path).route);
+/** Fetches the first screen's script and data while the server is still being asked who we are. */
+export async function preloadScreen(): Promise<void> {
+  const { route, params } = find(placeOf(location.hash).path);
+  load(route);
+  await route?.preload?.(params);
 }
 
 export function CurrentScreen({ place }: { place: Place }): ReactNode {

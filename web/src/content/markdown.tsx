@@ -55,7 +55,7 @@ const components: Components = {
 };
 
 const Block = memo(function Block({ text, later }: { text: string; later: boolean }): ReactElement {
-  const asWritten = <p className="verbatim">{text.trimEnd()}</p>;
+  const asWritten = <p className={later ? "verbatim later" : "verbatim"}>{text.trimEnd()}</p>;
   if (later || text.length > MAX_BLOCK_LENGTH || !MARKUP.test(text)) return asWritten;
   return (
     <ErrorBoundary fallback={asWritten}>

@@ -17,7 +17,7 @@ import { toast } from "../../components/toasts.js";
 import { Composer } from "../../composer/composer.js";
 import type { Message } from "../../composer/use-draft.js";
 import { type Outline, RunConversation } from "../../conversation/run-conversation.js";
-import { neverBegan } from "../../conversation/runs.js";
+import { isShownWhole, neverBegan } from "../../conversation/runs.js";
 import { LiveTodos } from "../../conversation/todos.js";
 import { InheritedRuns } from "./inherited.js";
 import { Queue, StopButton } from "./queue.js";
@@ -78,7 +78,7 @@ export function ConversationTab({ thread, runs }: ConversationTabProps): ReactEl
   // A rewind can be undone only while nothing has followed it.
   const undoable = inOrder.slice(inOrder.findLastIndex(({ rewound }) => !rewound) + 1);
   // A thread opens at its end, so the runs above that wait their turn.
-  const lastEnded = inOrder.findLast((run) => isFinished(run.status) && !run.rewound && !neverBegan(run));
+  const lastEnded = inOrder.findLast(isShownWhole);
   const [endShown, setEndShown] = useState(false);
   const onEndShown = useCallback(() => setEndShown(true), []);
   const [told, setTold] = useState<Outline>();
