@@ -34,6 +34,7 @@ const FOUND = {
   automation: ["* * 2 * 3 0L", "0,30 2 * 3 0L"].map((cron) =>
     json({ on: { cron, timezone: "Europe/Oslo" }, prompt: "A" }),
   ),
+  address: ["fe80::1%a:b:c:d:e:f:g:h"],
   "preview-answer": ["http://localhost:3000/\\other.test"],
   "acp-prompt": ["file:///a%", "file:///a%2fb"].map((uri) => json([{ type: "resource_link", name: "a", uri }])),
 };

@@ -9,7 +9,7 @@ export const SETTINGS: Case[] = [
   ["policy: file", 128 * KiB - 99, 300 * MiB, /over the limit/, (n, via) => via.policy({ "0.yaml": `extends: standard\n#${x(n)}` })],
   ["policy: extends", 15, 1000, /more than 16/, (n, via) => via.policy(files(n, (i) => [`${i}.yaml`, `extends: ${i + 1 < n ? `./${i + 1}.yaml` : "standard"}`]))],
   ["policy: glob", 1024, 60_000, /over 1024 characters/, (n, via) => via.policy({ "0.yaml": `rules: [{ pattern: Read, path: "${"{".repeat(n)}", tier: 4 }]` })],
-  ["policy: approvers", 100, 10_000, /100/, (n, via) => via.policy({ "0.yaml": `rules: [{ pattern: Read, tier: 3, approvers: { groups: [${times(n, (i) => `g${i}`)}] } }]` })],
+  ["policy: approvers", 100, 10_000, /100 names/, (n, via) => via.policy({ "0.yaml": `rules: [{ pattern: Read, tier: 3, approvers: { groups: [${times(n, (i) => `g${i}`)}] } }]` })],
   ["policy: expansion", 2, 1000, /too-complex/, (n, via) => via.judge(`a=${x(100_000)}; echo${" $a".repeat(n)}`)],
   ["policy: path", 4096, 7 * MiB, /invalid-call/, (n, via) => via.http("POST /policy/check", { tool: "Read", input: { file_path: "a".padStart(n, "/") }, workingDirectory: "app" })],
   ["settings: file", 128 * KiB - 99, 300 * MiB, /over the limit/, (n, via) => via.settings(`port: 1\n#${x(n)}`)],

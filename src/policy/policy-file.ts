@@ -58,7 +58,9 @@ const approversSchema = z
         })
         .refine((given) => Object.keys(given).length > 0, "is empty. Give groups, tokens or excludeStarter."),
     ],
-    { error: "expected groups, such as [release-managers], or { groups, tokens, excludeStarter }." },
+    {
+      error: `expected groups, such as [release-managers], or { groups, tokens, excludeStarter }. Each may have ${MAX_APPROVERS} names.`,
+    },
   )
   .transform((given) => (Array.isArray(given) ? { groups: given } : given));
 

@@ -13,7 +13,9 @@ interface Tally {
 }
 
 /** One machine may have a whole /64 to choose from. */
-function networkOf(address: string): string {
+function networkOf(given: string): string {
+  // A zone names an interface, whose name may hold a dot or a colon.
+  const [address = ""] = given.split("%");
   if (!isIPv6(address) || address.includes(".")) return address.replace(/^::ffff:/, "");
   const [head = [], tail = []] = address.split("::").map((part) => part.split(":").filter(Boolean));
   const groups = [...head, ...Array<string>(8 - head.length - tail.length).fill("0"), ...tail];

@@ -12,7 +12,7 @@ const DEVELOPER = 30;
 const account = z
   .object({ id: z.number(), username: z.string() })
   .transform(({ id, username }): Account => ({ id, name: username }));
-const labels = z.array(z.object({ title: z.string() }).transform(({ title }) => title));
+const labels = z.array(z.object({ title: z.string() })).transform((all) => [...new Set(all.map(({ title }) => title))]);
 const issueFields = { iid: z.number(), title: z.string(), description: prose };
 
 const issueSchema = z.object({
