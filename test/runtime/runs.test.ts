@@ -129,7 +129,8 @@ describe("a run", () => {
     const activity = world.runtime.activity()[Symbol.asyncIterator]();
     await activity.next();
     writeFileSync(`${world.workspace}/go`, "");
-    const { value } = await activity.next();
+    let { value } = await activity.next();
+    while (value.type !== "run.status") ({ value } = await activity.next());
     expect((await world.finish(value.runId)).text).toBe("It has ended.");
     await world.runtime.runs.rewind(value.runId);
     expect((await world.run("Hi.", { threadId })).text).toBe("Hello.");
