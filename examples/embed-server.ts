@@ -1,4 +1,4 @@
-// Starts the HTTP API and the web UI inside your own program. The scripted model stands in for a real one:
+// Starts the HTTP API and the console inside your own program. The scripted model stands in for a real one:
 // leave out `env` to use ANTHROPIC_API_KEY.
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";

@@ -26,7 +26,7 @@ export async function* setupFindings(settings: Settings): AsyncGenerator<Finding
     yield* warningsOf(check, name, items);
   }
   if (names.length > MAX_WORKSPACES)
-    yield { check, ...warning(`Only the first ${MAX_WORKSPACES} workspaces are shown. The web UI has each one's.`) };
+    yield { check, ...warning(`Only the first ${MAX_WORKSPACES} workspaces are shown. The console has each one's.`) };
   yield* pluginFindings(settings);
 }
 

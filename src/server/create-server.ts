@@ -20,7 +20,7 @@ export interface Server extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-/** Starts Longrein's HTTP API and web UI in this process, and resolves once it is listening. */
+/** Starts Longrein's HTTP API and console in this process, and resolves once it is listening. */
 export async function createServer({ runtime: given, noAuth, ...options }: ServerOptions = {}): Promise<Server> {
   // A program that only embeds the runtime never loads the HTTP libraries.
   const { startServer } = await import("./start.js");

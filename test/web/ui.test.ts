@@ -42,7 +42,7 @@ it.skipIf(!chromiumPath)("lets a browser's own EventSource read a run once, and 
   expect(read).toEqual(events.map(({ seq }) => seq));
 });
 
-describe.skipIf(!chromiumPath)("the web UI", () => {
+describe.skipIf(!chromiumPath)("the console", () => {
   it("streams a run: text before the end, a spinner that becomes a result, a refusal, and markup as text", async () => {
     const markup = '<img src="x" onerror="document.title=1">';
     const held = heldReply("Looking **now**.", ` ${markup} ![chart](http://127.0.0.1:9/leak.png)`);

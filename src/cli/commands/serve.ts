@@ -5,7 +5,7 @@ import type { ServeOptions } from "../serve.js";
 export function registerServe(program: Command): void {
   program
     .command("serve")
-    .description("serve the HTTP API and the web UI")
+    .description("serve the HTTP API and the console")
     .option("--host <host>", "the address to listen on (default: 127.0.0.1)")
     .option("--port <number>", "the port; 0 picks a free one (default: 8082)", parsePort)
     .option("--demo", "play a scripted model on a sample workspace; needs no key")

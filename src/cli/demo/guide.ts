@@ -45,7 +45,7 @@ export function describeDemo(facts: DemoFacts): string[] {
     `  thread=$(api /threads -d ${shellWord(JSON.stringify({ workingDirectory }))} | ${idOf("threadId")})`,
     `  run=$(api /runs -d '{"threadId":"'$thread'","prompt":"${DEMO_PROMPT}"}' | ${idOf("runId")})`,
     "  api /runs/$run/events",
-    `When that run waits for you, answer in the web UI or with: ${longrein} approvals`,
+    `When that run waits for you, answer in the console or with: ${longrein} approvals`,
     "",
     "To switch to a real model, stop this with Ctrl-C and start again with a key:",
     `  ANTHROPIC_API_KEY=sk-ant-... WORKSPACES_ROOT=/path/to/your/projects ${underNpm ? "npm start" : "longrein serve"}`,

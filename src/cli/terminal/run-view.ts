@@ -37,7 +37,10 @@ export function tellingOfWaits(view: RunView, server: string | undefined): RunVi
         view.rest();
         note(paint("yellow", `Waiting for a person: ${summariseCall(toolName, input)}`));
         note(
-          paint("dim", `Answer in the web UI, or with: longrein approvals approve ${approvalId}${flagsOf({ server })}`),
+          paint(
+            "dim",
+            `Answer in the console, or with: longrein approvals approve ${approvalId}${flagsOf({ server })}`,
+          ),
         );
       } else if (event.type === "approval.resolved") {
         view.rest();
