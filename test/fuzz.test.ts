@@ -35,6 +35,9 @@ const FOUND = {
     json({ on: { cron, timezone: "Europe/Oslo" }, prompt: "A" }),
   ),
   address: ["fe80::1%a:b:c:d:e:f:g:h"],
+  "v1-skill": [
+    `--b\r\nContent-Disposition: form-data; name="files[]"; filename="${"a".repeat(70_000)}"\r\n\r\nA\r\n--b--\r\n`,
+  ],
   "preview-answer": ["http://localhost:3000/\\other.test"],
   "acp-prompt": ["file:///a%", "file:///a%2fb"].map((uri) => json([{ type: "resource_link", name: "a", uri }])),
 };

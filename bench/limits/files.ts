@@ -86,7 +86,7 @@ export const FILES: Case[] = [
     await via.agentCall("ListDir", {}, { [SKILL]: skill("A.", `description: ${x(n)}`) });
     return kept(/x{100,}/.exec(via.rig.model.requests.at(-1)?.system ?? "")?.[0].length ?? 0, n);
   }],
-  ["skill: depth", 6, 500, /Kept 0\./, async (n, via) => kept((await via.read("/skills", { [`.claude/skills/${"a/".repeat(n)}SKILL.md`]: skill("A.") })).match(/"name":"a"/g)?.length ?? 0, 1)],
+  ["skill: depth", 6, 500, /Kept 0\./, async (n, via) => kept((await via.read("/skills", { [`.claude/skills/${"a/".repeat(n)}SKILL.md`]: skill("A.", "", "deep") })).match(/"name":"deep"/g)?.length ?? 0, 1)],
   ["workspace: imports", 199, 5000, /Kept 199\./, async (n, via) => kept(imported(via, { "CLAUDE.md": times(n, (i) => `@${i}`).join(" "), ...files(n, (i) => [`${i}`, "Rule"]) }), n)],
   ["workspace: import depth", 5, 5000, /Kept 5\./, async (n, via) => kept(imported(via, { "CLAUDE.md": "@0", ...files(n, (i) => [`${i}`, `Rule @${i + 1}`]) }), n)],
   ["workspace: clone", 4032, 1_000_000, /over 4 GiB/, async (n, via) => {

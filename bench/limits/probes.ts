@@ -77,7 +77,8 @@ export class Probes {
   }
 
   upload(path: string, files: Files, compress = true): Promise<string> {
-    return this.http(`POST ${path}?name=${randomUUID()}&replace=true`, zipOf(files, compress));
+    const query = path === "/skills" ? "replace=true" : `name=${randomUUID()}`;
+    return this.http(`POST ${path}?${query}`, zipOf(files, compress));
   }
 
   /** The gateway's answers, one to each frame, or its close code. */

@@ -13,6 +13,7 @@ import type { DetailsOf } from "./store/uploads.js";
 import { MAX_SKILL_UPLOAD_BYTES } from "./wire/uploads.js";
 
 const MAX_FILES = 1000;
+const MAX_PATH_LENGTH = 4096;
 const SKILL_FILE = "SKILL.md";
 
 /** By their paths within the skill's folder. */
@@ -55,6 +56,8 @@ async function filesIn(parts: readonly File[]): Promise<SkillFiles> {
   );
   const [first] = loose;
   if (first && loose.length === 1 && /\.zip$/i.test(first[0])) return unpackSkill(first[1]);
+  if (parts.some(({ name }) => name.length > MAX_PATH_LENGTH))
+    throw badSkill(`A path in a skill may have up to ${MAX_PATH_LENGTH} characters.`);
   const unfit = parts.find(({ name }) => /^$|^[\\/]|[\\/]$|^[a-z]:|(^|[\\/])\.\.([\\/]|$)/i.test(name));
   if (unfit) throw badSkill(`"${unfit.name}" is not the path of a file in the skill's folder.`);
   return unpackSkill(await zipOf(loose));
