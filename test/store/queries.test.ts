@@ -1,7 +1,7 @@
 import { runSessionStoreConformance } from "@anthropic-ai/claude-agent-sdk/testing";
 import { sql } from "kysely";
 import { describe, expect, it } from "vitest";
-import { addDelivery, dueDeliveries, reschedule } from "../../src/extensions/webhooks/deliveries.js";
+import { addDelivery, DELIVERIES, dueDeliveries } from "../../src/extensions/webhooks/deliveries.js";
 import { toolLabel } from "../../src/protocol/tool-labels.js";
 import { appendAudit, listAudit, verifyAudit } from "../../src/store/audit.js";
 import { insertEvents, readEvents } from "../../src/store/events.js";
@@ -157,7 +157,8 @@ describe.each(DIALECTS)("the store on %s", (dialect) => {
     expect(await findKey(db, "k")).toEqual(key);
     await addDelivery(db, { url: "hook", body: "{}", tenant: null, user_id: null });
     const [due] = await dueDeliveries(db, ["hook"], 9);
-    expect((await Promise.all(several(2, () => reschedule(db, due, 1, 60_000)))).sort()).toEqual([false, true]);
+    const claims = await Promise.all(several(2, () => DELIVERIES.reschedule(db, due, 1, 60_000)));
+    expect(claims.sort()).toEqual([false, true]);
     expect(await dueDeliveries(db, ["hook"], 9)).toEqual([]);
   });
 
