@@ -3,7 +3,7 @@
 //   npm run record-release -- FOLDER        a built copy of another commit
 // Add --again to replace a record, which is right only until that version has been released.
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { release, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
@@ -58,6 +58,10 @@ async function tellStory(place: Place) {
 async function forgetMachine(place: Place) {
   const quoted = (text: string) => `'${text.replaceAll("'", "''")}'`;
   await query(place, `update transcripts set entry = replace(entry, ${quoted(`Linux ${release()}`)}, 'Linux')`);
+  for (const name of readdirSync(place.folder, { recursive: true }).filter((each) => each.endsWith(".jsonl"))) {
+    const file = join(place.folder, name);
+    writeFileSync(file, readFileSync(file, "utf8").replaceAll(`Linux ${release()}`, "Linux"));
+  }
   const note = "Commands run in a sandbox.";
   for (const { entry } of await query(
     place,
