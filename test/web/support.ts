@@ -7,7 +7,8 @@ import { writeFiles } from "../support/scratch.js";
 import { startTestServer, type TestServerOptions } from "../support/server.js";
 
 export const conversation = (page: Page) => page.getByRole("region", { name: "Conversation" });
-export const completed = (page: Page, index = 0) => conversation(page).getByText("Completed").nth(index).waitFor();
+export const completed = (page: Page, index = 0) =>
+  conversation(page).getByText("Completed", { exact: true }).nth(index).waitFor();
 export const messageBox = (page: Page) => page.getByRole("textbox", { name: "Message" });
 export const gone = (part: Locator) => part.waitFor({ state: "detached" });
 
