@@ -99,7 +99,9 @@ it("has a server that it is given do the work, within its limits, and waits ther
   expect(keyless).toMatchObject({ code: 2, stderr: expect.stringContaining("LONGREIN_TOKEN") });
   expect(lost).toMatchObject({ code: 2, stderr: expect.stringContaining("--cwd") });
 
-  const [, approvalId] = await waiting.waitFor(/Waiting for a person: Write[\s\S]*approve (\S+)\n/, "stderr");
+  const advice = /Waiting for a person: Write[\s\S]*approve (\S+) --server (\S+)\n/;
+  const [, approvalId, server] = await waiting.waitFor(advice, "stderr");
+  expect(server).toBe(url);
   await client.approvals.answer(approvalId, { decision: "approve" });
   expect(await waiting.done).toMatchObject({ code: 0, stdout: "Written.\n" });
   expect(existsSync(join(cwd, "a"))).toBe(true);
