@@ -101,7 +101,7 @@ it("has a server that it is given do the work, within its limits, and waits ther
 
   const advice = /Waiting for a person: Write[\s\S]*approve (\S+) --server (\S+)\n/;
   const [, approvalId, server] = await waiting.waitFor(advice, "stderr");
-  expect(server).toBe(url);
+  expect(server).toBe(new URL(url).href);
   await client.approvals.answer(approvalId, { decision: "approve" });
   expect(await waiting.done).toMatchObject({ code: 0, stdout: "Written.\n" });
   expect(existsSync(join(cwd, "a"))).toBe(true);
