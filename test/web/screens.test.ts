@@ -108,6 +108,11 @@ describe.skipIf(!chromiumPath)("the console's other screens", () => {
     writeFileSync(file, skill("tidy", "Their words."));
     await button(page, "Save").click();
     await page.locator(".diff-line.removed", { hasText: "Their words." }).waitFor();
+    // Where the page learns of the change by itself, a press that was meant as Save is still no more than that.
+    await page.reload();
+    await page.locator(".diff-line.removed", { hasText: "Their words." }).waitFor();
+    await button(page, "Save").click();
+    await button(page, "Overwrite").waitFor();
     expect(readFileSync(file, "utf8")).toContain("Their words.");
     await expectSound(page);
     await button(page, "Overwrite").click();

@@ -39,13 +39,15 @@ export function EditForm<T extends Texts>(props: EditFormProps<T>): ReactElement
     base.forget();
   }
   const save = useMutation({
-    mutationFn: () => props.save(kept.values, version),
+    mutationFn: (ifVersion: string | undefined) => props.save(kept.values, ifVersion),
     onSuccess(message) {
       props.onSaved(message);
       forget();
     },
     onError: (error) => codeOf(error) === props.stale.code && refresh(props.stale.queryKey),
   });
+  // Only the person's own press turns Save into Overwrite, so the button never changes under the pointer.
+  const overwrites = stale && codeOf(save.error) === props.stale.code;
   const field: Kept<T>["field"] = (key) => ({
     ...kept.field(key),
     onChange(value): void {
@@ -57,9 +59,9 @@ export function EditForm<T extends Texts>(props: EditFormProps<T>): ReactElement
 
   return (
     <Form
-      action={{ ...save, error: stale && codeOf(save.error) === props.stale.code ? null : save.error }}
+      action={{ ...save, error: overwrites ? null : save.error }}
       fieldOf={fieldOf}
-      onSubmit={save.mutate}
+      onSubmit={() => save.mutate(stale && !overwrites ? base.values.version : version)}
     >
       {children(field)}
       {stale && (
@@ -85,8 +87,8 @@ export function EditForm<T extends Texts>(props: EditFormProps<T>): ReactElement
             Discard changes
           </Button>
         )}
-        <Button type="submit" tone={stale ? "danger" : "primary"} busy={save.isPending}>
-          {stale ? "Overwrite" : "Save"}
+        <Button type="submit" tone={overwrites ? "danger" : "primary"} busy={save.isPending}>
+          {overwrites ? "Overwrite" : "Save"}
         </Button>
       </div>
     </Form>

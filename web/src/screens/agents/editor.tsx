@@ -72,10 +72,10 @@ function DefinitionForm({ kind, stored }: FormProps): ReactElement {
   const draft = useKept(draftName, saved);
   const unsaved = kind.noun === "agent" && (draft.changed || !stored) ? () => fieldsOf(specs, draft.values) : undefined;
 
-  async function save(values: Draft): Promise<string> {
+  async function save(values: Draft, ifVersion: string | undefined): Promise<string> {
     const fields = fieldsOf(specs, values);
     const latest = await (stored
-      ? kind.api.update(stored.name, { ...fields, expectedVersion: stored.version })
+      ? kind.api.update(stored.name, { ...fields, expectedVersion: Number(ifVersion) })
       : kind.api.create({ ...fields, name: values.name.trim() }));
     const { name, version } = latest;
     queryClient.setQueryData([`${kind.noun}s`, "one", name], latest);
