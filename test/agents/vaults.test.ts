@@ -1,4 +1,5 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { createRuntime } from "../../src/index.js";
@@ -30,9 +31,9 @@ const anasSecrets = (runtime) => {
   return vaultSecretsOf({ store, vaultKeys: new VaultKeys(settings, store.db) }, { user_id: "ana" });
 };
 
+/** An engine that is starting makes and removes files meanwhile, which grep passes over. */
 function filesHolding(text: string, folder: string) {
-  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  return files.map((file) => join(file.parentPath, file.name)).filter((path) => readFileSync(path).includes(text));
+  return spawnSync("grep", ["-rlsF", "--", text, folder], { encoding: "utf8" }).stdout.split("\n").filter(Boolean);
 }
 
 describe.each(DIALECTS)("on %s", (dialect) => {

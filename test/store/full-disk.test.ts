@@ -40,9 +40,12 @@ it("says that the disk is full, starts on it all the same, and goes on when ther
   const refusal = await readiness(first);
   expect(refusal).toMatch(/^503 .*LONGREIN_HOME\) is full.*Free some space/);
   expect(refusal).not.toContain(disk.folder);
-  await expect(first.client.threads.create({ workingDirectory: "." })).rejects.toMatchObject({
-    code: "storage_failed",
-  });
+  // SQLite first uses up the room that its log already has.
+  const addThread = () => {
+    disk.fill();
+    return first.client.threads.create({ workingDirectory: "." }).catch((error) => error);
+  };
+  await expect.poll(addThread, { interval: 1 }).toMatchObject({ code: "storage_failed" });
   expect(existsSync(join(home, "reserve"))).toBe(false);
   await stop(first);
 
