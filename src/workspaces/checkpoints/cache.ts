@@ -5,6 +5,7 @@ import { type CheckpointStore, digest } from "./store.js";
 
 const cacheSchema = z.object({
   id: z.string(),
+  tree: z.string().optional(),
   /** Git's index file, and when it was written: git rereads the files that are no older. */
   index: z.instanceof(Uint8Array),
   indexTime: z.date(),

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { closeSync, lstatSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf } from "../../protocol/errors.js";
@@ -7,7 +6,7 @@ import { atEntry } from "../../util/pinned.js";
 import { OPENED_FD } from "../git.js";
 import { forEachPausing } from "./pausing.js";
 import { BLOCK_BYTES, type Room } from "./room.js";
-import type { CheckpointStore } from "./store.js";
+import { type CheckpointStore, gitObject } from "./store.js";
 import { fileMode, LINK_MODE, NOT_SAVED, type Version } from "./versions.js";
 
 /** Git reads a larger file, since it would hold this process up for longer than git takes to start. */
@@ -74,11 +73,10 @@ export class Files {
         : atEntry(this.#at(path), (link) => readlinkSync(link, "buffer")),
     );
     if (!bytes) return undefined;
-    const object = Buffer.concat([Buffer.from(`blob ${bytes.length}\0`), bytes]);
-    const id = createHash("sha1").update(object).digest("hex");
-    if (this.room && !this.store.freshen(id))
-      await this.room.use(this.store, object.length + BLOCK_BYTES, async () => this.store.add(id, object));
-    return id;
+    const object = gitObject("blob", bytes);
+    if (this.room && !this.store.freshen(object.id))
+      await this.room.use(this.store, object.bytes.length + BLOCK_BYTES, async () => this.store.add(object));
+    return object.id;
   }
 
   async #readLarge(path: string, { size }: Stats): Promise<string | undefined> {

@@ -94,6 +94,17 @@ describe("a checkpoint", () => {
     expect(await snapshot()).toBe(before);
   });
 
+  it("is still read, and built on, after someone has had git pack its store", async () => {
+    const { workspace, store, sh, around, snapshot } = setUp({ a: "one" });
+    const original = contents(workspace);
+    const { before, after, paths, undo } = await around("echo two > a; echo new > b; chmod 600 b");
+    sh(`git --git-dir ${join(store, readdirSync(store)[0])} gc --quiet`);
+    expect(await snapshot()).toBe(after);
+    await undo();
+    expect([paths, contents(workspace)]).toEqual([["a", "b"], original]);
+    expect(await snapshot()).toBe(before);
+  });
+
   it("sees a change that keeps a file's size and time", async () => {
     const { sh, around } = setUp({ a: "one" });
     sh("touch -t 202001010000 a");

@@ -10,9 +10,9 @@ import {
   unlinkSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { codeOf, LongreinError } from "../../protocol/errors.js";
+import { LongreinError } from "../../protocol/errors.js";
 import type { Boundary } from "../../util/paths.js";
-import { atEntry, copyToNewFile, entriesIn, inFolder, makeFolders } from "../../util/pinned.js";
+import { atEntry, copyToNewFile, entriesIn, inFolder, isOffPath, makeFolders } from "../../util/pinned.js";
 import { nulTerminated } from "../git.js";
 import { look, lookInside, stampOf } from "./files.js";
 import { forEachPausing } from "./pausing.js";
@@ -98,7 +98,7 @@ function unlessMoved(path: string, change: () => void): void {
   try {
     change();
   } catch (error) {
-    throw ["ELOOP", "ENOTDIR", "ENOENT"].includes(codeOf(error) ?? "") ? filesChanged([path]) : error;
+    throw isOffPath(error) ? filesChanged([path]) : error;
   }
 }
 

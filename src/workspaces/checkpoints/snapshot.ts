@@ -49,6 +49,7 @@ export class Snapshot {
   /** New objects wait here, so that an attempt that fails leaves none behind. */
   private readonly objects: string;
   private readonly excluded: string[];
+  private hasEditedIndex = false;
 
   constructor(
     private readonly store: CheckpointStore,
@@ -75,14 +76,19 @@ export class Snapshot {
 
     const scan = await this.scanThroughRepositories(last);
     const { modes, recent, leftOut } = await this.updateIndex(scan, last);
-    const tree = (await this.store.git(["write-tree"], { env: this.env })).trim();
+    const tree = await this.writeTree(last);
     await this.store.takeIn(this.objects);
-    const id = await this.store.commit(tree, { modes, leftOut });
+    const id = this.store.commit(tree, { modes, leftOut });
     if (label !== undefined) await this.store.keep(label, id);
 
     const [index, { mtime }] = await Promise.all([readFile(this.index), stat(this.index)]);
-    await cache.save({ id, index, indexTime: mtime, modes, recent });
+    await cache.save({ id, tree, index, indexTime: mtime, modes, recent });
     return id;
+  }
+
+  private async writeTree(last: LastSnapshot | undefined): Promise<string> {
+    if (last?.tree && !this.hasEditedIndex && this.store.freshen(last.tree)) return last.tree;
+    return (await this.store.git(["write-tree"], { env: this.env })).trim();
   }
 
   /** Git stops at a nested repository unless the index has a file in it, so each gets a made-up one for a moment. */
@@ -158,6 +164,7 @@ export class Snapshot {
     // Dropping an entry first makes git read the file again, whatever its times say.
     await this.setEntries([...touched.keys()].map((path) => `0 ${NO_OBJECT}\t${path}`));
     if (toSave.length > 0) {
+      this.hasEditedIndex = true;
       await this.room.use(this.store, newBytes + toSave.length * BLOCK_BYTES, () =>
         this.git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], nulTerminated(toSave)),
       );
@@ -186,6 +193,7 @@ export class Snapshot {
 
   private async setEntries(entries: string[]): Promise<void> {
     if (entries.length === 0) return;
+    this.hasEditedIndex = true;
     const env = { ...this.env, GIT_WORK_TREE: this.store.folder };
     await this.store.git(["update-index", "-z", "--index-info"], { env, input: nulTerminated(entries) });
   }

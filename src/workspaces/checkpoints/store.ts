@@ -2,7 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { appendFileSync, existsSync, mkdirSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { mkdir, mkdtemp, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { deflateSync } from "node:zlib";
+import { deflateSync, inflateSync } from "node:zlib";
 import { z } from "zod";
 import { codeOf, LongreinError } from "../../protocol/errors.js";
 import { tryLock } from "../../util/file-lock.js";
@@ -52,6 +52,17 @@ export function parentsOf(path: string): string[] {
 
 export function digest(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 24);
+}
+
+export interface GitObject {
+  id: string;
+  /** With git's header. */
+  bytes: Buffer;
+}
+
+export function gitObject(type: "blob" | "commit", content: Buffer): GitObject {
+  const bytes = Buffer.concat([Buffer.from(`${type} ${content.length}\0`), content]);
+  return { id: createHash("sha1").update(bytes).digest("hex"), bytes };
 }
 
 /**
@@ -146,11 +157,11 @@ export class CheckpointStore {
     }
   }
 
-  /** Writes an object, header included, as git does. Starting git for it would take longer than many a command. */
-  add(id: string, object: Uint8Array): void {
+  /** Starting git for it would take longer than many a command. */
+  add({ id, bytes }: GitObject): void {
     const draft = join(this.scratchRoot(), randomUUID());
     try {
-      writeFileSync(draft, deflateSync(object, { level: 1 }), { mode: 0o444 });
+      writeFileSync(draft, deflateSync(bytes, { level: 1 }), { mode: 0o444 });
       mkdirSync(dirname(this.fileOf(id)), { recursive: true });
       renameSync(draft, this.fileOf(id));
     } catch (error) {
@@ -180,27 +191,38 @@ export class CheckpointStore {
 
   /** On disk, in bytes. */
   async size(): Promise<number> {
+    if (namesIn(join(this.folder, "objects")).length === 0) return 0;
     const sizes = (await this.git(["count-objects", "-v"])).matchAll(/^size[\w-]*: (\d+)$/gm);
     return [...sizes].reduce((sum, [, kilobytes]) => sum + Number(kilobytes) * 1024, 0);
   }
 
   /** The author and date are fixed, so the same files always give the same id. */
-  async commit(tree: string, { modes, leftOut }: Manifest): Promise<string> {
+  commit(tree: string, { modes, leftOut }: Manifest): string {
     const manifest = { modes: [...modes].sort(([a], [b]) => (a < b ? -1 : 1)), leftOut: [...leftOut].sort() };
     const who = "Longrein <> 0 +0000";
-    const input = `tree ${tree}\nauthor ${who}\ncommitter ${who}\n\n${JSON.stringify(manifest)}\n`;
-    const id = (await this.git(["hash-object", "-t", "commit", "-w", "--stdin"], { input })).trim();
-    this.remember(id, { modes, leftOut });
-    return id;
+    const text = `tree ${tree}\nauthor ${who}\ncommitter ${who}\n\n${JSON.stringify(manifest)}\n`;
+    const object = gitObject("commit", Buffer.from(text));
+    if (!this.freshen(object.id)) this.add(object);
+    this.remember(object.id, { modes, leftOut });
+    return object.id;
   }
 
   async manifestOf(id: string): Promise<Manifest> {
     const known = this.manifests.get(id);
     if (known) return known;
-    const mayExist = /^[0-9a-f]{40}$/.test(id) && this.exists;
-    const answer = mayExist ? await this.git(["cat-file", "--batch"], { input: `${id}\n` }) : "";
-    if (!answer.startsWith(`${id} commit `)) throw missing(`Checkpoint ${id}`);
-    return this.remember(id, manifestSchema.parse(JSON.parse(answer.slice(answer.indexOf("\n\n")))));
+    if (!/^[0-9a-f]{40}$/.test(id) || !this.exists) throw missing(`Checkpoint ${id}`);
+    const commit = await this.commitText(id);
+    if (!commit.startsWith("commit ")) throw missing(`Checkpoint ${id}`);
+    return this.remember(id, manifestSchema.parse(JSON.parse(commit.slice(commit.indexOf("\n\n")))));
+  }
+
+  /** Beginning with its type. It takes git only where the object is not as `commit` left it, as after someone's `git gc`. */
+  private async commitText(id: string): Promise<string> {
+    try {
+      return inflateSync(await readFile(this.fileOf(id))).toString();
+    } catch {
+      return (await this.git(["cat-file", "--batch"], { input: `${id}\n` })).slice(id.length + 1);
+    }
   }
 
   private remember(id: string, manifest: Manifest): Manifest {
