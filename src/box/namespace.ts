@@ -1,15 +1,15 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { closeSync, fstatSync, lstatSync, openSync, readlinkSync, rmSync } from "node:fs";
+import { fstatSync, lstatSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { join, relative } from "node:path";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
+import { codeOf } from "../protocol/errors.js";
+import { pin } from "../util/pinned.js";
 import type { Layer, Layout } from "./layout.js";
 import { entryOfTmp, IN_BOX } from "./paths.js";
 
 const FD = { options: 3, info: 4, filter: 5 };
-/** Opens a file only to name it. Node has no constant for this. */
-const O_PATH = 0o10000000;
 const infoSchema = z.object({ "child-pid": z.number() });
 
 export interface NamespaceOptions {
@@ -31,11 +31,14 @@ function optionsFor(path: string, layer: Layer): string[] {
 
 /** The file at `path`, provided that no link leads there. */
 function inodeAt(path: string): bigint | undefined {
-  const fd = openSync(path, O_PATH);
   try {
-    return readlinkSync(`/proc/self/fd/${fd}`) === path ? fstatSync(fd, { bigint: true }).ino : undefined;
-  } finally {
-    closeSync(fd);
+    const { fd, close } = pin(path);
+    const stats = fstatSync(fd, { bigint: true });
+    close();
+    return stats.isSymbolicLink() ? undefined : stats.ino;
+  } catch (error) {
+    if (codeOf(error) === "ELOOP") return undefined;
+    throw error;
   }
 }
 

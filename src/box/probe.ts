@@ -1,10 +1,10 @@
-import { accessSync, constants, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { delimiter, join } from "node:path";
+import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { messageOf } from "../protocol/errors.js";
 import { settlesWithin } from "../util/abort.js";
-import { hostPath, realPathSoFar } from "../util/paths.js";
+import { hostPrograms, realPathSoFar } from "../util/paths.js";
 import { shellWord } from "../util/text.js";
 import { Box } from "./box.js";
 import { BUILT_IN_ENVIRONMENT } from "./environment.js";
@@ -21,18 +21,9 @@ const PROBE_MS = 20_000;
 const NAMESPACES_REFUSED = /namespace|uid map|RTM_NEW|Operation not permitted|Permission denied/i;
 
 function locate(name: string): string {
-  const canRun = (path: string): boolean => {
-    try {
-      accessSync(path, constants.X_OK);
-      return true;
-    } catch {
-      return false;
-    }
-  };
-  const folders = hostPath().split(delimiter);
+  const folders = hostPrograms(name).map((path) => dirname(path));
   // The system's own shows with either view.
-  const systemFirst = [...folders.filter((folder) => /^(\/usr)?\/bin$/.test(folder)), ...folders];
-  const folder = systemFirst.find((each) => canRun(join(each, name)));
+  const folder = folders.find((each) => /^(\/usr)?\/bin$/.test(each)) ?? folders[0];
   if (folder) return join(realPathSoFar(folder), name);
   throw new Error(`${name} is not installed (apt-get install bubblewrap socat)`);
 }

@@ -1,4 +1,5 @@
 import {
+  accessSync,
   closeSync,
   constants,
   existsSync,
@@ -145,4 +146,21 @@ export function pathOutside(workspace: string, path = ""): string {
 export function hostPath(): string {
   const folders = (process.env.PATH ?? "").split(delimiter);
   return folders.filter((folder) => isAbsolute(folder) && !folder.includes("node_modules")).join(delimiter);
+}
+
+function canRun(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Each program of that name on `hostPath()`, in its order. */
+export function hostPrograms(name: string): string[] {
+  const paths = hostPath()
+    .split(delimiter)
+    .map((folder) => join(folder, name));
+  return paths.filter((path) => existsSync(path) && canRun(path));
 }

@@ -1,8 +1,8 @@
 // Git opens a work tree's files by their paths, and would follow a link that a running command swaps in on the way.
 import { existsSync } from "node:fs";
-import { delimiter, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { LongreinError, messageOf } from "../protocol/errors.js";
-import { type Boundary, hostPath, isInside, realPathIfExists } from "../util/paths.js";
+import { type Boundary, hostPrograms, isInside, realPathIfExists } from "../util/paths.js";
 import { type Pinned, pinFolder } from "../util/pinned.js";
 import { type GitOptions, git, OPENED_FD } from "./git.js";
 
@@ -17,9 +17,8 @@ export interface GitReach {
 
 /** Git and git-lfs, with their libraries, wherever they were installed. */
 function programs(): string[] {
-  const folders = hostPath().split(delimiter);
   return ["git", "git-lfs"].flatMap((name) => {
-    const found = folders.map((folder) => join(folder, name)).find(existsSync);
+    const [found] = hostPrograms(name);
     const real = found && realPathIfExists(found);
     if (!found || !real) return [];
     const libraries = name === "git" ? ["lib", "libexec"].map((part) => join(dirname(dirname(real)), part)) : [];

@@ -2,8 +2,8 @@
 // read-only, a wrapper asks the guard, which writes those stock hooks and nothing else.
 import { chmodSync } from "node:fs";
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
-import { delimiter, join } from "node:path";
-import { hostPath, realPathIfExists } from "../../util/paths.js";
+import { join } from "node:path";
+import { hostPrograms, realPathIfExists } from "../../util/paths.js";
 import { shellWord } from "../../util/text.js";
 import { git } from "../../workspaces/git.js";
 import { statsOf } from "../git-files.js";
@@ -15,10 +15,7 @@ import { writeWhole } from "./records.js";
 const REQUEST = "lfs-hooks-wanted";
 
 export function findGitLfs(): string | undefined {
-  const candidates = hostPath()
-    .split(delimiter)
-    .map((folder) => join(folder, "git-lfs"));
-  return candidates.map(realPathIfExists).find((path) => path !== undefined);
+  return hostPrograms("git-lfs").map(realPathIfExists)[0];
 }
 
 /** Puts the wrapper in `folder`, which comes first on a box's PATH. Without git-lfs on the machine there is none. */

@@ -1,10 +1,10 @@
-import { constants, existsSync } from "node:fs";
-import { open, readlink } from "node:fs/promises";
+import { constants, existsSync, fstatSync, readFileSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import type { PolicyContext } from "../../policy/index.js";
 import { Places } from "../../policy/places.js";
 import type { ToolInput } from "../../protocol/events.js";
 import { isInside } from "../../util/paths.js";
+import { pin } from "../../util/pinned.js";
 import { shorten } from "../../util/text.js";
 
 const MAX_PREVIEW_FILE_BYTES = 2 * 1024 * 1024;
@@ -12,16 +12,19 @@ const MAX_PREVIEW_LENGTH = 200_000;
 const DIFF_TIMEOUT_MS = 1000;
 
 /** Empty for a new file; undefined for one that is too large or not a plain file. */
-async function currentText(file: string, isInBox: boolean): Promise<string | undefined> {
-  const handle = await open(file, constants.O_RDONLY | constants.O_NONBLOCK).catch(() => undefined);
-  if (!handle) return existsSync(file) ? undefined : "";
+function currentText(file: string): string | undefined {
+  if (!existsSync(file)) return "";
   try {
     // A command may have swapped a link in since the path was followed.
-    if (isInBox && (await readlink(`/proc/self/fd/${handle.fd}`)) !== file) return undefined;
-    const stats = await handle.stat();
-    return stats.isFile() && stats.size <= MAX_PREVIEW_FILE_BYTES ? await handle.readFile("utf8") : undefined;
-  } finally {
-    await handle.close();
+    const { fd, close } = pin(file, constants.O_RDONLY | constants.O_NONBLOCK);
+    try {
+      const stats = fstatSync(fd);
+      return stats.isFile() && stats.size <= MAX_PREVIEW_FILE_BYTES ? readFileSync(fd, "utf8") : undefined;
+    } finally {
+      close();
+    }
+  } catch {
+    return undefined;
   }
 }
 
@@ -44,7 +47,7 @@ export async function previewEdit(
   const target = places.follow(written);
   // A box may lack what this machine has at a path outside, and then that is not the approver's to see.
   const file = place.own ? places.isOpenTo("read", target) && place.own.onHost(target) : target;
-  const texts = textsOf(toolName, input, file ? await currentText(file, place.own !== undefined) : "");
+  const texts = textsOf(toolName, input, file ? currentText(file) : "");
   if (!texts) return undefined;
   const { createTwoFilesPatch, FILE_HEADERS_ONLY } = await import("diff");
   const name = isInside(places.workspace, target) ? relative(places.workspace, target) : written.slice(1);
