@@ -56,6 +56,9 @@ export class Forwarders {
 
   /** What commands listen on, in order. */
   ports(): number[] {
+    // Most of the time the forwarders are alone in the box, and a count shows that they all still listen.
+    if (this.#isOpen && this.table.countSockets() === this.#ownPorts.size && this.table.marked().length === 0)
+      return [];
     const listening = this.table.listeners();
     if (this.#isOpen && this.#missingFrom(listening).length > 0) this.closed();
     return [...listening.keys()].filter((port) => !this.#ownPorts.has(port)).sort((a, b) => a - b);

@@ -6,6 +6,8 @@ import { readdirSync, readFileSync } from "node:fs";
  */
 const MARK = /^Max file locks +\S+ +(\d+)/m;
 const LISTENING = "0A";
+/** As the names of the kernel's files end. */
+const IP_VERSIONS = ["6", ""];
 
 export interface BoxProcess {
   /** As the box counts. */
@@ -70,7 +72,7 @@ export class ProcessTable {
 
   /** The TCP ports that are listened on, each with the loopback address that reaches it. */
   listeners(): Map<number, string> {
-    const rows = ["6", ""].flatMap((version) => this.#tcpTable(version).split("\n"));
+    const rows = IP_VERSIONS.flatMap((version) => this.#tcpTable(version).split("\n"));
     const listening = rows.map((row) => row.trim().split(/\s+/)).filter(([, , , state]) => state === LISTENING);
     return new Map(
       listening.map(([, local = ""]) => {
@@ -80,10 +82,17 @@ export class ProcessTable {
     );
   }
 
-  /** To list even none, the kernel walks the whole machine's table, which takes milliseconds. Its count is at hand. */
+  /** How many TCP sockets are open. To list even none, the kernel walks the whole machine's table, which takes milliseconds. */
+  countSockets(): number {
+    return IP_VERSIONS.reduce((sum, version) => sum + this.#countOf(version), 0);
+  }
+
+  #countOf(version: string): number {
+    return Number(/^TCP6?: inuse (\d+)/m.exec(readKernelFile(`${this.folder}/1/net/sockstat${version}`))?.[1] ?? 0);
+  }
+
   #tcpTable(version: string): string {
-    const isEmpty = /^TCP6?: inuse 0\b/m.test(readKernelFile(`${this.folder}/1/net/sockstat${version}`));
-    return isEmpty ? "" : readKernelFile(`${this.folder}/1/net/tcp${version}`);
+    return this.#countOf(version) === 0 ? "" : readKernelFile(`${this.folder}/1/net/tcp${version}`);
   }
 
   #pids(): number[] {
