@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { runChaos } from "../bench/chaos/chaos.js";
 import { faultsIn } from "../bench/chaos/checks/index.js";
+import { requestFaults } from "../bench/chaos/checks/run.js";
 import { readRequest } from "../bench/chaos/model.js";
 import { hasBoxes } from "./box/support.js";
 
@@ -143,4 +144,27 @@ it("reports a request that the API would take, but that recovery has spoiled", (
     "the engine has spoken for the model",
     "a prompt is there twice (job1, job1)",
   ]);
+});
+
+describe("a result that the model was sent, and that the log calls unknown", () => {
+  const toolId = "toolu_job1_0_free_0123456789ab";
+  const event = (seq, type, payload) => ({ seq, type, payload, at: new Date(10 * seq).toISOString() });
+  const unknown = event(2, "ui.tool.result", { toolId, isError: true, outcomeUnknown: true });
+  const faults = (log, at) => {
+    const sighting = { at, job: "job1", jobs: ["job1"], flaws: [], results: new Map([[toolId, { isError: false }]]) };
+    return [...requestFaults({ job: "job1", log, earlier: [], sightings: [sighting] })];
+  };
+
+  it("is no fault if the kill took the request too", () => {
+    expect(faults([unknown], 5)).toEqual([]);
+  });
+
+  it.each([
+    ["the request came later", [unknown], 25],
+    ["its answer was shown", [event(1, "ui.message.assistant.delta", {}), unknown], 5],
+    ["its answer's call was taken up", [event(1, "ui.tool.call", {}), unknown], 5],
+    ["the log has a known failure", [event(2, "ui.tool.result", { toolId, isError: true })], 5],
+  ])("is a fault if %s", (_, log, at) => {
+    expect(faults(log, at)).toEqual([`the model and the log disagree on the outcome of ${toolId}`]);
+  });
 });

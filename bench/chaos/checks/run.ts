@@ -86,6 +86,16 @@ export function* endingFaults({ job, log, killTimes }: RunEvidence): Faults {
   }
 }
 
+/** A result and the request that carries it set out together. A kill can lose the one, if nothing has come of the other. */
+function wasLostWith(outcome: RunEvent, log: readonly RunEvent[], sentAt: number): boolean {
+  if (outcome.type !== "ui.tool.result" || !outcome.payload.outcomeUnknown || sentAt >= Date.parse(outcome.at))
+    return false;
+  return !eventsOf(log, "ui.message.assistant.delta", "ui.tool.call").some(
+    ({ seq, at, parentToolId }) =>
+      parentToolId === outcome.parentToolId && seq < outcome.seq && Date.parse(at) >= sentAt,
+  );
+}
+
 export function* requestFaults({ job, log, earlier, sightings }: RunEvidence): Faults {
   const outcomesIn = (events: readonly RunEvent[]): RunEvent<"ui.tool.result" | "ui.tool.blocked">[] =>
     eventsOf(events, "ui.tool.result", "ui.tool.blocked").filter(({ payload }) => actOf(payload.toolId));
@@ -99,12 +109,13 @@ export function* requestFaults({ job, log, earlier, sightings }: RunEvidence): F
       if (!earlier.some((run) => run.job === other)) yield `a request to the model has the rewound ${other}`;
     for (const run of isParents ? earlier : [])
       if (isCompleted(run.log) && !jobs.includes(run.job)) yield `a request to the model leaves out ${run.job}`;
-    for (const { at: settledAt, payload } of isParents ? ofParent : ofSubagent) {
+    for (const outcome of isParents ? ofParent : ofSubagent) {
+      const { at: settledAt, payload } = outcome;
       const { toolId } = payload;
       const shown = results.get(toolId);
       if (!shown && Date.parse(settledAt) < at) yield `a request to the model leaves out ${toolId}`;
       // The model is told at once that one in the background has begun, and only later how it ended.
-      if (!shown || actOf(toolId) === "helper") continue;
+      if (!shown || actOf(toolId) === "helper" || wasLostWith(outcome, log, at)) continue;
       const isError = "isError" in payload ? payload.isError : true;
       const lacksValue = actOf(toolId) === "client" && !isError && !shown.text.includes(valueFor(toolId));
       if (shown.isError !== isError || lacksValue) yield `the model and the log disagree on the outcome of ${toolId}`;
