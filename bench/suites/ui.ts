@@ -15,6 +15,8 @@ const EVENTS = 10_000;
 const LIVE_CHUNKS = 500;
 const CHUNK_GAP_MS = 20;
 const OPENINGS = 3;
+/** An empty cache takes a new window, which keeps Chromium busy for a while. A person's new tab opens in an old one. */
+const WINDOW_SETTLES_MS = 1500;
 const FILE_LINES = 25;
 const LAST_WORD = "Finis";
 
@@ -69,8 +71,9 @@ interface Tab {
 }
 
 /** A page with an empty cache, signed in and at a thread. */
-async function openThread(browser: Browser, rig: Rig, threadId: string): Promise<Tab> {
+async function openThread(browser: Browser, rig: Rig, threadId: string, pauseMs = 0): Promise<Tab> {
   const page = await signedInPage(browser, rig);
+  await sleep(pauseMs);
   await page.addInitScript(WATCH_OPENING);
   const devTools = await page.context().newCDPSession(page);
   await devTools.send("Performance.enable", { timeDomain: "threadTicks" });
@@ -168,11 +171,16 @@ async function repeatCall(db: Db, runId: string, wanted: number): Promise<number
   return all.length;
 }
 
-async function opening(browser: Browser, rig: Rig, { threadId }: Filled): Promise<{ ms: number; cpuMs: number }> {
+async function opening(
+  browser: Browser,
+  rig: Rig,
+  { threadId }: Filled,
+  pauseMs = 0,
+): Promise<{ ms: number; cpuMs: number }> {
   const times: number[] = [];
   const cpuTimes: number[] = [];
   for (let round = 0; round < OPENINGS; round++) {
-    const { page, cpuMs } = await openThread(browser, rig, threadId);
+    const { page, cpuMs } = await openThread(browser, rig, threadId, pauseMs);
     await until(page, "window.openedAfter");
     cpuTimes.push(await cpuMs());
     times.push(await page.evaluate<number>("openedAfter"));
@@ -203,6 +211,7 @@ export const run: Suite = async (): Promise<Figure[]> => {
     const figures = await chunkDelay(browser, rig);
     const shortThread = await threadOfAnswers(rig, 1, 1);
     const short = await opening(browser, rig, shortThread);
+    const shortSettled = await opening(browser, rig, shortThread, WINDOW_SETTLES_MS);
     const shortInPage = await openingInPage(browser, rig, shortThread);
     const beside = (ms: number): string => `${Math.round(ms)} ms for ${shortThread.events} events`;
     const threads = {
@@ -224,6 +233,12 @@ export const run: Suite = async (): Promise<Figure[]> => {
           target: 1000,
         },
         { measure: `Open ${what}, empty cache`, value: ms, unit: "ms", baseline: beside(short.ms), target: 800 },
+        {
+          measure: `Open ${what}, empty cache, in a window that has settled`,
+          value: (await opening(browser, rig, thread, WINDOW_SETTLES_MS)).ms,
+          unit: "ms",
+          baseline: beside(shortSettled.ms),
+        },
         {
           measure: `Processor time of the page to open ${what}`,
           value: cpuMs,
