@@ -3,6 +3,7 @@ import type { Socket } from "node:net";
 import { constants } from "node:os";
 import { messageOf } from "../protocol/errors.js";
 import { createWatchdog } from "../sdk/watchdog.js";
+import { killGroup } from "../util/kill-group.js";
 
 /** The status that a shell gives a program that it cannot start. */
 const CANNOT_START = 127;
@@ -97,11 +98,6 @@ function feed(socket: Socket, { stdin }: ChildProcess, { translate }: HostProgra
 }
 
 /** The engine has killed the stand-in, as it does when a hook times out. */
-function endGroup({ pid, exitCode, signalCode }: ChildProcess): void {
-  if (pid === undefined || exitCode !== null || signalCode !== null) return;
-  try {
-    process.kill(-pid, "SIGKILL");
-  } catch {
-    // It has just ended by itself.
-  }
+function endGroup(child: ChildProcess): void {
+  if (child.exitCode === null && child.signalCode === null) killGroup(child);
 }

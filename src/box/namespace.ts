@@ -1,10 +1,10 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { fstatSync, lstatSync, rmSync } from "node:fs";
+import { type ChildProcess, type ChildProcessWithoutNullStreams, type StdioOptions, spawn } from "node:child_process";
+import { closeSync, fstatSync, lstatSync, openSync, readFileSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { join, relative } from "node:path";
-import { json } from "node:stream/consumers";
 import { z } from "zod";
 import { codeOf } from "../protocol/errors.js";
+import { killGroup } from "../util/kill-group.js";
 import { pin } from "../util/pinned.js";
 import type { Layer, Layout } from "./layout.js";
 import { entryOfTmp, IN_BOX } from "./paths.js";
@@ -15,6 +15,8 @@ const infoSchema = z.object({ "child-pid": z.number() });
 export interface NamespaceOptions {
   bwrap: string;
   layout: Layout;
+  /** A folder of its own, in which the program cannot write. */
+  folder: string;
   /** More options of bubblewrap's. */
   flags: readonly string[];
   command: readonly string[];
@@ -42,16 +44,21 @@ function inodeAt(path: string): bigint | undefined {
   }
 }
 
+function hasPipes(child: ChildProcess): child is ChildProcessWithoutNullStreams {
+  return Boolean(child.stdin && child.stdout && child.stderr);
+}
+
 /** One program under bubblewrap, with its own files and processes and no privilege. All of it ends with Longrein. */
 export class Namespace {
   readonly child: ChildProcessWithoutNullStreams;
   /** Resolves when every process in it has been told to end. */
   readonly ended: Promise<void>;
-  readonly #pid: Promise<number>;
+  readonly #infoFile: string;
+  #hasStarted = false;
   /** The mounts whose source a command could swap for a link while bubblewrap starts, with what each should be. */
   readonly #swappable: [path: string, inode: bigint | undefined][];
 
-  constructor({ bwrap, layout, flags, command, env, syscallFilter }: NamespaceOptions) {
+  constructor({ bwrap, layout, folder, flags, command, env, syscallFilter }: NamespaceOptions) {
     const { layers } = layout;
     clearMountPoints(layers);
     this.#swappable = layers
@@ -69,20 +76,30 @@ export class Namespace {
       ...layers.flatMap(([path, { kind }]) => (kind === "empty" ? ["--remount-ro", path] : [])),
       ...flags,
     ];
+    // Not a pipe: with Longrein gone, bubblewrap would die of writing to it, and its child would wait for ever.
+    this.#infoFile = join(folder, "sandbox.json");
+    const info = openSync(this.#infoFile, "w");
     // Detached, it does not get the terminal's Ctrl-C. Options go by pipe, since the box can read the command line.
-    const stdio = Array.from({ length: syscallFilter ? 6 : 5 }, () => "pipe" as const);
-    this.child = spawn(bwrap, ["--args", String(FD.options), ...command], { cwd: "/", env, stdio, detached: true });
-    this.ended = new Promise((resolve) => this.child.once("exit", () => resolve()).once("error", () => resolve()));
+    const stdio: StdioOptions = ["pipe", "pipe", "pipe", "pipe", info, syscallFilter ? "pipe" : "ignore"];
+    let child: ChildProcess;
+    try {
+      child = spawn(bwrap, ["--args", String(FD.options), ...command], { cwd: "/", env, stdio, detached: true });
+    } finally {
+      closeSync(info);
+    }
+    this.ended = new Promise((resolve) => child.once("exit", () => resolve()).once("error", () => resolve()));
+    if (!hasPipes(child)) throw new Error("Longrein has too many files open. Raise its limit with `ulimit -n`.");
+    this.child = child;
+    // Until the program runs, bubblewrap's child is in its group and does not end with it.
+    child.once("exit", () => this.#hasStarted || killGroup(child));
     this.#pipe(FD.options)?.end(options.map((option) => `${option}\0`).join(""));
     if (syscallFilter) this.#pipe(FD.filter)?.end(syscallFilter);
-    const info = this.#pipe(FD.info);
-    this.#pid = (info ? json(info) : Promise.resolve()).then((text) => infoSchema.parse(text)["child-pid"]);
-    this.#pid.catch(() => {});
   }
 
   /** For when its program is running. Gives the host's id for its first process, and rejects if a mount is wrong. */
   async verify(): Promise<number> {
-    const pid = await this.#pid;
+    this.#hasStarted = true;
+    const pid = infoSchema.parse(JSON.parse(readFileSync(this.#infoFile, "utf8")))["child-pid"];
     for (const [path, inode] of this.#swappable) {
       if (lstatSync(`/proc/${pid}/root${path}`, { bigint: true }).ino === inode) continue;
       this.child.kill("SIGKILL");
@@ -92,7 +109,7 @@ export class Namespace {
   }
 
   #pipe(fd: number): Socket | undefined {
-    const pipe = this.child.stdio?.at(fd);
+    const pipe = this.child.stdio.at(fd);
     // A failure here is explained by the exit that follows it.
     return pipe instanceof Socket ? pipe.on("error", () => {}) : undefined;
   }

@@ -63,6 +63,7 @@ export class Supervisor {
     this.#namespace = new Namespace({
       bwrap: programs.bwrap,
       layout,
+      folder: controlFolder,
       flags: ["--unshare-net", "--unshare-uts", "--unshare-cgroup-try", "--as-pid-1", "--chdir", "/"],
       command: [programs.bash, "--norc", `${IN_BOX.control}/init`],
       env: {},

@@ -110,6 +110,7 @@ export class View {
     this.#namespace = new Namespace({
       bwrap: host.programs.bwrap,
       layout: this.layout,
+      folder: this.options.scratch,
       flags: ["--chdir", workingFolderOf(spec.sight)],
       command: [launch.command, ...launch.args],
       env: this.#engineEnv,

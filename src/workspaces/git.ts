@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { devNull } from "node:os";
 import { text } from "node:stream/consumers";
 import { codeOf, LongreinError } from "../protocol/errors.js";
+import { killGroup } from "../util/kill-group.js";
 import { hostPath } from "../util/paths.js";
 
 const GIT_TIMEOUT_MS = 15 * 60_000;
@@ -48,13 +49,7 @@ export function git(args: readonly string[], options: GitOptions): Promise<strin
     const [program = "git", ...rest] = [...through, "git", ...args];
     const stdio: StdioOptions = ["pipe", "pipe", "pipe", opened];
     const child = spawn(program, rest, { cwd, env: environment(options), detached: true, stdio });
-    const stop = (): void => {
-      try {
-        if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
-      } catch {
-        child.kill("SIGKILL");
-      }
-    };
+    const stop = (): void => killGroup(child);
 
     const output: Buffer[] = [];
     let outputBytes = 0;

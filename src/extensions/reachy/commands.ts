@@ -3,6 +3,7 @@ import { mkdtemp, readFile, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { codeOf, LongreinError, messageOf } from "../../protocol/errors.js";
+import { killGroup } from "../../util/kill-group.js";
 
 const MAX_STDERR_LENGTH = 500;
 
@@ -62,11 +63,7 @@ function capture([program = "", ...args]: string[], run: CommandRun): Promise<Bu
     let errors = "";
 
     const end = (reason: string): void => {
-      try {
-        if (child.pid) process.kill(-child.pid, "SIGKILL");
-      } catch {
-        child.kill("SIGKILL");
-      }
+      killGroup(child);
       reject(new Error(reason));
     };
     const cancel = (): void => end("it was cancelled");

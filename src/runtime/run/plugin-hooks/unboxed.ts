@@ -4,6 +4,7 @@ import type { Readable } from "node:stream";
 import { KILLED } from "../../../box/commands.js";
 import { FILTER_OUTPUT_BYTES, type FilterOrder, type FilterResult } from "../../../box/filter.js";
 import { abortable } from "../../../util/abort.js";
+import { killGroup } from "../../../util/kill-group.js";
 
 function collect(stream: Readable): () => string {
   let text = "";
@@ -28,7 +29,7 @@ export async function filterOnHost(
     await abortable(once(child, "close"), signal);
     return { status: child.exitCode ?? KILLED, stdout: stdout(), stderr: stderr() };
   } catch (error) {
-    if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
+    killGroup(child);
     throw error;
   }
 }
