@@ -1,21 +1,28 @@
 // Tries limits just under and far over, against the built server with a small heap: `tsx bench/limits.ts [PATTERN]`.
 import { get } from "node:http";
+import { BOX } from "./limits/box.js";
 import type { Case } from "./limits/case.js";
+import { COPIES } from "./limits/copies.js";
 import { EGRESS } from "./limits/egress.js";
 import { FILES } from "./limits/files.js";
 import { FLOW_MACHINE } from "./limits/flow-machine.js";
 import { FLOWS } from "./limits/flows.js";
+import { MANAGED } from "./limits/managed.js";
 import { CAPPED_HEAP, Probes } from "./limits/probes.js";
 import { REQUESTS } from "./limits/requests.js";
 import { RUNS } from "./limits/runs.js";
 import { reply, script } from "./limits/script.js";
+import { SERVICES } from "./limits/services.js";
 import { SETTINGS } from "./limits/settings.js";
 import { SETUP } from "./limits/setup.js";
 import { TEAM } from "./limits/team.js";
 import { TOOLS } from "./limits/tools.js";
 import { Rig } from "./rig.js";
 
-const CASES = [REQUESTS, RUNS, TEAM, EGRESS, SETTINGS, SETUP, FILES, FLOWS, FLOW_MACHINE, TOOLS].flat();
+const CASES = [
+  ...[REQUESTS, RUNS, TEAM, MANAGED, BOX, EGRESS, SERVICES],
+  ...[SETTINGS, SETUP, FILES, COPIES, FLOWS, FLOW_MACHINE, TOOLS],
+].flat();
 
 async function startRig(): Promise<Rig> {
   const rig = await Rig.create(reply, { engines: { spare: 0 } });

@@ -12,6 +12,8 @@ export const times = <T>(count: number, make: (i: number) => T): T[] =>
   Array.from({ length: count }, (_, i) => make(i));
 export const files = (count: number, make: (i: number) => [string, string | Buffer]): Files =>
   Object.fromEntries(times(count, make));
+export const name = (): string => `a${crypto.randomUUID().slice(0, 8)}`;
+export const answerOf = (text: string): Record<string, string> => JSON.parse(text.slice(4));
 export const nested = (depth: number): string => "[".repeat(depth) + "]".repeat(depth);
 export const objects = (count: number): string => `[${"{},".repeat(count - 1)}{}]`;
 

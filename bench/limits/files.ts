@@ -1,10 +1,12 @@
-import { mkdirSync, truncateSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { FileChange } from "../../src/protocol/changes.js";
+import { Boundary, namesIn } from "../../src/util/paths.js";
+import { Hearing } from "../../src/workspaces/changes/hearing.js";
 import { git } from "../../src/workspaces/git.js";
 import { SetupFiles } from "../../src/workspaces/setup/files.js";
 import { Instructions } from "../../src/workspaces/setup/instructions.js";
-import { type Case, files, kept, MiB, times, x } from "./case.js";
+import { type Case, files, kept, MiB, name, times, x } from "./case.js";
 import type { Probes } from "./probes.js";
 import { serveRepository } from "./repository.js";
 import type { Files } from "./zip.js";
@@ -23,7 +25,7 @@ const imported = (via: Probes, all: Files): number =>
   new Instructions(new SetupFiles(via.workspace(all))).text?.match(/Rule/g)?.length ?? 0;
 
 /** Files of zeros that take no room on the disk. */
-function sparse(folder: string, count: number, size: number): void {
+export function sparse(folder: string, count: number, size: number): void {
   for (const file of times(count, (i) => join(folder, `${i}.bin`))) {
     writeFileSync(file, "");
     truncateSync(file, size);
@@ -47,6 +49,41 @@ async function diffOf(via: Probes, change: (folder: string) => unknown, readers 
   }
   const [answer = ""] = await Promise.all(times(readers, () => via.http(`GET /runs/${runId}/diff`)));
   return JSON.parse(answer.slice(4)).items.filter(({ path }: FileChange) => path !== ".keep2");
+}
+
+async function ownFiles(via: Probes, fill: (folder: string) => unknown): Promise<string> {
+  const { threadId } = await via.rig.client.threads.create({});
+  const folders = join(via.rig.home, "folders");
+  const marker = name();
+  await via.http(`PUT /threads/${threadId}/file?path=${marker}`, "A");
+  // The API gives only the path that the agent sees.
+  const own = namesIn(folders)
+    .map((each) => join(folders, each, "workspace"))
+    .find((each) => existsSync(join(each, marker)));
+  if (!own) return "The thread has no folder.";
+  rmSync(join(own, marker));
+  fill(own);
+  via.reset();
+  return via.http(`GET /threads/${threadId}/files?recursive=true`);
+}
+
+const find = (via: Probes, given: Files): Promise<string> => via.read("/workspaces/find", given, "&text=wanted");
+/** Whether a rule that stands after `before`, in a .gitignore, still hides its file. */
+const ignores = async (via: Probes, before: string, rule = "wanted"): Promise<string> =>
+  (await find(via, { ".gitignore": `${before}${rule}\n`, wanted: "" })).includes('"wanted"') ? "Not read" : "200";
+
+function emptyFolders(folder: string, count: number): void {
+  for (const path of times(count, (i) => join(folder, `${i}`))) mkdirSync(path, { recursive: true });
+}
+
+async function watched(via: Probes, count: number, isIgnored: boolean): Promise<string> {
+  const folder = via.workspace({ "top/a": "" });
+  emptyFolders(join(folder, "top"), count - (isIgnored ? 1 : 2));
+  const hearing = new Hearing(new Boundary(folder), async (paths) => new Set(isIgnored ? paths : []));
+  await hearing.start();
+  const answer = hearing.isComplete ? `200 ${JSON.stringify({ unwatched: hearing.unwatched })}` : "Scanned";
+  hearing.close();
+  return answer;
 }
 
 async function nestRepositories(folder: string, depth: number): Promise<void> {
@@ -75,6 +112,14 @@ export const FILES: Case[] = [
   ["workspace: zip depth", 99, 20_000, /100 deep/, (n, via) => via.upload("/workspaces/zip", { [`${"a/".repeat(n)}a`]: "A" })],
   ["workspace: file shown", MiB, 300 * MiB, /"truncated":true/, (n, via) => via.read("/workspaces/file", { a: x(n) }, "&path=a")],
   ["workspace: folder shown", 5000, 30_000, /"truncated":true/, (n, via) => via.read("/workspaces/files", files(n, (i) => [`${i}`, ""]))],
+  ["thread: files listed", 5000, 30_000, /"truncated":true/, (n, via) => ownFiles(via, (folder) => sparse(folder, n, 0))],
+  ["thread: entries walked", 50_000, 100_000, /"truncated":true/, (n, via) => ownFiles(via, (folder) => emptyFolders(folder, n))],
+  ["completion: results", 50, 5000, /Kept 50\./, async (n, via) => kept((await find(via, files(n, (i) => [`wanted${i}`, ""]))).match(/wanted/g)?.length ?? 0, n)],
+  ["completion: entries", 49_999, 100_000, /"truncated":true/, (n, via) => find(via, files(n, (i) => [`${i}`, ""]))],
+  ["completion: .gitignore", 65_500, 100 * MiB, /Not read/, (n, via) => ignores(via, lines(n))],
+  ["completion: a pattern", 1024, 60_000, /Not read/, (n, via) => ignores(via, "", "wanted".padEnd(n))],
+  ["watching: folders", 50_000, 100_000, /Scanned/, (n, via) => watched(via, n, false)],
+  ["watching: ignored folders", 200, 10_000, /"top\/"/, (n, via) => watched(via, n, true)],
   ["workspace: instructions", 199_000, 300 * MiB, /limited to 200000/, async (n, via) => {
     const { threadId } = await via.rig.client.threads.create({ workingDirectory: via.workspace({ "CLAUDE.md": x(n) }) });
     return `${(await via.run({ threadId })).slice(0, 4)}${JSON.stringify(via.rig.model.requests.at(-1))}`;

@@ -9,6 +9,7 @@ import { setTimeout } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { WebSocket } from "ws";
+import type { EventPayload } from "../../src/protocol/events.js";
 import type { Db } from "../../src/store/schema.js";
 import { openSqlite } from "../../src/store/sqlite/index.js";
 import { git } from "../../src/workspaces/git.js";
@@ -127,6 +128,23 @@ export class Probes {
       }
       return answer;
     });
+  }
+
+  /** Has the model call a tool, and gives what a person is then asked, or else the call's output. Nobody answers. */
+  async firstApproval(
+    run: { threadId: string; mode?: "plan" },
+    name: string,
+    input: object,
+  ): Promise<EventPayload<"approval.requested"> | string> {
+    const { runs } = this.rig.client;
+    const { runId } = await runs.create({ ...run, prompt: JSON.stringify({ name, input }) });
+    let output = "No result";
+    for await (const { type, payload } of runs.events(runId)) {
+      if (type === "ui.tool.result") output = payload.output;
+      if (type === "ui.tool.blocked") output = payload.reason;
+      if (type === "approval.requested") return runs.cancel(runId).then(() => payload);
+    }
+    return output;
   }
 
   /** A local repository of one commit. */

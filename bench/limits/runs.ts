@@ -72,6 +72,12 @@ async function answer(via: Probes, fields: object): Promise<string> {
   return "Nobody was asked.";
 }
 
+async function propose(via: Probes, plan: string): Promise<string> {
+  const threadId = await via.rig.newThread();
+  const asked = await via.firstApproval({ threadId, mode: "plan" }, "ProposePlan", { plan });
+  return typeof asked === "string" ? asked : "200";
+}
+
 async function preview(via: Probes, before: string, after: string): Promise<string> {
   const patch = await previewEdit(
     "Write",
@@ -89,6 +95,7 @@ export const RUNS: Case[] = [
   ["run: images", 10, 20_000, /images: .*10/, (n, via) => via.run(images(n, 4))],
   ["run: body", 6, 80, /body_too_large/, (n, via) => via.run(images(n, 5 * MiB))],
   ["run: output schema", 99_900, 31 * MiB, /output_schema_too_large/, (n, via) => via.run({ outputSchema: { type: "object", description: x(n) } })],
+  ["run: plan", 50_000, 400_000, /50000/, (n, via) => propose(via, x(n))],
   ["run: skills", 100, 90_000, /skills: .*100/, (n, via) => via.run({ skills: times(n, () => "code-review") })],
   ["run: tools", 200, 90_000, /tools: .*200/, (n, via) => via.run({ tools: times(n, () => "Read") })],
   ["run: turns", 10_000, 1e15, /maxTurns: .*10000/, (n, via) => via.run({ maxTurns: n })],

@@ -1,14 +1,14 @@
-import { sendSchema } from "../../src/extensions/managed/wire/events.js";
-import { parseRequest } from "../../src/protocol/parse.js";
 import { identityOf } from "../../src/server/sign-in/claims.js";
+import { Definitions } from "../../src/store/definitions.js";
 import { insertThread } from "../../src/store/threads.js";
+import { insertVault } from "../../src/store/vaults.js";
 import { everyItem } from "../../src/util/pages.js";
+import { settled } from "../chaos/patience.js";
 import { Rig, TOKEN } from "../rig.js";
-import { type Case, directly, kept, MiB, repeat, times, x } from "./case.js";
+import { answerOf, type Case, directly, kept, MiB, name, repeat, times, x } from "./case.js";
 import { Probes } from "./probes.js";
 import { reply } from "./script.js";
 
-const name = (): string => `a${crypto.randomUUID().slice(0, 8)}`;
 const thread = (via: Probes, fields: object): Promise<string> =>
   via.http("POST /threads", { workingDirectory: "app", ...fields });
 const agent = (via: Probes, fields: object): Promise<string> => via.http("POST /agents", { name: name(), ...fields });
@@ -23,7 +23,6 @@ const tool = (i: number, fields: object = {}): object => ({
   ...fields,
 });
 const pairs = (count: number): object => Object.fromEntries(times(count, (i) => [`k${i}`, "a"]));
-const answerOf = (text: string): Record<string, string> => JSON.parse(text.slice(4));
 
 /** The headers of a new tenant. */
 async function tenant(via: Probes, named = name()): Promise<Record<string, string>> {
@@ -59,15 +58,36 @@ async function channels(count: number, { rig: { url } }: Probes): Promise<string
   }
 }
 
-/** A deployment whose first messages name one upload again and again, for `count` MiB in all. */
-async function namedFiles(count: number, via: Probes): Promise<string> {
-  const form = `--b\r\nContent-Disposition: form-data; name="file"; filename="a.bin"\r\n\r\n${x(2 * MiB)}\r\n--b--\r\n`;
-  const file = answerOf(await via.http("POST /v1/files", form, { "content-type": "multipart/form-data; boundary=b" }));
-  const made = answerOf(await via.http("POST /v1/agents", { name: "A", model: "claude-sonnet-4-6" }));
-  const place = answerOf(await via.http("POST /v1/environments", { name: name() }));
-  const content = times(50, () => ({ type: "document", source: { type: "file", file_id: file.id } }));
-  const initial_events = times(count / 100, () => ({ type: "user.message", content }));
-  return via.http("POST /v1/deployments", { name: "A", agent: made.id, environment_id: place.id, initial_events });
+/** Asks for the last of `count`. */
+async function definitions(kind: "agent" | "environment", count: number, via: Probes): Promise<string> {
+  via.reset();
+  const own = name();
+  await via.seed(count - 1, (db, i) => new Definitions(db, kind, own).insert(`a${i}`, {}, "admin"));
+  return via.http(`POST /${kind}s`, { name: "last" }, await tenant(via, own));
+}
+
+async function versions(count: number, via: Probes): Promise<string> {
+  const made = answerOf(await agent(via, {}));
+  await via.seed(count - 2, (db) => new Definitions(db, "agent", null).addVersion(String(made.name), {}, "admin"));
+  return via.http(`PUT /agents/${made.name}`, { description: "The last." });
+}
+
+async function vaults(count: number, via: Probes): Promise<string> {
+  via.reset();
+  const at = new Date().toISOString();
+  const row = { tenant: null, user_id: null, labels: "{}", created_at: at, updated_at: at, archived_at: null };
+  await via.seed(count - 1, (db, i) => insertVault(db, { ...row, id: `vlt_${i}` }));
+  return via.http("POST /vaults", {});
+}
+
+/** Each is never answered, so those that have a run are at work. */
+async function firingsAtWork(count: number, via: Probes): Promise<string> {
+  via.reset();
+  const made = String(answerOf(await automation(via, { prompt: "Hold", overlap: "allow" })).name);
+  await repeat(count, () => via.http(`POST /automations/${made}/runs`));
+  const atWork = async (): Promise<number> =>
+    (await via.http(`GET /automations/${made}/runs?limit=200`)).match(/"runId":"/g)?.length ?? 0;
+  return kept(await settled(atWork, (started) => started === count, 10_000), count);
 }
 
 function agUi(via: Probes, fields: object): Promise<string> {
@@ -108,6 +128,11 @@ export const TEAM: Case[] = [
   ["agent: labels", 50, 40_000, /metadata: .*50/, (n, via) => agent(via, { metadata: pairs(n) })],
   ["environment: domains", 1000, 90_000, /allowedDomains: .*1000/, (n, via) => environment(via, { allowedDomains: times(n, (i) => `a${i}.test`) })],
   ["environment: setup", 65_536, 7 * MiB, /setup: .*65536/, (n, via) => environment(via, { setup: `#${x(n - 1)}` })],
+  ["environment: credentials", 100, 10_000, /credentials: .*100/, (n, via) => environment(via, { credentials: times(n, (i) => ({ url: `https://a${i}.test`, fromGit: true })) })],
+  ["environment: count", 10_000, 10_001, /too_many_environments/, (n, via) => definitions("environment", n, via)],
+  ["agent: count", 10_000, 10_001, /too_many_agents/, (n, via) => definitions("agent", n, via)],
+  ["agent: versions", 10_000, 10_001, /too_many_versions/, versions],
+  ["vault: a tenant's", 1_000_000, 1_000_001, /too_many_vaults/, vaults],
   ["vault: credentials", 100, 1000, /vault_full/, credentials],
   ["vault: secret", 16_384, 7 * MiB, /secret: .*16384/, (n, via) => credentials(1, via, x(n))],
   ["vault: a user's", 20, 1000, /too_many_vaults/, (n, via) => repeat(n, () => via.http("POST /vaults", { userId: `u${n}` }))],
@@ -116,10 +141,7 @@ export const TEAM: Case[] = [
   ["automation: count", 990, 5000, /too_many_automations/, async (n, via) => { via.reset(); return repeat(n, () => automation(via, {})); }],
   ["automation: firings", 1000, 5000, /queue_full/, async (n, via) => { via.reset(); const made = answerOf(await automation(via, { prompt: "Hold" })); return repeat(n, () => via.http(`POST /automations/${made.name}/runs`)); }],
   ["automation: delivery", MiB, 200 * MiB, /body_too_large/, async (n, via) => (await via.http(`POST ${answerOf(await automation(via, {})).triggerPath}`, x(n))).replace(/^401/, "200")],
-  ["v1: body", 30 * MiB, 400 * MiB, /^413/, (n, via) => via.http("POST /v1/vaults", `{"display_name":"A"}${" ".repeat(n)}`, { "x-api-key": TOKEN })],
-  ["v1: events", 50, 10_000, /events: .*50/, (n) => directly(() => parseRequest(sendSchema, { events: times(n, () => ({ type: "user.interrupt" })) }))],
-  ["v1: page", 1000, 1e9, /limit: .*1000/, (n, via) => via.http(`GET /v1/sessions?limit=${n}`)],
-  ["v1: files in messages", 100, 5000, /bytes together/, namedFiles],
+  ["automation: firings at work", 10, 100, /Kept 10\./, firingsAtWork],
   ["ag-ui: context", 199_000, 7 * MiB, /context_too_large/, (n, via) => agUi(via, { context: [{ description: "a", value: x(n) }] })],
   ["ag-ui: messages", 1000, 10_000, /too_many_messages/, (n, via) => agUi(via, { messages: times(n, (i) => ({ id: `${i}`, role: "user", content: "Go" })) })],
 ];
