@@ -7,8 +7,9 @@ import { closeShared } from "../bench/fuzz/target.js";
 import { mutant, tryInput } from "../bench/fuzz/trial.js";
 import { TARGETS } from "../bench/fuzz-targets.js";
 import { Refusal } from "../src/box/egress/refusal.js";
+import { doubtsAbout } from "../src/policy/rules/doubts.js";
 import { compileWorkspaceRule, workspaceRuleCompiler } from "../src/policy/rules/workspace-rules.js";
-import { loadPolicy } from "../src/runtime/tools/index.js";
+import { loadPolicy, TOOLS } from "../src/runtime/tools/index.js";
 import { compileSchema } from "../src/runtime/tools/json-schema.js";
 import { isOverTls } from "../src/server/cookies.js";
 import { scratchFolder } from "./support/scratch.js";
@@ -57,6 +58,13 @@ it("keeps every parser's properties, on its samples, a few mutants and what has 
   await closeShared();
   expect(faults).toEqual([]);
   expect(TARGETS.map(({ name }) => name)).toEqual(expect.arrayContaining(Object.keys(FOUND)));
+});
+
+it("looks for no slips in a rule's path that is too long to load", () => {
+  const doubts = (length) =>
+    doubtsAbout({ pattern: "*", path: "a,".padEnd(length, "*"), tier: "confirm" }, { tools: TOOLS });
+  expect(doubts(1024)).toMatchObject([{ key: "path" }]);
+  expect(doubts(1025)).toEqual([]);
 });
 
 it("gives up on a caller's schema that would never finish, and says so", async () => {
