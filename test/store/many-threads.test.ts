@@ -1,6 +1,9 @@
 import { CompiledQuery } from "kysely";
 import { expect, it } from "vitest";
 import { sessionsBehind } from "../../src/extensions/managed/store/sessions.js";
+import { searchMemories } from "../../src/extensions/memory/search.js";
+import { listMemories } from "../../src/extensions/memory/store/memories.js";
+import { storeMemory } from "../../src/extensions/memory/write.js";
 import { nextStaleThread } from "../../src/extensions/retention/queries.js";
 import { unfinishedRunsOf } from "../../src/store/erasure.js";
 import { grantPlaces, tenantsHeldBack } from "../../src/store/places.js";
@@ -61,5 +64,20 @@ it("goes through no idle thread or finished run in what it does by the clock, or
     const plan = await planOf(db, work);
     expect(plan).toMatch(/USING/);
     expect(plan).not.toMatch(/SCAN (threads|approvals|runs(?! USING .*runs_(unfinished|held_back)))|threads_by_tenant/);
+  }
+});
+
+it("goes through no other user's memories to search, list or add to one's", async () => {
+  const store = await databases.newStore("sqlite");
+  const owner = { agent: "a", userId: "u" };
+  await storeMemory(store.db, owner, "Likes green tea.", "fact");
+  for (const work of [
+    (db) => searchMemories({ ...store, db }, owner, { query: "tea", limit: 5 }),
+    (db) => listMemories(db, { ...owner, limit: 50 }, {}),
+    (db) => storeMemory(db, owner, "Likes green tea.", "fact"),
+  ]) {
+    const plan = await planOf(store.db, work);
+    expect(plan).toContain("agent=? AND user_id=?");
+    expect(plan).not.toMatch(/SCAN memories|memories_by_tenant|TEMP B-TREE/);
   }
 });

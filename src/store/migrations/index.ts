@@ -25,6 +25,7 @@ import { createOwnerships } from "./021-owners.js";
 import { createTraceTable } from "./022-traces.js";
 import { indexThreadFilters } from "./023-thread-filters.js";
 import { addBoxEnds } from "./024-box-ends.js";
+import { indexMemoryOwners } from "./025-memory-owners.js";
 
 /** A database's version is how many of these it has had. Add to the end; never change one that was released. */
 const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
@@ -52,6 +53,7 @@ const MIGRATIONS: readonly ((db: Db, dialect: Dialect) => Promise<void>)[] = [
   createTraceTable,
   indexThreadFilters,
   addBoxEnds,
+  indexMemoryOwners,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
