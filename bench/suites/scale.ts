@@ -22,8 +22,8 @@ const PARKED = 1000;
 /** These are parked by real engines. The rest are copies of their rows, as 1,000 engine starts would take minutes. */
 const REALLY_PARKED = 20;
 const SETTLE_MS = 4000;
-/** Node gives back the memory of a burst of work only once it has been idle for half a minute or so. */
-const REST_MS = 60_000;
+/** Node gives back the memory of a burst of work only when it has been idle, for up to 100 seconds. */
+const REST_MS = 120_000;
 const FILTERS: ThreadQuery[] = [
   { tenant: "small" },
   { tenant: "large" },
@@ -174,7 +174,7 @@ async function atRest(rig: Rig): Promise<Figure[]> {
     return { measure: `${what}: ${measure}`, value, unit, baseline, target };
   };
   return [
-    figure("server memory after a minute's rest", memory, "MB", `${empty.toFixed(0)} MB when empty`, 180),
+    figure("server memory after two minutes' rest", memory, "MB", `${empty.toFixed(0)} MB when empty`, 180),
     figure("the same just after they were made", afterWork, "MB"),
     figure("the same after a restart", rig.memory(), "MB", undefined, 180),
     figure("engines", engines, "", "the spare", 1),

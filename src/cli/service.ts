@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { setFlagsFromString } from "node:v8";
 import type { Core, CoreOptions } from "../runtime/core.js";
 import { openCore } from "../runtime/open-core.js";
 import type { Settings } from "../runtime/settings/index.js";
@@ -22,6 +23,8 @@ export async function runService(
   stop: AbortSignal,
   start: (core: Core, log: Log) => Promise<Service>,
 ): Promise<void> {
+  // On a large machine, V8 would let garbage grow to three times the live heap before it collects.
+  setFlagsFromString("--heap-growing-percent=50");
   const log = createLog(settings);
   for (const warning of settings.warnings) log.warn("%s", warning);
   const core = await openCore(settings, { ...options, onError: faultReporter(log) });
