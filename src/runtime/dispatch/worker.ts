@@ -11,8 +11,8 @@ import { codeOf, LongreinError, messageOf } from "../../protocol/errors.js";
 import { CliNotFoundError } from "../../sdk/index.js";
 import { leavePlace } from "../../store/places.js";
 import type { StoredRequest } from "../../store/records.js";
-import { isParked, type RunRow, unfinishedRuns } from "../../store/runs.js";
-import { STORAGE_UNREACHABLE } from "../../store/store.js";
+import { findRun, isParked, type RunRow, unfinishedRuns } from "../../store/runs.js";
+import { STORAGE_FAILED, STORAGE_UNREACHABLE } from "../../store/store.js";
 import { findThread, setupOfThread, type ThreadRow } from "../../store/threads.js";
 import { isInside } from "../../util/paths.js";
 import { type Context, SERVER_PREFIX } from "../context.js";
@@ -147,12 +147,19 @@ export class Worker {
         if (signal.aborted || codeOf(error) === RUN_TAKEN_OVER) return;
         this.context.onError(error, { runId: run?.id });
         const code = failureCodeOf(error);
-        if (run && code !== STORAGE_UNREACHABLE && doomed?.runId !== run.id) {
+        if (run && doomed?.runId !== run.id && !(await this.#outlasts(run, code))) {
           doomed = { runId: run.id, failure: { code, message: messageOf(error) } };
         }
         await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
       }
     }
+  }
+
+  /** One that waits for a person needs nothing written until they answer, so a full disk must not cost them the run. */
+  async #outlasts(run: RunRow, code: string): Promise<boolean> {
+    if (code !== STORAGE_FAILED) return code === STORAGE_UNREACHABLE;
+    const stored = await findRun(this.context.store.db, run.id).catch(() => run);
+    return stored?.status === "waiting";
   }
 
   /** Another process's run may be in a folder, or of an agent, that only a process with its settings can serve. */
