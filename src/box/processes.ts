@@ -84,11 +84,13 @@ export class ProcessTable {
 
   /** How many TCP sockets are open. To list even none, the kernel walks the whole machine's table, which takes milliseconds. */
   countSockets(): number {
-    return IP_VERSIONS.reduce((sum, version) => sum + this.#countOf(version), 0);
+    return IP_VERSIONS.reduce((sum, version) => sum + (this.#countOf(version) ?? 0), 0);
   }
 
-  #countOf(version: string): number {
-    return Number(/^TCP6?: inuse (\d+)/m.exec(readKernelFile(`${this.folder}/1/net/sockstat${version}`))?.[1] ?? 0);
+  /** Undefined on a kernel that keeps no count. */
+  #countOf(version: string): number | undefined {
+    const [, count] = /^TCP6?: inuse (\d+)/m.exec(readKernelFile(`${this.folder}/1/net/sockstat${version}`)) ?? [];
+    return count === undefined ? undefined : Number(count);
   }
 
   #tcpTable(version: string): string {
