@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { indexOf } from "../bench/fuzz/git.js";
@@ -7,9 +7,9 @@ import { closeShared } from "../bench/fuzz/target.js";
 import { mutant, tryInput } from "../bench/fuzz/trial.js";
 import { TARGETS } from "../bench/fuzz-targets.js";
 import { Refusal } from "../src/box/egress/refusal.js";
-import { doubtsAbout } from "../src/policy/rules/doubts.js";
+import { readLayers } from "../src/policy/policy-file.js";
 import { compileWorkspaceRule, workspaceRuleCompiler } from "../src/policy/rules/workspace-rules.js";
-import { loadPolicy, TOOLS } from "../src/runtime/tools/index.js";
+import { loadPolicy } from "../src/runtime/tools/index.js";
 import { compileSchema } from "../src/runtime/tools/json-schema.js";
 import { isOverTls } from "../src/server/cookies.js";
 import { scratchFolder } from "./support/scratch.js";
@@ -60,11 +60,18 @@ it("keeps every parser's properties, on its samples, a few mutants and what has 
   expect(TARGETS.map(({ name }) => name)).toEqual(expect.arrayContaining(Object.keys(FOUND)));
 });
 
-it("looks for no slips in a rule's path that is too long to load", () => {
-  const doubts = (length) =>
-    doubtsAbout({ pattern: "*", path: "a,".padEnd(length, "*"), tier: "confirm" }, { tools: TOOLS });
-  expect(doubts(1024)).toMatchObject([{ key: "path" }]);
-  expect(doubts(1025)).toEqual([]);
+it("looks for no slips in a rule whose path is too long to load", () => {
+  const folder = scratchFolder();
+  const path = "a,".padEnd(1025, "*");
+  const known = {
+    get tools() {
+      throw new Error("It looked for slips.");
+    },
+  };
+  for (const rule of [{ pattern: "Edit", path }, { pattern: `Edit(${path})` }]) {
+    writeFileSync(join(folder, "policy.yaml"), json({ rules: [{ ...rule, tier: "confirm" }] }));
+    expect(() => readLayers("policy.yaml", folder, known)).toThrow("a path is over 1024 characters");
+  }
 });
 
 it("gives up on a caller's schema that would never finish, and says so", async () => {

@@ -105,8 +105,9 @@ function follow(nameOrFile: string, baseDir: string, known: KnownTools, chain: s
   }
   const rules = (value.rules ?? []).map((rule, index) => {
     try {
+      const compiled = compileRule(rule, `${basename(file)}:${lineOf(["rules", index])}`);
       for (const { key, message } of doubtsAbout(rule, known)) warnAt(["rules", index, key], message);
-      return compileRule(rule, `${basename(file)}:${lineOf(["rules", index])}`);
+      return compiled;
     } catch (error) {
       throw errorAt(["rules", index], messageOf(error));
     }

@@ -4,7 +4,7 @@ import { OWN_TOOLS_SERVER, parseToolName, type ToolName } from "../tool-names.js
 import type { Toolbox } from "../tools.js";
 import { matchesWildcard } from "../wildcard.js";
 import { matchName, type RuleSource } from "./compile.js";
-import { globsIn, MAX_GLOB_LENGTH } from "./path-globs.js";
+import { globsIn } from "./path-globs.js";
 import { type Target, targetsOf } from "./targets.js";
 
 /** What a policy's rules could be about. */
@@ -42,15 +42,13 @@ const PATH_FAULTS: Faults = [
   [/^\w+\(.*\)$/, "that form belongs in `pattern`."],
 ];
 
+/** For a rule that has compiled: the patterns above take quadratic time over a path that is too long to. */
 export function doubtsAbout(rule: RuleSource, known: KnownTools): Doubt[] {
   const targets = [rule.pattern].flat().flatMap(targetsOf);
   const messages: Record<Doubt["key"], (string | undefined)[]> = {
     pattern: targets.length === 0 ? ["it names no tool."] : targets.map((target) => targetFault(target, rule, known)),
     command: [rule.command ?? []].flat().map(commandFault),
-    // A longer one is refused, and these patterns would take quadratic time over it.
-    path: globsIn(rule.path ?? []).map((glob) =>
-      glob.length > MAX_GLOB_LENGTH ? undefined : faultOf(PATH_FAULTS, glob),
-    ),
+    path: globsIn(rule.path ?? []).map((glob) => faultOf(PATH_FAULTS, glob)),
   };
   return (["pattern", "command", "path"] as const).flatMap((key) =>
     [...new Set(messages[key])].flatMap((message) => (message ? { key, message } : [])),

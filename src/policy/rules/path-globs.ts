@@ -5,7 +5,7 @@ import type { NamedPath } from "../findings.js";
 import { type Match, strongest } from "./match.js";
 
 /** The glob library takes quadratic time over unclosed brackets. */
-export const MAX_GLOB_LENGTH = 1024;
+const MAX_GLOB_LENGTH = 1024;
 
 type PathTest = (path: NamedPath) => Match;
 
