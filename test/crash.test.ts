@@ -106,18 +106,34 @@ describe("when nothing can be stored", () => {
     return { server, home, answer, expectFailure, expectRecovery };
   }
 
-  it("a locked database fails the run clearly, and keeps what was stored", async () => {
-    const { server, home, answer, expectFailure, expectRecovery } = await midRun();
+  async function lockUntilNoticed(server, home, meanwhile = () => {}) {
     const other = new DatabaseSync(join(home, "longrein.db"), { timeout: 5000 });
     try {
       other.exec("begin immediate");
-      answer();
+      meanwhile();
       await server.waitFor(/database is locked/, "stderr");
     } finally {
       other.close();
     }
+  }
+
+  it("a locked database fails the run clearly, and keeps what was stored", async () => {
+    const { server, home, answer, expectFailure, expectRecovery } = await midRun();
+    await lockUntilNoticed(server, home, answer);
     await expectFailure(/locked.*Close that program/);
     await expectRecovery();
+  });
+
+  it("a locked database leaves a run waiting for its approval", async () => {
+    const config = { agents: { default: { policy: "careful" } }, engines: { parkAfterSeconds: 3 } };
+    const { options, cwd, home } = await cliSetup([bash("touch ran"), "Done."], { config });
+    const server = await serveCli(options);
+    const runId = await startRun(server, "Touch.");
+    const { approvalId } = (await eventsUntil(server, runId, "approval.requested")).at(-1).payload;
+    await lockUntilNoticed(server, home);
+    await server.client.approvals.answer(approvalId, { decision: "approve" });
+    expect(await server.client.runs.wait(runId)).toMatchObject({ status: "completed", text: "Done." });
+    expect(existsSync(join(cwd, "ran"))).toBe(true);
   });
 
   it("a full disk fails the run clearly, and keeps what was stored", async ({ skip }) => {
