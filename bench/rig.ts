@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Client, createClient } from "longrein/client";
 import { type Script, type ScriptedModel, type ScriptedModelOptions, startScriptedModel } from "longrein/testing";
+import { settled } from "./chaos/patience.js";
 import { enginesOf } from "./chaos/processes.js";
 import { launch, SERVE } from "./launch.js";
 
@@ -49,6 +50,15 @@ export class Rig {
     this.url = await ready;
     this.client = createClient({ baseUrl: this.url, token: TOKEN });
     return this;
+  }
+
+  /** The headers that lead to the thread's first server, once it listens. */
+  async previewHeaders(threadId: string): Promise<Record<string, string>> {
+    const { items } = await settled(
+      () => this.client.threads.ports(threadId),
+      (ports) => ports.items.length > 0,
+    );
+    return { authorization: `Bearer ${TOKEN}`, "longrein-preview": `${items[0]?.port}-${threadId}` };
   }
 
   async newThread(agent?: string): Promise<string> {

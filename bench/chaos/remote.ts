@@ -1,10 +1,10 @@
 import { execFile, execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
+import { listenOnLoopback } from "../loopback.js";
 import { SECRETS } from "./settings.js";
 
 const ENV = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" };
@@ -27,9 +27,7 @@ export class Remote {
   static async start(folder: string): Promise<Remote> {
     const remote = new Remote(join(folder, "remote.git"));
     execFileSync("git", ["init", "-q", "--bare", remote.repository], { env: ENV });
-    await once(remote.#server.listen(0, "127.0.0.1"), "listening");
-    const address = remote.#server.address();
-    remote.url = `http://127.0.0.1:${typeof address === "object" && address?.port}/remote.git`;
+    remote.url = `http://127.0.0.1:${await listenOnLoopback(remote.#server)}/remote.git`;
     return remote;
   }
 

@@ -1,6 +1,5 @@
 // The real egress proxy, with made-up names and one server of our own. No address in an input is looked up or dialled.
 import type { LookupAddress } from "node:dns";
-import { once } from "node:events";
 import { type ClientRequest, createServer, type IncomingMessage } from "node:http";
 import { connect, isIP, type Socket } from "node:net";
 import { join } from "node:path";
@@ -13,6 +12,7 @@ import { Writes } from "../../src/box/egress/writes.js";
 import { BUILT_IN_ENVIRONMENT } from "../../src/box/environment.js";
 import { Trust } from "../../src/network/trust.js";
 import { Upstream, type Way } from "../../src/network/upstream.js";
+import { listenOnLoopback } from "../loopback.js";
 
 export const SECRET = "secret-of-the-forge";
 const PUBLIC_ADDRESS = "192.0.2.1";
@@ -67,9 +67,7 @@ export async function startProxy(
     request.resume();
     response.setHeader("x-echo", echo).end(echo);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const address = server.address();
-  const upstream = new ToOwnServer(typeof address === "object" && address ? address.port : 0);
+  const upstream = new ToOwnServer(await listenOnLoopback(server));
   const credentials = [{ url: "http://forge.test/team/shop", token: SECRET }];
   const environment = { ...BUILT_IN_ENVIRONMENT, allowedDomains: ["*.allowed.test"], privateHosts: [], credentials };
   const questions = new Questions(async () => ({ allowed: false, reason: "No." }));

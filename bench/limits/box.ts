@@ -3,9 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Layout } from "../../src/box/layout.js";
 import { HeldChanges } from "../../src/box/planted/held.js";
-import { settled } from "../chaos/patience.js";
 import { descendantsOf, ownerOf } from "../chaos/processes.js";
-import { TOKEN } from "../rig.js";
 import { type Case, files, KiB, kept, MiB, repeat, times, x } from "./case.js";
 import type { Probes } from "./probes.js";
 
@@ -51,11 +49,7 @@ async function previewConnections(count: number, via: Probes): Promise<string> {
   const { client, url } = via.rig;
   const { threadId } = await client.threads.create({ workingDirectory: via.workspace({ "a.cjs": STREAMS_FOR_EVER }) });
   await via.run({ threadId, prompt: bash(`${process.execPath} a.cjs > /dev/null 2>&1 &`) });
-  await settled(
-    () => client.threads.ports(threadId),
-    ({ items }) => items.length > 0,
-  );
-  const headers = { authorization: `Bearer ${TOKEN}`, "longrein-preview": `3000-${threadId}` };
+  const headers = await via.rig.previewHeaders(threadId);
   const open: Response[] = [];
   const answer = await repeat(count, async () => {
     const response = await fetch(url, { headers });

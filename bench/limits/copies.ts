@@ -5,12 +5,12 @@ import { pullRequestRequestSchema } from "../../src/protocol/pull-requests.js";
 import { git } from "../../src/workspaces/git.js";
 import { type Case, directly, kept, MiB, times, x } from "./case.js";
 import { sparse } from "./files.js";
-import type { Probes } from "./probes.js";
+import { commit, type Probes } from "./probes.js";
 
-const commitAll = async (cwd: string): Promise<void> => {
+async function commitAll(cwd: string): Promise<void> {
   await git(["add", "--all"], { cwd });
-  await git(["-c", "user.name=a", "-c", "user.email=a@example.org", "commit", "-m", "B"], { cwd });
-};
+  await commit(cwd);
+}
 
 /** A thread on its own branch, whose copy has been filled. */
 async function copyOf(via: Probes, workingDirectory: string): Promise<{ threadId: string; cwd: string }> {

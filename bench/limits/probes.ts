@@ -21,6 +21,10 @@ export const CAPPED_HEAP = { NODE_OPTIONS: "--max-old-space-size=256" };
 const SEED_BATCH = 1000;
 const AUTHORIZATION = { authorization: `Bearer ${TOKEN}` };
 
+export async function commit(cwd: string): Promise<void> {
+  await git(["-c", "user.name=a", "-c", "user.email=a@example.org", "commit", "--allow-empty", "-m", "A"], { cwd });
+}
+
 /** The ways in. Each gives the answer as text, which begins with the status where there is one. */
 export class Probes {
   /** Time spent waiting for answers, without that of making the input. */
@@ -130,11 +134,12 @@ export class Probes {
     });
   }
 
-  /** Has the model call a tool, and gives what a person is then asked, or else the call's output. Nobody answers. */
+  /** Has the model call a tool, and gives what a person is then asked, or else the call's output. The run ends after `meanwhile`. */
   async firstApproval(
     run: { threadId: string; mode?: "plan" },
     name: string,
     input: object,
+    meanwhile?: (approvalId: string) => Promise<void>,
   ): Promise<EventPayload<"approval.requested"> | string> {
     const { runs } = this.rig.client;
     const { runId } = await runs.create({ ...run, prompt: JSON.stringify({ name, input }) });
@@ -142,7 +147,9 @@ export class Probes {
     for await (const { type, payload } of runs.events(runId)) {
       if (type === "ui.tool.result") output = payload.output;
       if (type === "ui.tool.blocked") output = payload.reason;
-      if (type === "approval.requested") return runs.cancel(runId).then(() => payload);
+      if (type !== "approval.requested") continue;
+      await meanwhile?.(payload.approvalId);
+      return runs.cancel(runId).then(() => payload);
     }
     return output;
   }
@@ -151,7 +158,7 @@ export class Probes {
   async repository(branch = "main"): Promise<string> {
     const cwd = this.workspace({ a: "A" });
     await git(["init", "--initial-branch", branch], { cwd });
-    await git(["-c", "user.name=a", "-c", "user.email=a@example.org", "commit", "--allow-empty", "-m", "A"], { cwd });
+    await commit(cwd);
     return cwd;
   }
 

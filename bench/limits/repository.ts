@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { createServer } from "node:http";
 import { pipeline } from "node:stream/promises";
 import { deflateSync } from "node:zlib";
-import { isRecord } from "../../src/protocol/errors.js";
+import { listenOnLoopback } from "../loopback.js";
 import { MiB } from "./case.js";
 
 const [COMMIT, TREE, BLOB] = [1, 2, 3];
@@ -51,10 +50,8 @@ export async function serveRepository(mebibytes: number): Promise<{ url: string 
     // Git hangs up on a repository that is over the limit.
     else pipeline(answer(mebibytes), response).catch(() => {});
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const address = server.address();
   return {
-    url: `http://127.0.0.1:${isRecord(address) ? address.port : ""}/large.git`,
+    url: `http://127.0.0.1:${await listenOnLoopback(server)}/large.git`,
     [Symbol.asyncDispose]: async () => server.close().closeAllConnections(),
   };
 }

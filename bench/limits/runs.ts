@@ -60,16 +60,11 @@ async function whileBusy(via: Probes, work: (threadId: string, runId: string) =>
 }
 
 async function answer(via: Probes, fields: object): Promise<string> {
-  const { client } = via.rig;
-  const threadId = await via.rig.newThread();
-  const { runId } = await client.runs.create({ threadId, prompt: JSON.stringify(ask) });
-  for await (const event of client.runs.events(runId)) {
-    if (event.type !== "approval.requested") continue;
-    return via
-      .http(`POST /approvals/${event.payload.approvalId}`, fields)
-      .finally(() => client.threads.delete(threadId));
-  }
-  return "Nobody was asked.";
+  let reply = "Nobody was asked.";
+  await via.firstApproval({ threadId: await via.rig.newThread() }, ask.name, ask.input, async (approvalId) => {
+    reply = await via.http(`POST /approvals/${approvalId}`, fields);
+  });
+  return reply;
 }
 
 async function propose(via: Probes, plan: string): Promise<string> {

@@ -1,5 +1,4 @@
 // What Longrein reads from other services, tried in this process against servers of our own.
-import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
@@ -7,16 +6,15 @@ import { connectRemote } from "../../src/engine/mcp/remote.js";
 import { allPages } from "../../src/extensions/forges/kinds/forge.js";
 import { Rest } from "../../src/extensions/forges/kinds/rest.js";
 import { WayOut } from "../../src/network/way-out.js";
-import { isRecord } from "../../src/protocol/errors.js";
+import { listenOnLoopback } from "../loopback.js";
 import { type Case, directly, kept, MiB, times, x } from "./case.js";
 
 const callSchema = z.object({ id: z.number().optional(), method: z.string() });
 
 async function against(listener: RequestListener, ask: (url: string) => Promise<unknown>): Promise<string> {
   const server = createServer(listener);
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const address = server.address();
-  const answer = await directly(() => ask(`http://127.0.0.1:${isRecord(address) ? address.port : ""}`));
+  const port = await listenOnLoopback(server);
+  const answer = await directly(() => ask(`http://127.0.0.1:${port}`));
   server.close().closeAllConnections();
   return answer;
 }

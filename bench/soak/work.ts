@@ -2,8 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, RunEvent } from "longrein/client";
 import type { ModelRequest, Reply } from "longrein/testing";
-import { settled } from "../chaos/patience.js";
-import { type Rig, TOKEN } from "../rig.js";
+import type { Rig } from "../rig.js";
 
 /** A prime number of them, so that every kind comes at every place in a thread. */
 export const KINDS = [
@@ -77,12 +76,9 @@ async function runOnce(client: Client, kind: Kind, threadId: string): Promise<vo
 }
 
 /** Loads a page, and hangs up in the middle of a stream. */
-async function visitPreview({ client, url }: Rig, threadId: string): Promise<void> {
-  const { items } = await settled(
-    () => client.threads.ports(threadId),
-    (ports) => ports.items.length > 0,
-  );
-  const headers = { authorization: `Bearer ${TOKEN}`, "longrein-preview": `${items[0]?.port}-${threadId}` };
+async function visitPreview(rig: Rig, threadId: string): Promise<void> {
+  const { url } = rig;
+  const headers = await rig.previewHeaders(threadId);
   const page = await (await fetch(`${url}/`, { headers })).text();
   if (page !== "up") throw new Error(`A preview answered: ${page}`);
   await (await fetch(`${url}/stream`, { headers })).body?.cancel();
