@@ -12,6 +12,10 @@ const ISOLATED = [
 /** What each project has. The global set-up is not among it, since it would then run once for each. */
 const EACH = {
   setupFiles: "test/support/each-file.ts",
+  // Few functions here stay hot for long enough to repay inlining, and most objects die young.
+  execArgv: ["--no-turbo-inlining", "--min-semi-space-size=32", "--max-semi-space-size=32"],
+  // Each of the tens of thousands of programs that tests start begins as a fork, which copies huge pages' tables far faster.
+  env: { GLIBC_TUNABLES: "glibc.malloc.hugetlb=1" },
   testTimeout: 90_000,
   hookTimeout: 90_000,
   // The default of a second is too short on a busy machine. A poll that succeeds ends at once.
