@@ -1,13 +1,28 @@
-import { execFile, execFileSync, spawn } from "node:child_process";
+import { type ExecFileOptions, execFile, execFileSync, spawn } from "node:child_process";
+import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  chownSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { rename, rm } from "node:fs/promises";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import pg from "pg";
 import { findProgram } from "./programs.js";
 
+const run = promisify(execFile);
+const CACHE = fileURLToPath(new URL("../../node_modules/.cache/postgres", import.meta.url));
 const DEBIAN_FOLDER = "/usr/lib/postgresql";
 const versions = existsSync(DEBIAN_FOLDER) ? readdirSync(DEBIAN_FOLDER).sort((a, b) => Number(b) - Number(a)) : [];
 const initdb = findProgram(
@@ -46,6 +61,26 @@ export async function queryPostgres(url: string, text: string, values: unknown[]
   }
 }
 
+/** `initdb` takes a second, so its first result is kept, and copied from then on. */
+async function makeData(program: string, data: string, options: ExecFileOptions) {
+  const layout = ["-U", "longrein", "-E", "UTF8", "-A", "scram-sha-256", "--pwfile=password", "--no-sync"];
+  const recipe = [program, statSync(program).mtimeMs, layout, POSTGRES_PASSWORD, options.uid];
+  const kept = join(CACHE, createHash("sha256").update(JSON.stringify(recipe)).digest("hex"));
+  // Unlike Node's copy, it keeps the owner.
+  const copy = (from: string, to: string) => run("cp", ["-a", from, to]);
+  if (existsSync(kept)) return copy(kept, data);
+
+  const password = join(dirname(data), "password");
+  writeFileSync(password, POSTGRES_PASSWORD);
+  if (options.uid) chownSync(password, options.uid, -1);
+  await run(program, ["-D", data, ...layout], options);
+  const draft = `${kept}-${randomUUID()}`;
+  mkdirSync(CACHE, { recursive: true });
+  await copy(data, draft);
+  // Another worker may have been first.
+  await rename(draft, kept).catch(() => rm(draft, { recursive: true }));
+}
+
 /** A real Postgres on a scratch folder. Only a `durable` one waits for the disk, as a benchmark must. With `tls` it takes nothing else. */
 export async function startPostgres({
   durable = false,
@@ -59,10 +94,8 @@ export async function startPostgres({
   const data = join(folder, "data");
   const user = unprivilegedUser();
   const options = { ...user, cwd: folder, env: { LC_ALL: "C" } };
-  writeFileSync(join(folder, "password"), POSTGRES_PASSWORD);
-  if (user) for (const path of [folder, join(folder, "password")]) chownSync(path, user.uid, user.gid);
-  const layout = ["-D", data, "-U", "longrein", "-E", "UTF8", "-A", "scram-sha-256", "--pwfile=password", "--no-sync"];
-  await promisify(execFile)(initdb, layout, options);
+  if (user) chownSync(folder, user.uid, user.gid);
+  await makeData(initdb, data, options);
   if (tls) {
     const rules = "hostssl all all 127.0.0.1/32 scram-sha-256\nhost postgres all 127.0.0.1/32 scram-sha-256\n";
     const files = {
