@@ -42,7 +42,7 @@ const PATH_FAULTS: Faults = [
   [/^\w+\(.*\)$/, "that form belongs in `pattern`."],
 ];
 
-/** For a rule that has compiled: the patterns above take quadratic time over a path that is too long to. */
+/** Compile the rule first: that refuses an overlong path, over which the patterns above would take quadratic time. */
 export function doubtsAbout(rule: RuleSource, known: KnownTools): Doubt[] {
   const targets = [rule.pattern].flat().flatMap(targetsOf);
   const messages: Record<Doubt["key"], (string | undefined)[]> = {
