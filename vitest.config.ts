@@ -12,8 +12,8 @@ const ISOLATED = [
 /** What each project has. The global set-up is not among it, since it would then run once for each. */
 const EACH = {
   setupFiles: "test/support/each-file.ts",
-  // Few functions here stay hot for long enough to repay inlining, and most objects die young.
-  execArgv: ["--no-turbo-inlining", "--min-semi-space-size=32", "--max-semi-space-size=32"],
+  // Few functions stay hot for long enough to repay inlining, a later file needs them again, and most objects die young.
+  execArgv: ["--no-turbo-inlining", "--no-flush-bytecode", "--min-semi-space-size=32", "--max-semi-space-size=32"],
   // Each of the tens of thousands of programs that tests start begins as a fork, which copies huge pages' tables far faster.
   env: { GLIBC_TUNABLES: "glibc.malloc.hugetlb=1" },
   testTimeout: 90_000,

@@ -57,7 +57,9 @@ export function startProcess(program: string, args: string[], options: ProcessOp
 }
 
 export function startCli(args: string[], options: ProcessOptions) {
-  return startProcess(process.execPath, [CLI, ...args], options);
+  // From vitest.config.ts. The command forks as often as the tests do.
+  const { GLIBC_TUNABLES = "" } = process.env;
+  return startProcess(process.execPath, [CLI, ...args], { ...options, env: { GLIBC_TUNABLES, ...options.env } });
 }
 
 export function runCli(args: string[], { input, ...options }: ProcessOptions & { input?: string }) {
