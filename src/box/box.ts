@@ -27,6 +27,7 @@ import { Supervisor } from "./supervisor.js";
 const EXEC_OUTPUT_BYTES = 1024 * 1024;
 const EXPLAINED_BYTES = 4096;
 const MAX_REPORTS = 10;
+const MAX_STARTS = 3;
 
 export interface BoxOptions {
   host: BoxHost;
@@ -56,16 +57,17 @@ export class Box {
   #resting: Promise<void> | undefined;
 
   /** Rejects, leaving nothing behind, if it cannot be made. */
-  static async start(options: BoxOptions): Promise<Box> {
+  static async start(options: BoxOptions, startsLeft = MAX_STARTS): Promise<Box> {
     const { host, spec, folders, ask } = options;
     const undo: (() => Promise<unknown>)[] = [];
     const tidy = async (): Promise<void> => {
       for (const step of undo.splice(0).reverse()) await step().catch(() => {});
     };
+    let layout: Layout | undefined;
     try {
       const scratch = makeScratchFolder();
       undo.push(() => rm(scratch, { recursive: true, force: true }));
-      const layout = new Layout(spec.sight, ownLayers(options, scratch));
+      layout = new Layout(spec.sight, ownLayers(options, scratch));
       const limits = ProcessLimits.open(spec.environment.limits, host.cgroups, randomUUID());
       undo.push(() => limits.close());
       const supervisor = new Supervisor(host.programs, layout, scratch);
@@ -87,7 +89,9 @@ export class Box {
       supervisor.keepProcessAlive(false);
       return box;
     } catch (error) {
+      const mayWorkNow = startsLeft > 1 && layout?.hasLostPath;
       await tidy();
+      if (mayWorkNow) return Box.start(options, startsLeft - 1);
       throw error;
     }
   }

@@ -95,6 +95,14 @@ export class Layout {
     return [...this.#reliedOn].some(([path, inode]) => examine(path)?.ino !== inode);
   }
 
+  /** Bubblewrap fails if something to be shown or masked has gone since, such as another program's socket. */
+  get hasLostPath(): boolean {
+    return [...this.#layers].some(
+      ([path, layer]) =>
+        (layer.kind === "mask" || layer.kind === "show") && !examine(layer.kind === "show" ? layer.from : path),
+    );
+  }
+
   /** Whether the box has what the host has at this path. */
   shows(path: string): boolean {
     return this.#layerOver(path)?.kind === "link" || this.#hostLayerOver(path) !== undefined;

@@ -1,11 +1,17 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { existsSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { Layout } from "../../src/box/layout.js";
 import { Namespace } from "../../src/box/namespace.js";
+import { IN_BOX } from "../../src/box/paths.js";
 import { findProgram } from "../support/programs.js";
-import { scratchFolder } from "../support/scratch.js";
+import { bash, startRuntime } from "../support/runtime.js";
+import { folderOnTheMachine, scratchFolder } from "../support/scratch.js";
 import { hasBoxes, processesWith } from "./support.js";
 
 const SOURCE = new URL("../../src/box/namespace.ts", import.meta.url).href;
@@ -38,6 +44,27 @@ describe.skipIf(!hasBoxes)("a sandbox that is still starting", () => {
     expect(Number(printed.join(""))).toBeGreaterThan(0);
     expect(ending).toEqual([null, "SIGKILL"]);
     await expect.poll(() => processesWith(marker)).toEqual([]);
+  });
+
+  it.for(["box", "engine"])("is made again if a socket that it masks goes away: %s", async (whose) => {
+    const world = await startRuntime([bash("touch ran"), "Done."]);
+    const socket = join(folderOnTheMachine(), "s");
+    const other = createServer().listen(socket);
+    onTestFinished(() => void other.close());
+    await once(other, "listening");
+    // It is asked after the layout is made, and before bubblewrap starts.
+    const { isInWritableMount } = Layout.prototype;
+    const spy = vi.spyOn(Layout.prototype, "isInWritableMount").mockImplementation(function (path) {
+      const layers = new Map(this.layers);
+      if (layers.has(socket) && layers.has(`${IN_BOX.engine}/home`) === (whose === "engine"))
+        rmSync(socket, { force: true });
+      return isInWritableMount.call(this, path);
+    });
+    onTestFinished(() => spy.mockRestore());
+    const run = await world.run("Go.");
+    expect(existsSync(socket)).toBe(false);
+    expect(run).toMatchObject({ status: "completed", text: "Done." });
+    expect(existsSync(join(world.workspace, "ran"))).toBe(true);
   });
 
   it("leaves no process when it is ended at any moment", async () => {
